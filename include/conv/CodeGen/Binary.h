@@ -1,0 +1,32 @@
+// From a module of emitted kernels to code that the runtime loads.
+#pragma once
+
+#include "conv/Problem/Target.h"
+#include "mlir/IR/BuiltinOps.h"
+
+#include <map>
+
+namespace mlir {
+class OpPassManager;
+} // namespace mlir
+
+namespace conv {
+
+struct Binary {
+  std::string code;
+  /// Where each CPU kernel starts.
+  std::map<std::string, int64_t> entries;
+};
+
+/// Registers what emitted kernels are made of, and how it translates to LLVM.
+void registerKernelDialects(mlir::DialectRegistry &registry);
+/// Adds the passes that take emitted kernels to the LLVM and NVVM dialects.
+void buildLoweringToLlvm(mlir::OpPassManager &manager);
+
+/// Compiles lowered `kernels`. GPU code is PTX either way; CPU code is machine code, or its text.
+Binary compileKernels(mlir::ModuleOp kernels, const Target &target, bool asAssembly);
+
+/// Lays the sections of a CPU object file out as one block that runs at any page-aligned address.
+Binary linkFlat(llvm::StringRef object);
+
+} // namespace conv

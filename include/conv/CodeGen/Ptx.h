@@ -1,0 +1,71 @@
+// NVIDIA's instructions, as the emitters use them.
+#pragma once
+
+#include "conv/CodeGen/Code.h"
+
+namespace conv::ptx {
+
+constexpr unsigned kGlobalSpace = 1, kSharedSpace = 3;
+
+/// Marks `function` as a kernel whose first `tensorMaps` parameters are TMA descriptors.
+void markKernel(mlir::Operation *function, int64_t threads, int64_t resident, size_t tensorMaps);
+Value blockNumber(Code &code);
+Value threadNumber(Code &code);
+void syncBlock(Code &code);
+void syncWarp(Code &code);
+/// `value`, which the lanes of the warp agree on, in a form that the assembler knows to be uniform.
+Index uniform(Code &code, Index value);
+/// Lets the next kernel start, and waits for the one before to finish. Every kernel calls this
+/// before it touches global memory.
+void awaitEarlierKernels(Code &code);
+
+/// Global accesses under a predicate and without a branch. A skipped load gives zeros.
+Value loadIf(Code &code, Condition condition, Value pointer, mlir::VectorType type);
+void storeIf(Code &code, Condition condition, Value pointer, Value vector);
+
+/// Moves four 8x8 matrices of 16-bit elements. Each lane gives the address of one row.
+Values loadMatrices(Code &code, Value pointer, bool transposes);
+void storeMatrices(Code &code, Value pointer, mlir::ValueRange words);
+Value roundToTf32(Code &code, Value vector);
+/// One m16n8 `mma.sync`, 32 bytes deep, on words as `loadMatrices` gives them.
+Values multiplyFragments(Code &code, ElementType type, mlir::ValueRange a, mlir::ValueRange b,
+                         mlir::ValueRange sums);
+
+// The rest is for sm_90a.
+
+void initBarrier(Code &code, Value barrier, int64_t arrivals);
+void publishBarriers(Code &code);
+void arrive(Code &code, Value barrier);
+void arriveExpecting(Code &code, Value barrier, int64_t bytes);
+void awaitBarrier(Code &code, Value barrier, Index parity);
+/// Gives registers back to the block, or takes more of them.
+void setRegisters(Code &code, int64_t count, bool grows);
+
+void prefetchTensorMap(Code &code, Value map);
+/// Starts a TMA load, which counts its bytes on `barrier`. With offsets, it is in im2col mode.
+void loadBox(Code &code, Value destination, Value map, Value barrier,
+             llvm::ArrayRef<Index> coordinates, llvm::ArrayRef<Index> offsets);
+
+Index sharedAddress(Code &code, Value pointer);
+
+/// A wgmma operand, `offset` bytes past the address `base` in shared memory.
+struct SharedMatrix {
+  Index base;
+  int64_t offset;
+  int64_t lineBytes, panelBytes;
+  bool liesAlongSide;
+};
+
+/// A warpgroup's sums for 64 rows. wgmma writes them behind the compiler's back, so these two
+/// functions pin their first write and their first read in place.
+Value zeroAccumulator(Code &code, int64_t columns);
+Values readAccumulator(Code &code, Value accumulator);
+
+void beginMultiplies(Code &code);
+Value multiplyAsync(Code &code, ElementType type, const SharedMatrix &a, const SharedMatrix &b,
+                    Value accumulator);
+void commitMultiplies(Code &code);
+/// Waits until at most `pending` committed groups are still running.
+void awaitMultiplies(Code &code, int64_t pending);
+
+} // namespace conv::ptx

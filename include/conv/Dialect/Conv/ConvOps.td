@@ -1,0 +1,175 @@
+#ifndef CONV_OPS_TD
+#define CONV_OPS_TD
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/InferTypeOpInterface.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Conv_Dialect : Dialect {
+  let name = "conv";
+  let cppNamespace = "::conv";
+  let summary = "Convolutions on tensors: what to compute, and not how";
+  let useDefaultAttributePrinterParser = 1;
+  let hasOperationAttrVerify = 1;
+  let hasRegionArgAttrVerify = 1;
+  let extraClassDeclaration = [{
+    /// On a module: the `#conv.target` that its solvers were chosen for.
+    static constexpr llvm::StringLiteral kTarget = "conv.target";
+    /// On a function argument: the number of the result that is written over it.
+    static constexpr llvm::StringLiteral kHoldsResult = "conv.holds_result";
+  }];
+}
+
+def Conv_StorageAttr : AttrDef<Conv_Dialect, "Storage"> {
+  let mnemonic = "storage";
+  let summary = "The encoding of a tensor that is a strided view, or is not aligned to 16 bytes";
+  let description = [{
+    Strides count elements, one for each dimension of the type. `align` is in bytes.
+
+    ```mlir
+    tensor<8x56x56x32xf16, #conv.storage<strides [200704, 3584, 64, 1] align 2>>
+    ```
+  }];
+  let parameters = (ins ArrayRefParameter<"int64_t">:$strides, "int64_t":$align);
+  let assemblyFormat = "`<` `strides` ` ` `[` $strides `]` `align` $align `>`";
+}
+
+def Conv_TargetAttr : AttrDef<Conv_Dialect, "Target"> {
+  let mnemonic = "target";
+  let summary = "A device, and the arithmetic that may be used on it";
+  let parameters = (ins StringRefParameter<>:$name, "int64_t":$compute_units, "int64_t":$max_alloc,
+                        StringRefParameter<>:$math);
+  let assemblyFormat = "`<` $name `,` struct($compute_units, $max_alloc, $math) `>`";
+}
+
+def Conv_Tensor : RankedTensorOf<[F32, F16, BF16, I8, I32]>;
+
+def Conv_OpInterface : OpInterface<"ConvOp"> {
+  let cppNamespace = "::conv";
+  let description = "A convolution in any direction.";
+  let methods = [
+    InterfaceMethod<"", "::conv::Direction", "getDirection">,
+    InterfaceMethod<"Throws if an attribute is malformed.", "::conv::Convolution", "getConvolution">,
+    InterfaceMethod<"", "::mlir::ArrayAttr", "getLayouts">,
+    InterfaceMethod<"", "::mlir::OperandRange", "getExtras">,
+    InterfaceMethod<"", "::mlir::ArrayAttr", "getExtraLayoutsAttr">,
+    InterfaceMethod<"", "::mlir::Region &", "getEpilogue">,
+    InterfaceMethod<"", "::std::optional<::llvm::StringRef>", "getSolver">,
+    InterfaceMethod<"", "::std::optional<::llvm::StringRef>", "getConfig">,
+    InterfaceMethod<"", "void", "setSolver", (ins "::std::optional<::llvm::StringRef>":$name)>,
+    InterfaceMethod<"", "void", "setConfig", (ins "::std::optional<::llvm::StringRef>":$name)>,
+  ];
+}
+
+// What all four ops have: a layout for each operand and the result, an optional epilogue, and the
+// solver once one is chosen.
+class Conv_Op<string mnemonic, string direction, dag operands, dag window, list<Trait> traits>
+    : Op<Conv_Dialect, mnemonic, !listconcat([Pure, IsolatedFromAbove, Conv_OpInterface], traits)> {
+  let arguments = !con(operands, (ins Variadic<Conv_Tensor>:$extras, StrArrayAttr:$layouts), window,
+                       (ins OptionalAttr<StrArrayAttr>:$extra_layouts,
+                            OptionalAttr<StrAttr>:$solver, OptionalAttr<StrAttr>:$config));
+  let results = (outs Conv_Tensor:$result);
+  let regions = (region MaxSizedRegion<1>:$epilogue);
+  let hasVerifier = 1;
+  let hasRegionVerifier = 1;
+  let extraClassDeclaration = [{
+    static Direction getDirection() { return Direction::}] # direction # [{; }
+    Convolution getConvolution();
+  }];
+  code verifiers = [{
+    ::llvm::LogicalResult $cppClass::verify() { return verifyShapes(*this); }
+    ::llvm::LogicalResult $cppClass::verifyRegions() { return verifyEpilogue(*this); }
+  }];
+  string choiceFormat = "`solver` $solver | `config` $config";
+  string resultFormat = [{
+    `->` type($result) `` custom<Epilogue>($extras, type($extras), $extra_layouts, $epilogue)
+  }];
+}
+
+class Conv_FilterOp<string mnemonic, string direction, string first, string second,
+                    list<Trait> traits = []>
+    : Conv_Op<mnemonic, direction, !dag(ins, [Conv_Tensor, Conv_Tensor], [first, second]),
+              (ins OptionalAttr<DenseI64ArrayAttr>:$strides,
+                   OptionalAttr<DenseI64ArrayAttr>:$dilations,
+                   OptionalAttr<AnyAttrOf<[ArrayAttr, StrAttr]>>:$padding,
+                   OptionalAttr<I64Attr>:$groups, UnitAttr:$transposed,
+                   OptionalAttr<DenseI64ArrayAttr>:$output_padding,
+                   OptionalAttr<F32Attr>:$lowp_quant), traits> {
+  let assemblyFormat = "$" # first # "`,` $" # second # [{ `layouts` custom<Layouts>($layouts)
+    oilist(`strides` $strides | `dilations` $dilations | `padding` custom<Padding>($padding)
+           | `groups` $groups | `transposed` $transposed | `output_padding` $output_padding
+           | `lowp_quant` $lowp_quant | }] # choiceFormat # ") attr-dict `:` `(` type($" # first #
+    ") `,` type($" # second # ") `)`" # resultFormat;
+  let extraClassDefinition = verifiers # [{
+    Convolution $cppClass::getConvolution() { return readConvolution(*this); }
+  }];
+}
+
+def Conv_ForwardOp
+    : Conv_FilterOp<"forward", "Forward", "x", "w", [InferShapedTypeOpAdaptor]> {
+  let summary = "Cross-correlates a batch of images with a bank of filters";
+  let description = [{
+    Along each of 1 to 3 spatial axes, and within each group,
+    `y[n, k, o] = sum(c, r) x[n, c, o * stride + r * dilation - pad_low] * w[k, c, r]`.
+    Reads outside `x` give zero. Sums are kept in f32, or i32 for i8, and rounded once.
+
+    With `transposed`, the op is the data gradient of that convolution: the filter's `k` dimension
+    matches the channels of `x`, and `output_padding` lengthens the result at its high end.
+
+    ```mlir
+    %y = conv.forward %x, %w layouts [nhwc, khwc, nhwc] strides [2, 2] padding [1, [0, 1]]
+        : (tensor<8x56x56x64xf16>, tensor<128x3x3x64xf16>) -> tensor<8x28x28x128xf16>
+    ```
+  }];
+}
+
+def Conv_BackwardDataOp : Conv_FilterOp<"backward_data", "BackwardData", "dy", "w"> {
+  let summary = "The gradient of `conv.forward` with respect to its images";
+  let description = [{
+    The attributes are those of the forward op. The result type states the shape of `x`, since
+    several shapes of `x` give the same `y` under a stride.
+  }];
+}
+
+def Conv_BackwardWeightsOp : Conv_FilterOp<"backward_weights", "BackwardWeights", "x", "dy"> {
+  let summary = "The gradient of `conv.forward` with respect to its filters";
+  let description = [{
+    The attributes are those of the forward op. The result type states the shape of `w`.
+  }];
+}
+
+def Conv_BackwardBiasOp : Conv_Op<"backward_bias", "BackwardBias", (ins Conv_Tensor:$dy), (ins),
+                                  [InferShapedTypeOpAdaptor]> {
+  let summary = "Sums an output gradient over everything but its channels";
+  let description = [{
+    ```mlir
+    %db = conv.backward_bias %dy layouts [nhwc, c] : (tensor<8x28x28x128xf16>) -> tensor<128xf16>
+    ```
+  }];
+  let assemblyFormat = "$dy `layouts` custom<Layouts>($layouts) oilist(" # choiceFormat #
+                       ") attr-dict `:` `(` type($dy) `)`" # resultFormat;
+  let extraClassDefinition = verifiers # "Convolution $cppClass::getConvolution() { return {}; }";
+}
+
+def Conv_YieldOp : Op<Conv_Dialect, "yield", [
+    Pure, Terminator,
+    ParentOneOf<["ForwardOp", "BackwardDataOp", "BackwardWeightsOp", "BackwardBiasOp"]>]> {
+  let summary = "Gives the value that an epilogue stores";
+  let description = [{
+    An epilogue runs on each element of the result before it is rounded. It takes the sum, and the
+    matching element of each further tensor, widened to f32 or i32. `as` names the dimensions of the
+    result that such a tensor has; it is broadcast along the others.
+
+    ```mlir
+    epilogue(%sum: f32, %b = %bias : tensor<128xf16> as c) {
+      %biased = arith.addf %sum, %b : f32
+      conv.yield %biased : f32
+    }
+    ```
+  }];
+  let arguments = (ins AnyTypeOf<[F32, I32]>:$value);
+  let assemblyFormat = "$value attr-dict `:` type($value)";
+}
+
+#endif // CONV_OPS_TD

@@ -1,0 +1,137 @@
+#ifndef CONV_KERNEL_OPS_TD
+#define CONV_KERNEL_OPS_TD
+
+include "mlir/IR/AttrTypeBase.td"
+include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/SideEffectInterfaces.td"
+
+def Kernel_Dialect : Dialect {
+  let name = "kernel";
+  let cppNamespace = "::conv::kernel";
+  let summary = "Launches over linear views of buffers. Internal: it may change in any release";
+  let useDefaultAttributePrinterParser = 1;
+  let useDefaultTypePrinterParser = 1;
+  let extraClassDeclaration = [{
+    /// On a function argument: its alignment in bytes, and whether it is a result.
+    static constexpr llvm::StringLiteral kAlign = "kernel.align";
+    static constexpr llvm::StringLiteral kResult = "kernel.result";
+  }];
+}
+
+def Kernel_ViewType : TypeDef<Kernel_Dialect, "View"> {
+  let mnemonic = "view";
+  let parameters = (ins "::mlir::Type":$elementType);
+  let assemblyFormat = "`<` $elementType `>`";
+}
+
+def Kernel_AxisAttr : AttrDef<Kernel_Dialect, "Axis"> {
+  let mnemonic = "axis";
+  let summary = "One loop of a nest; see conv/Plan/Nest.h for the roles";
+  let parameters = (ins StringRefParameter<>:$name, StringRefParameter<>:$role, "int64_t":$extent,
+                        OptionalParameter<"::mlir::AffineMapAttr">:$numerator,
+                        DefaultValuedParameter<"int64_t", "1">:$divisor,
+                        DefaultValuedParameter<"int64_t", "-1">:$limit);
+  let assemblyFormat = [{
+    `<` $name $role $extent (`=` $numerator^)? (`floordiv` $divisor^)? (`below` $limit^)? `>`
+  }];
+}
+
+def Kernel_TileAttr : AttrDef<Kernel_Dialect, "Tile"> {
+  let mnemonic = "tile";
+  let summary = "The schedule of a contraction; see conv/Plan/Plan.h";
+  let parameters = (ins StringRefParameter<>:$engine, "int64_t":$rows, "int64_t":$columns,
+                        "int64_t":$depth, DefaultValuedParameter<"bool", "false">:$slides,
+                        DefaultValuedParameter<"int64_t", "1">:$resident);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
+def Kernel_TensorMapAttr : AttrDef<Kernel_Dialect, "TensorMap"> {
+  let mnemonic = "tensor_map";
+  let summary = "A TMA descriptor but for its address; see conv/Runtime/Executable.h";
+  let parameters = (ins "int64_t":$buffer, "int64_t":$offset, "::mlir::Type":$element,
+                        "::mlir::DenseI64ArrayAttr":$extents, "::mlir::DenseI64ArrayAttr":$strides,
+                        "::mlir::DenseI64ArrayAttr":$box, "::mlir::DenseI64ArrayAttr":$steps,
+                        "::mlir::DenseI64ArrayAttr":$lower, "::mlir::DenseI64ArrayAttr":$upper);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
+class Kernel_Op<string mnemonic, list<Trait> traits = []> : Op<Kernel_Dialect, mnemonic, traits>;
+
+def Kernel_ViewOp : Kernel_Op<"view", [Pure]> {
+  let summary = "A strided array in a buffer, indexed by linear functions of a nest's axes";
+  let description = [{
+    The array starts `offset` bytes into the buffer. Where an index is outside its extent, a read
+    gives zero and a store is dropped.
+  }];
+  let arguments = (ins AnyMemRef:$buffer, I64Attr:$offset, AffineMapAttr:$indices,
+                       DenseI64ArrayAttr:$extents, DenseI64ArrayAttr:$strides, I64Attr:$align);
+  let results = (outs Kernel_ViewType:$view);
+  let assemblyFormat = [{
+    $buffer `[` $offset `]` $indices `extents` $extents `strides` $strides `align` $align attr-dict
+    `:` type($buffer) `->` qualified(type($view))
+  }];
+  let hasVerifier = 1;
+}
+
+def Kernel_NestInterface : OpInterface<"NestOp"> {
+  let cppNamespace = "::conv::kernel";
+  let description = "One launch: sums of products of its inputs, through an optional epilogue.";
+  let methods = [
+    InterfaceMethod<"", "::mlir::OperandRange", "getInputs">,
+    InterfaceMethod<"", "::mlir::Value", "getOutput">,
+    InterfaceMethod<"", "::mlir::OperandRange", "getExtras">,
+    InterfaceMethod<"", "::mlir::ArrayAttr", "getAxes">,
+    InterfaceMethod<"", "::mlir::Region &", "getEpilogue">,
+  ];
+}
+
+class Kernel_NestOp<string mnemonic, int inputs, dag schedule = (ins), string scheduleFormat = "">
+    : Kernel_Op<mnemonic, [Kernel_NestInterface, AttrSizedOperandSegments, IsolatedFromAbove]> {
+  let arguments = !con((ins Variadic<Kernel_ViewType>:$inputs, Kernel_ViewType:$output,
+                            Variadic<Kernel_ViewType>:$extras,
+                            TypedArrayAttrBase<Kernel_AxisAttr, "axes">:$axes), schedule);
+  let regions = (region MaxSizedRegion<1>:$epilogue);
+  let assemblyFormat = "$inputs `into` $output (`with` $extras^)? `over` $axes " # scheduleFormat #
+                       "attr-dict `:` type(operands) (`epilogue` $epilogue^)?";
+  let hasVerifier = 1;
+  let extraClassDefinition =
+      "::llvm::LogicalResult $cppClass::verify() { return verifyNest(*this, " # inputs # "); }";
+}
+
+def Kernel_ContractOp : Kernel_NestOp<"contract", 2, (ins Kernel_TileAttr:$tile), "`tile` $tile "> {
+  let summary = "A matrix product in tiles, whose rows, columns and depth are groups of axes";
+}
+
+def Kernel_StencilOp : Kernel_NestOp<"stencil", 2> {
+  let summary = "Sums of products in blocks of registers, which reuse a patch across taps";
+}
+
+def Kernel_ReduceOp : Kernel_NestOp<"reduce", 1> {
+  let summary = "Sums of one input or, with no reduction axis, a copy of it";
+}
+
+def Kernel_YieldOp : Kernel_Op<"yield", [
+    Pure, Terminator, ParentOneOf<["ContractOp", "StencilOp", "ReduceOp"]>]> {
+  let summary = "Gives the value that an epilogue stores";
+  let arguments = (ins AnyTypeOf<[F32, I32]>:$value);
+  let assemblyFormat = "$value attr-dict `:` type($value)";
+}
+
+def Kernel_LaunchOp : Kernel_Op<"launch"> {
+  let summary = "Runs a kernel of the module's binary";
+  let arguments = (ins StrAttr:$kernel, Variadic<AnyMemRef>:$buffers, I64Attr:$blocks,
+                       I64Attr:$threads, I64Attr:$local_bytes,
+                       OptionalAttr<TypedArrayAttrBase<Kernel_TensorMapAttr, "tensor maps">>:$maps);
+  let assemblyFormat = [{
+    $kernel `(` $buffers `)` `blocks` $blocks `threads` $threads `local_bytes` $local_bytes
+    (`maps` $maps^)? attr-dict `:` type($buffers)
+  }];
+}
+
+def Kernel_BinaryOp : Kernel_Op<"binary", [HasParent<"::mlir::ModuleOp">]> {
+  let summary = "PTX, or CPU code with the offset of each kernel in it";
+  let arguments = (ins StrAttr:$code, DictionaryAttr:$entries);
+  let assemblyFormat = "`entries` $entries $code attr-dict";
+}
+
+#endif // CONV_KERNEL_OPS_TD

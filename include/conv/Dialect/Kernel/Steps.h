@@ -1,0 +1,27 @@
+// Between kernel ops and the plain steps and launches that they stand for.
+#pragma once
+
+#include "conv/Dialect/Kernel/KernelOps.h"
+#include "conv/Plan/Plan.h"
+#include "conv/Runtime/Executable.h"
+
+namespace conv::kernel {
+
+/// `offset` bytes into a buffer.
+struct Place {
+  mlir::Value buffer;
+  int64_t offset = 0;
+};
+
+/// Builds the views and the op of `step`, whose buffers are numbered as in `places`. The epilogue
+/// is left empty.
+NestOp buildStep(mlir::ImplicitLocOpBuilder &b, const Step &step, llvm::ArrayRef<Place> places);
+
+/// The step of `op`. Its buffers are appended to `buffers`, and numbered by their place there.
+Step readStep(NestOp op, llvm::SmallVectorImpl<mlir::Value> &buffers);
+
+LaunchOp buildLaunch(mlir::ImplicitLocOpBuilder &b, const Launch &launch, mlir::ValueRange buffers);
+/// Numbers the buffers by their place among the function's arguments.
+Launch readLaunch(LaunchOp op);
+
+} // namespace conv::kernel

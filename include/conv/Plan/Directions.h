@@ -1,0 +1,40 @@
+// Each direction of a convolution as a nest.
+#pragma once
+
+#include "conv/Plan/Plan.h"
+
+namespace conv {
+
+/// A normalized problem whose tensors have addresses.
+struct PlacedProblem : Problem {
+  std::array<Address, 3> addresses;
+  /// False once the result has moved to the workspace, where a later step finishes it.
+  bool finishes = true;
+
+  explicit PlacedProblem(const Problem &problem);
+
+  Address &addressOf(Operand operand) { return addresses.at(static_cast<size_t>(operand)); }
+  View view(Operand operand, const std::vector<Linear> &indices) const;
+  /// Makes `nest` write the result at `indices`, through the epilogue if that is still to run.
+  void writeResult(Nest &nest, const std::vector<Linear> &indices) const;
+};
+
+View viewOf(const Tensor &tensor, Address address, const std::vector<Linear> &indices);
+
+/// A strided data gradient is one stride-1 convolution for each phase of the stride, each with its
+/// own share of the taps.
+enum class Phases : uint8_t {
+  /// Phases are separate tiles, and each reduces over just its own taps.
+  Apart,
+  /// Phases are further columns. They share their loads of dy, and missing taps are zeros.
+  AsColumns,
+};
+
+/// The nest of `problem`, simplified. Pixels are rows and channels columns, but for the weight
+/// gradient, whose rows are the filters and whose reduction is over the pixels.
+Nest nestOf(const PlacedProblem &problem, Phases phases);
+
+/// The plan for an empty batch: nothing, or a gradient of zeros.
+Plan planEmptyBatch(const Problem &problem);
+
+} // namespace conv

@@ -1,0 +1,45 @@
+// Rewrites of a problem into an equal one that the hardware loads better, with the copies through
+// the workspace that each needs.
+#pragma once
+
+#include "conv/Plan/Directions.h"
+
+namespace conv {
+
+struct Staging {
+  PlacedProblem problem;
+  /// The copies that come before the convolution.
+  Plan plan;
+  /// If the sums go to the workspace, unrounded: the copy that makes the result of them.
+  std::optional<Nest> gather;
+
+  /// Starts with int8x4 operands unpacked, since views cannot describe their layout.
+  explicit Staging(const Problem &original);
+
+  /// Gives `input` contiguous channels and strides that are multiples of 16 bytes, unless it has
+  /// them.
+  void alignChannelsLast(Operand input);
+
+  /// Sums the weight gradient with its channels last, unless it already is.
+  void sumChannelsLast();
+
+  /// Treats the taps along the width and the few channels of each as one long channel axis. The
+  /// rows of x are padded in memory, so that overlapping windows of them are a strided view.
+  bool canFoldWidth() const;
+  void foldWidth();
+
+  /// Treats `count` neighbouring groups as one, whose filter is block-diagonal.
+  void mergeGroups(int64_t count);
+
+private:
+  using Indices = std::vector<Linear>;
+
+  void unpackBlocks(Operand input);
+  /// Copies `source` into a new tensor, at `indices`, and returns its address.
+  Address copy(Nest nest, View source, const Tensor &destination, const Indices &indices);
+  /// Makes `replacement` the weight gradient, and gathers the original from `source` in it.
+  void redirectWeights(Nest nest, const Indices &original, Tensor replacement,
+                       const Indices &source);
+};
+
+} // namespace conv

@@ -1,0 +1,66 @@
+// The type, shape and place in memory of one operand.
+#pragma once
+
+#include "conv/Problem/Arithmetic.h"
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace conv {
+
+enum class ElementType : uint8_t { F32, F16, BF16, I8, I32 };
+
+std::string_view nameOf(ElementType type);
+int64_t bytesOf(ElementType type);
+inline bool isInteger(ElementType type) {
+  return type == ElementType::I8 || type == ElementType::I32;
+}
+/// The type in which values of `type` are summed.
+inline ElementType widened(ElementType type) {
+  return isInteger(type) ? ElementType::I32 : ElementType::F32;
+}
+
+/// A tensor's dimensions from the slowest in memory to the fastest. NHWC is {0, 2, 3, 1}.
+using Order = std::vector<size_t>;
+Order channelsFirst(size_t rank);
+Order channelsLast(size_t rank);
+
+/// The letters of the dimensions in logical order: "nchw", or "kchw" for a filter.
+std::string dimensionLetters(size_t rank, bool isFilter);
+/// Reads a layout such as "nhwc", which may be any permutation of `letters`.
+std::optional<Order> parseOrder(std::string_view layout, std::string_view letters);
+
+/// The widest access that generated code makes. Better alignment gains nothing.
+constexpr int64_t kFullAlignment = 16;
+
+/// Extents and strides are in logical order whatever the layout: N, C, spatial for an image, and
+/// K, C, spatial for a filter. Strides count elements, and may be zero or negative.
+struct Tensor {
+  ElementType type = ElementType::F32;
+  Extents extents;
+  Extents strides;
+  /// What the address of element zero is a multiple of, in bytes.
+  int64_t alignment = kFullAlignment;
+  /// 4 for int8x4, where four channels lie together and the channel stride steps between fours.
+  int64_t channelBlock = 1;
+
+  static Tensor packed(ElementType type, Extents extents, const Order &order,
+                       int64_t channelBlock = 1);
+
+  size_t rank() const { return extents.size(); }
+  int64_t elements() const { return product(extents); }
+  int64_t bytes() const { return saturatingMultiply(elements(), bytesOf(type)); }
+  Extents spatialExtents() const { return {extents.begin() + 2, extents.end()}; }
+  /// The offsets of the lowest and highest element from element zero.
+  Interval reach() const;
+  /// The dimensions by falling stride.
+  Order order() const;
+  bool isPacked(const Order &order) const;
+  /// True unless the strides prove that every element has an address of its own.
+  bool mayOverlapItself() const;
+  /// Refuses strides, an alignment or a channel block that no tensor can have.
+  void checkStorage() const;
+};
+
+} // namespace conv

@@ -1,0 +1,58 @@
+// Where executables run. Nothing here depends on LLVM, and GPU drivers are opened at run time.
+#pragma once
+
+#include "conv/Problem/Target.h"
+#include "conv/Runtime/Executable.h"
+
+#include <functional>
+#include <memory>
+#include <span>
+
+namespace conv {
+
+/// Device memory. It must not outlive its device.
+using Allocation = std::unique_ptr<std::byte, std::function<void(std::byte *)>>;
+
+/// An executable that is ready to run. It must not outlive its device.
+class LoadedExecutable {
+public:
+  explicit LoadedExecutable(Executable executable) : executable(std::move(executable)) {}
+  virtual ~LoadedExecutable() = default;
+
+  /// Checks the pointers, each to element zero of its parameter, and queues the launches on
+  /// `stream`. On the CPU it returns when they are done.
+  void run(std::span<void *const> parameters, void *workspace, void *stream) const;
+
+  const Executable executable;
+
+protected:
+  /// `buffers` holds what the launch asks for, in its order.
+  virtual void launch(size_t index, void **buffers, void *stream) const = 0;
+};
+
+class Device {
+public:
+  /// Opens the device that runs code for `target`. An empty name means the GPU, if there is one,
+  /// and else the CPU.
+  static std::shared_ptr<Device> open(std::string_view target, int ordinal = 0);
+  virtual ~Device() = default;
+
+  /// What code is compiled for: the requested instruction set, and this device's figures.
+  const Target &target() const { return described; }
+
+  virtual int64_t freeBytes() const = 0;
+  /// The memory is aligned to 256 bytes.
+  virtual Allocation allocate(int64_t bytes) = 0;
+  virtual void copyIn(void *device, const void *host, size_t bytes) = 0;
+  /// Waits for the default stream first.
+  virtual void copyOut(void *host, const void *device, size_t bytes) = 0;
+  virtual void synchronize(void *stream) = 0;
+  /// The device's time for what `work` queues on the default stream.
+  virtual double timeUs(const std::function<void()> &work) = 0;
+  virtual std::unique_ptr<LoadedExecutable> load(Executable executable) = 0;
+
+protected:
+  Target described;
+};
+
+} // namespace conv

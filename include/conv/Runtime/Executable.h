@@ -1,0 +1,62 @@
+// A compiled function: one binary, and the launches that make up a call of it.
+#pragma once
+
+#include "conv/Problem/Tensor.h"
+
+namespace conv {
+
+/// What a TMA descriptor says, but for the address. Dimensions go from the innermost outwards.
+struct TensorMap {
+  /// A place in the launch's list of buffers, and bytes from its start.
+  int64_t buffer = 0;
+  int64_t offset = 0;
+  ElementType type = ElementType::F16;
+  Extents extents;
+  /// In bytes, for all but the innermost dimension.
+  Extents strides;
+  /// The box along each dimension or, in im2col mode, its channels and pixels.
+  Extents box;
+  Extents steps;
+  /// Empty unless in im2col mode.
+  Extents lowerCorner, upperCorner;
+};
+
+constexpr size_t kMostLaunchBuffers = 32;
+
+/// A GPU kernel takes its tensor maps and then its buffers. A CPU kernel is
+/// `void(void **buffers, int64_t block, void *scratch)`.
+struct Launch {
+  std::string kernel;
+  /// Where a CPU kernel starts in the binary.
+  int64_t entryOffset = 0;
+  int64_t blocks = 1;
+  int64_t threads = 1;
+  /// Shared memory on a GPU; scratch memory for each thread on the CPU.
+  int64_t localBytes = 0;
+  /// Places among the parameters. The workspace comes after the last of them.
+  Extents buffers;
+  std::vector<TensorMap> maps;
+};
+
+struct Parameter {
+  /// With its dimensions in the order of the function's signature.
+  Tensor tensor;
+  bool isResult = false;
+};
+
+struct Executable {
+  std::string target;
+  /// The instruction set extensions that CPU code needs, by LLVM's names.
+  std::vector<std::string> features;
+  std::vector<Parameter> parameters;
+  int64_t workspaceBytes = 0;
+  /// PTX, or position-independent machine code.
+  std::string binary;
+  std::vector<Launch> launches;
+
+  /// The versioned file format of docs/formats.md.
+  std::string serialize() const;
+  static Executable deserialize(std::string_view bytes);
+};
+
+} // namespace conv

@@ -1,0 +1,36 @@
+// What the three contraction schedules have in common. Each is plain C++, shared by the solvers
+// and the emitters, so that whatever is chosen compiles.
+#pragma once
+
+#include "conv/Plan/Plan.h"
+#include "conv/Plan/Walk.h"
+#include "conv/Problem/Target.h"
+
+namespace conv {
+
+/// A walk, cut into tiles of `size` positions.
+struct TiledWalk : Walk {
+  int64_t size = 1;
+
+  int64_t tiles() const { return ceilDiv(length(), size); }
+};
+
+/// A contraction as a matrix product in tiles. A task is one output tile and its share of steps.
+struct Tiling {
+  TiledWalk rows, columns, reduction;
+
+  /// The rows for the first input, and the columns for the second.
+  TiledWalk &sideOf(size_t input) { return input == 0 ? rows : columns; }
+  const TiledWalk &sideOf(size_t input) const { return input == 0 ? rows : columns; }
+  int64_t tasks(const Nest &nest) const;
+  /// The mean, since phases differ.
+  double stepsPerTask(const Nest &nest) const;
+};
+
+/// Whether `input` is contiguous along its own side of the product, and not along the reduction.
+bool isContiguousAlongSide(const Nest &nest, size_t input);
+
+/// The time of a launch that computes for `clocks` while its tensors pass through memory once.
+double launchTimeUs(const Nest &nest, const Target &target, double clocks);
+
+} // namespace conv

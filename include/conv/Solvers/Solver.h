@@ -1,0 +1,58 @@
+// A solver is one way to compute convolutions. Its clauses say where it is correct, and its
+// candidates say how fast each of its schedules is likely to be.
+#pragma once
+
+#include "conv/Plan/Plan.h"
+#include "conv/Problem/Error.h"
+#include "conv/Problem/Target.h"
+
+#include <span>
+
+namespace conv {
+
+enum class Algorithm : uint8_t { Winograd, Direct, FFT, GEMM, ImplicitGEMM, StaticCompiledGEMM };
+
+std::string_view nameOf(Algorithm algorithm);
+/// Takes either case.
+Algorithm parseAlgorithm(std::string_view name);
+
+struct Context {
+  const Problem &problem;
+  const Target &target;
+  Math math = Math::Strict;
+};
+
+/// The numbers that show a clause to fail, or nothing if it holds.
+using Objection = std::optional<std::string>;
+
+template <class... Parts> Objection require(bool holds, const Parts &...evidence) {
+  return holds ? std::nullopt : Objection(concat(evidence...));
+}
+
+struct Clause {
+  std::string_view name;
+  std::string_view reason;
+  Objection (*check)(const Context &);
+};
+
+/// One point of a solver's tuning space.
+struct Candidate {
+  /// Names the point, for the `config` attribute and for people: "128x256x64-slide".
+  std::string config;
+  double estimateUs = 0;
+  int64_t workspaceBytes = 0;
+  /// Builds the plan on demand, since most candidates are never used.
+  std::function<Plan()> plan;
+};
+
+struct Solver {
+  std::string_view name;
+  Algorithm algorithm;
+  std::vector<Clause> clauses;
+  /// Called only where the clauses hold, and never for an empty batch.
+  std::vector<Candidate> (*candidates)(const Context &);
+};
+
+std::span<const Solver *const> allSolvers();
+
+} // namespace conv

@@ -1,0 +1,10 @@
+# A folder depends only on those above it. The first five use no LLVM.
+conv_library(ConvProblem Problem)
+conv_library(ConvRuntime Runtime)
+conv_library(ConvPlan Plan)
+conv_library(ConvSchedule Schedule)
+conv_library(ConvSolvers Solvers)
+conv_library(ConvDialects MLIR Dialect)
+conv_library(ConvConversion MLIR Conversion)
+conv_library(ConvCodeGen MLIR CodeGen)
+conv_library(ConvJIT MLIR JIT)

@@ -1,0 +1,91 @@
+#include "conv/CodeGen/Binary.h"
+#include "conv/Problem/Error.h"
+#include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Passes/PassBuilder.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+
+#include <mutex>
+
+namespace conv {
+
+static void initializeBackends() {
+  LLVMInitializeX86TargetInfo();
+  LLVMInitializeX86Target();
+  LLVMInitializeX86TargetMC();
+  LLVMInitializeX86AsmPrinter();
+  LLVMInitializeNVPTXTargetInfo();
+  LLVMInitializeNVPTXTarget();
+  LLVMInitializeNVPTXTargetMC();
+  LLVMInitializeNVPTXAsmPrinter();
+}
+
+static std::unique_ptr<llvm::TargetMachine> machineFor(const Target &target) {
+  static std::once_flag once;
+  std::call_once(once, initializeBackends);
+  // CPU code uses the features that the executable records and no others, whatever the host has.
+  llvm::Triple triple(target.isGpu() ? "nvptx64-nvidia-cuda" : "x86_64-unknown-linux-gnu");
+  std::string features = target.features.empty() ? "" : "+" + join(target.features, ",+");
+  if (target.isGpu())
+    features = target.generation >= 100 ? "+ptx87" : "+ptx83";
+  std::string error;
+  const llvm::Target *backend = llvm::TargetRegistry::lookupTarget(triple, error);
+  if (!backend)
+    throw Error(Status::InternalError, error);
+  return std::unique_ptr<llvm::TargetMachine>(backend->createTargetMachine(
+      triple, target.isGpu() ? target.name : "x86-64", features, {}, llvm::Reloc::PIC_,
+      llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
+}
+
+/// The emitters have unrolled and vectorized already. What is left is to share and hoist their
+/// index arithmetic.
+static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
+  constexpr llvm::StringLiteral kPipeline =
+      "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,reassociate,early-cse,"
+      "loop-mssa(loop-rotate,licm),instcombine<no-verify-fixpoint>,early-cse<memssa>,adce,simplifycfg),globaldce";
+  llvm::LoopAnalysisManager loops;
+  llvm::FunctionAnalysisManager functions;
+  llvm::CGSCCAnalysisManager components;
+  llvm::ModuleAnalysisManager modules;
+  llvm::PassBuilder builder(&machine);
+  builder.registerModuleAnalyses(modules);
+  builder.registerCGSCCAnalyses(components);
+  builder.registerFunctionAnalyses(functions);
+  builder.registerLoopAnalyses(loops);
+  builder.crossRegisterProxies(loops, functions, components, modules);
+  llvm::ModulePassManager passes;
+  llvm::cantFail(builder.parsePassPipeline(passes, kPipeline));
+  passes.run(module, modules);
+}
+
+Binary compileKernels(mlir::ModuleOp kernels, const Target &target, bool asAssembly) {
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> module = mlir::translateModuleToLLVMIR(kernels, context, "kernels");
+  if (!module)
+    throw Error(Status::InternalError, "the kernels do not translate to LLVM IR");
+  std::unique_ptr<llvm::TargetMachine> machine = machineFor(target);
+  module->setTargetTriple(machine->getTargetTriple());
+  module->setDataLayout(machine->createDataLayout());
+  for (llvm::Function &function : *module) {
+    if (function.isDeclaration())
+      continue;
+    function.setDoesNotThrow();
+    if (!target.isGpu())
+      function.addFnAttr("tune-cpu", "generic");
+  }
+  optimize(*module, *machine);
+
+  bool isText = asAssembly || target.isGpu();
+  llvm::SmallString<0> code;
+  llvm::raw_svector_ostream stream(code);
+  llvm::legacy::PassManager passes;
+  machine->addPassesToEmitFile(passes, stream, nullptr,
+                               isText ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile);
+  passes.run(*module);
+  return isText ? Binary{std::string(code), {}} : linkFlat(code);
+}
+
+} // namespace conv

@@ -1,0 +1,72 @@
+#include "conv/CodeGen/Code.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+
+using namespace mlir;
+
+namespace conv {
+
+Value Code::reinterpret(Value value, Type type) {
+  return value.getType() == type ? value : LLVM::BitcastOp::create(b, type, value);
+}
+
+unsigned Code::alignmentOf(Type type) const {
+  auto vector = dyn_cast<VectorType>(type);
+  if (!vector)
+    return type.isIntOrFloat() ? type.getIntOrFloatBitWidth() / 8 : 0;
+  return vector.getElementTypeBitWidth() / 8 * (target.isGpu() ? vector.getNumElements() : 1);
+}
+
+Value Code::advance(Value pointer, Index count, int64_t bytesEach) {
+  Type pointerType = pointer.getType(), step = LLVM::LLVMArrayType::get(b.getI8Type(), bytesEach);
+  if (Value computed = count.computedPart())
+    pointer = LLVM::GEPOp::create(b, pointerType, step, pointer, computed);
+  if (count.constantPart() != 0)
+    pointer = LLVM::GEPOp::create(b, pointerType, step, pointer, integer(count.constantPart(), 64));
+  return pointer;
+}
+
+Value Code::load(Value pointer, Type type) {
+  return LLVM::LoadOp::create(b, type, pointer, alignmentOf(type));
+}
+
+void Code::store(Value pointer, Value value) {
+  LLVM::StoreOp::create(b, value, pointer, alignmentOf(value.getType()));
+}
+
+Value Code::lanePointers(Value pointer, VectorType type, int64_t stride) {
+  SmallVector<int64_t> offsets;
+  for (int64_t lane = 0; lane < type.getNumElements(); ++lane)
+    offsets.push_back(saturatingMultiply(lane, stride));
+  return LLVM::GEPOp::create(b, type.clone(pointer.getType()), type.getElementType(), pointer,
+                             constant(b.getI64VectorAttr(offsets)));
+}
+
+Value Code::loadLanes(Value pointer, VectorType type, int64_t stride, Value mask) {
+  if (stride == 1 && !mask)
+    return load(pointer, type);
+  if (stride == 1)
+    return LLVM::MaskedLoadOp::create(b, type, pointer, mask, zero(type), alignmentOf(type), false);
+  Value pointers = lanePointers(pointer, type, stride);
+  return LLVM::masked_gather::create(b, type, pointers, mask ? mask : splat(integer(1, 1), type.getNumElements()),
+                                     zero(type), alignmentOf(type));
+}
+
+void Code::storeLanes(Value pointer, Value vector, int64_t stride, Value mask) {
+  auto type = cast<VectorType>(vector.getType());
+  if (stride == 1 && !mask)
+    return store(pointer, vector);
+  if (stride == 1) {
+    LLVM::MaskedStoreOp::create(b, vector, pointer, mask, alignmentOf(type));
+    return;
+  }
+  Value pointers = lanePointers(pointer, type, stride);
+  LLVM::masked_scatter::create(b, vector, pointers, mask ? mask : splat(integer(1, 1), type.getNumElements()),
+                               alignmentOf(type));
+}
+
+void Code::prefetch(Value pointer) {
+  constexpr int kRead = 0, kIntoSecondLevel = 2, kData = 1;
+  LLVM::Prefetch::create(b, pointer, kRead, kIntoSecondLevel, kData);
+}
+
+} // namespace conv

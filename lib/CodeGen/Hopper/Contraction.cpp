@@ -1,0 +1,55 @@
+#include "Pipeline.h"
+#include "conv/CodeGen/Ptx.h"
+#include "conv/Problem/Error.h"
+
+namespace conv {
+
+static void setUp(const hopper::Pipeline &pipeline) {
+  Kernel &k = pipeline.k;
+  k.when(k.thread == 0, [&] {
+    for (Value map : k.tensorMaps)
+      ptx::prefetchTensorMap(k, map);
+    for (int64_t stage = 0; stage < pipeline.schedule.stages; ++stage) {
+      ptx::initBarrier(k, pipeline.fullBarrier(stage), 1);
+      ptx::initBarrier(k, pipeline.emptyBarrier(stage), 4 * pipeline.schedule.consumers);
+    }
+    ptx::publishBarriers(k);
+  });
+  ptx::syncBlock(k);
+  ptx::awaitEarlierKernels(k);
+}
+
+Launch emitHopperContraction(const KernelRequest &request, const Tile &tile) {
+  std::optional<HopperSchedule> fitted = HopperSchedule::of(request.step.nest, tile);
+  if (!fitted)
+    refuse("TMA cannot load these views in this tile, or the tile does not fit");
+  const HopperSchedule &schedule = *fitted;
+  Launch launch{.blocks = std::min(schedule.tasks(request.step.nest), request.target.computeUnits * tile.resident),
+                .threads = schedule.threads(),
+                .localBytes = schedule.sharedBytes(),
+                .maps = {schedule.operands[0].load.map, schedule.operands[1].load.map}};
+  Kernel k(request, launch, tile.resident);
+  hopper::Pipeline pipeline{k, schedule, launch.blocks};
+  setUp(pipeline);
+
+  // With two warpgroups to a multiprocessor, each has all the registers that it can address.
+  bool movesRegisters = launch.threads * tile.resident > 2 * kWarpgroupSize;
+  Index warpgroup = ptx::uniform(k, k.thread / kWarpgroupSize);
+  k.branch(
+      warpgroup == schedule.consumers,
+      [&] {
+        if (movesRegisters)
+          ptx::setRegisters(k, HopperSchedule::kProducerRegisters, /*grows=*/false);
+        k.when(k.thread % kWarpgroupSize == 0, [&] { produce(pipeline); });
+        return Values();
+      },
+      [&] {
+        if (movesRegisters)
+          ptx::setRegisters(k, schedule.consumerRegisters(), /*grows=*/true);
+        consume(pipeline, warpgroup.knownIn({0, schedule.consumers - 1}));
+        return Values();
+      });
+  return launch;
+}
+
+} // namespace conv

@@ -1,0 +1,94 @@
+// Storing a warp's sums. Of every 8 columns, lane l holds two, from 2 * (l % 4) on, in row l / 4
+// and again in row l / 4 + 8.
+#include "Pipeline.h"
+#include "conv/CodeGen/Ptx.h"
+
+#include <bit>
+
+namespace conv::hopper {
+namespace {
+
+struct RowStore {
+  Kernel &k;
+  const HopperSchedule &schedule;
+  const Task &task;
+  Index firstRow;
+  const Values &sums;
+
+  Index lane = k.thread % 32;
+  Index firstColumn = task.tile[1] * schedule.columns.size;
+  Value staging = k.advance(k.local, k.thread / 32 * kStagingBytesPerWarp + schedule.stagingOffset());
+
+  Point rowPoint(Index row) const { return k.placed(task.point, schedule.rows, firstRow + row); }
+  Index ownColumn(int64_t column) const { return firstColumn + lane % 4 * 2 + column; }
+  Value ownSums(int64_t column, int64_t half) const {
+    return k.pack(llvm::ArrayRef(sums).slice(column / 2 + half * 2, 2));
+  }
+
+  void storeDirectly() const {
+    for (int64_t half : {0, 1}) {
+      Point row = rowPoint(lane / 4 + half * 8);
+      for (int64_t column = 0; column < schedule.columns.size; column += 8) {
+        Value pair = ownSums(column, half);
+        k.storeSums(row, schedule.columns, ownColumn(column), pair);
+      }
+    }
+  }
+
+  /// Finishes `count` columns from `first` on, and writes them to the warp's staging rows.
+  void stage(int64_t first, int64_t count) const {
+    std::array rows{rowPoint(lane / 4), rowPoint(lane / 4 + 8)};
+    for (int64_t column = first; column < first + count; column += 16) {
+      Values words;
+      for (int64_t eighth : {column, column + 8})
+        for (int64_t half : {0, 1}) {
+          Value pair = ownSums(eighth, half);
+          pair = k.finishRun(rows.at(half), schedule.columns, ownColumn(eighth), pair);
+          words.push_back(k.reinterpret(pair, k.b.getI32Type()));
+        }
+      ptx::storeMatrices(k, k.advance(staging, lane % 16 * kStagingPitch + lane / 16 * 16 + (column - first) * 2), words);
+    }
+  }
+
+  /// Copies the staged columns out, with neighbouring lanes on neighbouring addresses.
+  void flush(int64_t first, int64_t count) const {
+    const View &output = k.nest.output;
+    int64_t width = runWidth(k.nest, output, schedule.columns, 8);
+    int64_t lanesPerRow = std::min<int64_t>(count / width, 32), rowsPerPass = 32 / lanesPerRow;
+    auto copyRows = [&](Index pass) {
+      Index row = lane / lanesPerRow + pass * rowsPerPass;
+      for (int64_t piece = 0; piece < count; piece += lanesPerRow * width) {
+        Index column = lane % lanesPerRow * width + piece;
+        Value run = k.load(k.advance(staging, row * kStagingPitch + column * 2), k.vectorOf(output.type, width));
+        k.storeRun(k.placed(rowPoint(row), schedule.columns, firstColumn + column + first), run);
+      }
+    };
+    int64_t passes = 16 / rowsPerPass, unrolled = std::min<int64_t>(passes, 4);
+    k.loop(passes / unrolled, [&](Index group) {
+      for (int64_t pass = 0; pass < unrolled; ++pass)
+        copyRows(group * unrolled + pass);
+    });
+  }
+
+  void storeThroughStaging() const {
+    for (int64_t first = 0, count = 0; first < schedule.columns.size; first += count) {
+      count = std::min<int64_t>(std::bit_floor<uint32_t>(schedule.columns.size - first), 64);
+      stage(first, count);
+      ptx::syncWarp(k);
+      flush(first, count);
+      ptx::syncWarp(k);
+    }
+  }
+};
+
+} // namespace
+
+void storeRows(const Pipeline &pipeline, const Task &task, Index row, const Values &sums) {
+  RowStore store{pipeline.k, pipeline.schedule, task, row, sums};
+  if (pipeline.schedule.stagesOutput)
+    store.storeThroughStaging();
+  else
+    store.storeDirectly();
+}
+
+} // namespace conv::hopper

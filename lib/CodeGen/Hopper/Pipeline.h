@@ -1,0 +1,50 @@
+// The ring of stages that the producer fills and the consumers empty, and the two roles.
+#pragma once
+
+#include "conv/CodeGen/Kernel.h"
+#include "conv/Schedule/Hopper.h"
+
+namespace conv::hopper {
+
+/// A place in the ring. The parity flips on each lap, as the barriers' phases do.
+struct Slot {
+  Index stage, parity;
+};
+
+struct Pipeline {
+  Kernel &k;
+  const HopperSchedule &schedule;
+  int64_t blocks;
+
+  /// A stage is full once TMA has delivered its bytes, and empty once every consumer warp has left.
+  Value fullBarrier(Index stage) const { return k.advance(k.local, stage * 16 + schedule.barrierOffset()); }
+  Value emptyBarrier(Index stage) const { return k.advance(fullBarrier(stage), 8); }
+
+  Slot next(const Slot &slot) const {
+    Condition wraps = slot.stage == schedule.stages - 1;
+    Index stage = Index::select(wraps, 0, slot.stage + 1);
+    return {stage, Index::select(wraps, Index(1) - slot.parity, slot.parity)};
+  }
+
+  /// A slot as the first two values of a loop's state.
+  Values carry(const Slot &slot) const { return {slot.stage.get(k, 32), slot.parity.get(k, 32)}; }
+  Slot carried(const Values &state) const {
+    return {{k, state[0], {0, schedule.stages - 1}}, {k, state[1], {0, 1}}};
+  }
+
+  /// Runs `body` on each task of this block, from slot to slot.
+  void forEachTask(const Slot &first, llvm::function_ref<Slot(const Task &, const Slot &)> body) const {
+    k.loop(k.block, schedule.tasks(k.nest), blocks, carry(first), [&](Index number, const Values &state) {
+      return carry(body(k.taskOf(schedule, number), carried(state)));
+    });
+  }
+};
+
+/// For one thread.
+void produce(const Pipeline &pipeline);
+/// For the warpgroup numbered `consumer`.
+void consume(const Pipeline &pipeline, Index consumer);
+/// Stores a warp's 16 rows of a tile, the first of which is `row` of the walk.
+void storeRows(const Pipeline &pipeline, const Task &task, Index row, const Values &sums);
+
+} // namespace conv::hopper

@@ -1,0 +1,136 @@
+// The instructions of every NVIDIA target.
+#include "Assembly.h"
+#include "conv/CodeGen/Ptx.h"
+#include "conv/Problem/Error.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+
+using namespace mlir;
+
+namespace conv::ptx {
+
+void markKernel(Operation *op, int64_t threads, int64_t resident, size_t tensorMaps) {
+  auto function = cast<LLVM::LLVMFuncOp>(op);
+  Builder b(op->getContext());
+  using Dialect = NVVM::NVVMDialect;
+  op->setAttr(Dialect::getKernelFuncAttrName(), b.getUnitAttr());
+  op->setAttr(Dialect::getReqntidAttrName(), b.getDenseI32ArrayAttr({static_cast<int32_t>(threads), 1, 1}));
+  op->setAttr(Dialect::getMinctasmAttrName(), b.getI32IntegerAttr(static_cast<int32_t>(resident)));
+  for (size_t map = 0; map < tensorMaps; ++map) {
+    function.setArgAttr(map, LLVM::LLVMDialect::getByValAttrName(),
+                        TypeAttr::get(LLVM::LLVMArrayType::get(b.getI8Type(), 128)));
+    function.setArgAttr(map, LLVM::LLVMDialect::getAlignAttrName(), b.getI64IntegerAttr(64));
+    function.setArgAttr(map, Dialect::getGridConstantAttrName(), b.getUnitAttr());
+  }
+}
+
+Value blockNumber(Code &code) { return NVVM::BlockIdXOp::create(code.b, code.b.getI32Type()); }
+Value threadNumber(Code &code) { return NVVM::ThreadIdXOp::create(code.b, code.b.getI32Type()); }
+void syncBlock(Code &code) { NVVM::Barrier0Op::create(code.b); }
+void syncWarp(Code &code) { NVVM::SyncWarpOp::create(code.b, code.integer(-1, 32)); }
+
+Index uniform(Code &code, Index value) {
+  Value shared = NVVM::ShflOp::create(code.b, code.b.getI32Type(), code.integer(-1, 32),
+                                      value.get(code, 32), code.integer(0, 32), code.integer(31, 32),
+                                      NVVM::ShflKind::idx, UnitAttr());
+  return {code, shared, value.range()};
+}
+
+void awaitEarlierKernels(Code &code) {
+  if (!code.target.overlapsLaunches())
+    return;
+  NVVM::GriddepcontrolOp::create(code.b, NVVM::GridDepActionKind::launch_dependents);
+  NVVM::GriddepcontrolOp::create(code.b, NVVM::GridDepActionKind::wait);
+}
+
+namespace {
+
+/// How a vector of 1 to 16 bytes sits in registers.
+struct Registers {
+  int64_t bits, count, bitsEach;
+
+  explicit Registers(VectorType type)
+      : bits(type.getNumElements() * type.getElementTypeBitWidth()), count(ceilDiv(bits, 32)),
+        bitsEach(bits < 32 ? 16 : 32) {}
+
+  std::string suffix() const {
+    return concat(count > 1 ? concat(".v", count) : "", ".b", std::min<int64_t>(bits, 32));
+  }
+  std::string constraints(std::string_view prefix) const {
+    return join(std::vector(count, concat(prefix, bitsEach == 16 ? "h" : "r")), ",");
+  }
+  std::string operands() const {
+    return concat("{$", conv::join(llvm::seq<int64_t>(count), ", $"), "}");
+  }
+};
+
+} // namespace
+
+Value loadIf(Code &code, Condition condition, Value pointer, VectorType type) {
+  Registers in(type);
+  std::string text;
+  for (int64_t i = 0; i < in.count; ++i)
+    text += concat("mov.b", in.bitsEach, " $", i, ", 0; ");
+  text += concat("@$", in.count, " ld.global", in.suffix(), " ", in.operands(), ", [$", in.count + 1, "];");
+  Type word = code.b.getIntegerType(in.bitsEach);
+  Value loaded = assembly(code, in.count > 1 ? structOf(word, in.count) : word, text,
+                          in.constraints("=&") + ",b,l", {condition.get(), pointer});
+  if (in.count > 1)
+    loaded = code.pack(membersOf(code, loaded));
+  if (in.bits == 8)
+    loaded = LLVM::TruncOp::create(code.b, code.b.getI8Type(), loaded);
+  return code.reinterpret(loaded, type);
+}
+
+void storeIf(Code &code, Condition condition, Value pointer, Value vector) {
+  Registers in(cast<VectorType>(vector.getType()));
+  Value words = code.reinterpret(
+      vector, VectorType::get(in.count, code.b.getIntegerType(in.bits / in.count)));
+  Values operands;
+  for (int64_t i = 0; i < in.count; ++i)
+    operands.push_back(code.element(words, i));
+  if (in.bits == 8)
+    operands[0] = LLVM::ZExtOp::create(code.b, code.b.getI16Type(), operands[0]);
+  operands.append({condition.get(), pointer});
+  assembly(code, nullptr,
+           concat("@$", in.count, " st.global", in.suffix(), " [$", in.count + 1, "], ", in.operands(), ";"),
+           in.constraints("") + ",b,l", operands);
+}
+
+Values loadMatrices(Code &code, Value pointer, bool transposes) {
+  return membersOf(code, NVVM::LdMatrixOp::create(
+                             code.b, structOf(code.b.getI32Type(), 4), pointer, 4,
+                             transposes ? NVVM::MMALayout::col : NVVM::MMALayout::row,
+                             code.b.getAttr<NVVM::LdStMatrixShapeAttr>(8, 8), NVVM::LdStMatrixEltType::B16));
+}
+
+void storeMatrices(Code &code, Value pointer, ValueRange words) {
+  NVVM::StMatrixOp::create(code.b, pointer, words, NVVM::MMALayout::row,
+                           code.b.getAttr<NVVM::LdStMatrixShapeAttr>(8, 8), NVVM::LdStMatrixEltType::B16);
+}
+
+Value roundToTf32(Code &code, Value vector) {
+  Values words;
+  for (int64_t lane = 0; lane < Code::lanesOf(vector); ++lane)
+    words.push_back(NVVM::ConvertFloatToTF32Op::create(
+        code.b, code.b.getI32Type(), code.element(vector, lane), NVVM::FPRoundingMode::RNA));
+  return code.reinterpret(code.pack(words), vector.getType());
+}
+
+Values multiplyFragments(Code &code, ElementType type, ValueRange a, ValueRange b, ValueRange sums) {
+  using enum NVVM::MMATypes;
+  NVVM::MMATypes operands = std::array{tf32, f16, bf16, s8}.at(static_cast<size_t>(type));
+  Type word = type == ElementType::F16 ? Type(code.vectorOf(type, 2)) : code.b.getI32Type();
+  auto typed = [&](ValueRange words) {
+    return llvm::map_to_vector(words, [&](Value one) { return code.reinterpret(one, word); });
+  };
+  Values left = typed(a), right = typed(b);
+  std::optional<NVVM::MMAIntOverflow> overflow;
+  if (isInteger(type))
+    overflow = NVVM::MMAIntOverflow::wrapped;
+  return membersOf(code, NVVM::MmaOp::create(code.b, structOf(sums.front().getType(), 4), left, right, sums,
+                                             ArrayRef<int64_t>{16, 8, 32 / bytesOf(type)}, std::nullopt, overflow,
+                                             std::array{operands, operands},
+                                             std::array{NVVM::MMALayout::row, NVVM::MMALayout::col}));
+}
+
+} // namespace conv::ptx

@@ -1,0 +1,104 @@
+// The asynchronous instructions of sm_90a: barriers, TMA and wgmma.
+#include "Assembly.h"
+#include "conv/CodeGen/Ptx.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+
+using namespace mlir;
+
+namespace conv::ptx {
+
+void initBarrier(Code &code, Value barrier, int64_t arrivals) {
+  NVVM::MBarrierInitOp::create(code.b, barrier, code.integer(arrivals, 32), Value());
+}
+
+void publishBarriers(Code &code) { NVVM::FenceMbarrierInitOp::create(code.b); }
+
+void arrive(Code &code, Value barrier) {
+  NVVM::MBarrierArriveOp::create(code.b, Type(), barrier, Value());
+}
+
+void arriveExpecting(Code &code, Value barrier, int64_t bytes) {
+  NVVM::MBarrierArriveExpectTxOp::create(code.b, Type(), barrier, code.integer(bytes, 32),
+                                         NVVM::MemScopeKind::CTA, /*relaxed=*/false, Value());
+}
+
+void awaitBarrier(Code &code, Value barrier, Index parity) {
+  constexpr int64_t kNanosecondsBetweenRetries = 10'000'000;
+  NVVM::MBarrierTryWaitParityOp::create(code.b, barrier, parity.get(code, 32),
+                                        code.integer(kNanosecondsBetweenRetries, 32));
+}
+
+void setRegisters(Code &code, int64_t count, bool grows) {
+  NVVM::SetMaxRegisterOp::create(code.b, count,
+                                 grows ? NVVM::SetMaxRegisterAction::increase : NVVM::SetMaxRegisterAction::decrease);
+}
+
+void prefetchTensorMap(Code &code, Value map) {
+  assembly(code, nullptr, "prefetch.tensormap [$0];", "l", map);
+}
+
+void loadBox(Code &code, Value destination, Value map, Value barrier, ArrayRef<Index> coordinates,
+             ArrayRef<Index> offsets) {
+  constexpr unsigned kClusterSpace = 7;
+  Values start = llvm::map_to_vector(coordinates, [&](Index one) { return one.get(code, 32); });
+  Values taps = llvm::map_to_vector(offsets, [&](Index one) { return one.get(code, 16); });
+  Value inCluster = LLVM::AddrSpaceCastOp::create(
+      code.b, LLVM::LLVMPointerType::get(code.b.getContext(), kClusterSpace), destination);
+  NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
+      code.b, inCluster, map, start, barrier, taps, Value(), Value(),
+      taps.empty() ? NVVM::TMALoadMode::TILE : NVVM::TMALoadMode::IM2COL, /*isCTAOnly=*/false,
+      NVVM::CTAGroupKindAttr(), Value());
+}
+
+Value zeroAccumulator(Code &code, int64_t columns) {
+  Type sum = code.b.getF32Type();
+  Value accumulator = LLVM::PoisonOp::create(code.b, structOf(sum, columns / 2));
+  for (int64_t member = 0; member < columns / 2; ++member) {
+    Value zero = assembly(code, sum, "mov.f32 $0, 0f00000000;", "=f", {});
+    accumulator = LLVM::InsertValueOp::create(code.b, accumulator, zero, ArrayRef(member));
+  }
+  return accumulator;
+}
+
+Values readAccumulator(Code &code, Value accumulator) {
+  return llvm::map_to_vector(membersOf(code, accumulator), [&](Value sum) {
+    return assembly(code, sum.getType(), "", "=f,0", sum);
+  });
+}
+
+/// Addresses and strides are in units of 16 bytes. The leading stride leads from panel to panel,
+/// and the other from one group of 8 lines to the next.
+static Value descriptorOf(Code &code, const SharedMatrix &matrix) {
+  uint64_t swizzle = 8 - llvm::Log2_64(matrix.lineBytes);
+  uint64_t leading = matrix.liesAlongSide ? matrix.panelBytes / 16 : 1;
+  uint64_t layout = leading << 16 | uint64_t(8 * matrix.lineBytes / 16) << 32 | swizzle << 62;
+  Index start = matrix.base / 16 + matrix.offset / 16;
+  return code.add(start.get(code, 64), code.integer(static_cast<int64_t>(layout), 64));
+}
+
+Index sharedAddress(Code &code, Value pointer) {
+  constexpr int64_t kSharedWindow = 256 << 10;
+  return {code, LLVM::PtrToIntOp::create(code.b, code.b.getI32Type(), pointer), {0, kSharedWindow - 1}};
+}
+
+void beginMultiplies(Code &code) { NVVM::WgmmaFenceAlignedOp::create(code.b); }
+
+Value multiplyAsync(Code &code, ElementType type, const SharedMatrix &a, const SharedMatrix &b,
+                    Value accumulator) {
+  using NVVM::MMALayout, NVVM::WGMMATypes;
+  auto columns = 2 * static_cast<int>(cast<LLVM::LLVMStructType>(accumulator.getType()).getBody().size());
+  WGMMATypes operands = type == ElementType::F16 ? WGMMATypes::f16 : WGMMATypes::bf16;
+  Value left = descriptorOf(code, a), right = descriptorOf(code, b);
+  return NVVM::WgmmaMmaAsyncOp::create(
+      code.b, accumulator.getType(), accumulator, left, right,
+      code.b.getAttr<NVVM::MMAShapeAttr>(64, columns, 16), operands, operands, WGMMATypes::f32,
+      NVVM::WGMMAScaleOut::one, NVVM::WGMMAScaleIn::one, NVVM::WGMMAScaleIn::one,
+      a.liesAlongSide ? MMALayout::col : MMALayout::row,
+      b.liesAlongSide ? MMALayout::row : MMALayout::col, nullptr);
+}
+
+void commitMultiplies(Code &code) { NVVM::WgmmaGroupSyncAlignedOp::create(code.b); }
+
+void awaitMultiplies(Code &code, int64_t pending) { NVVM::WgmmaWaitGroupSyncOp::create(code.b, pending); }
+
+} // namespace conv::ptx

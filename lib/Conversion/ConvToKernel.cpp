@@ -1,0 +1,179 @@
+// Gives every tensor of a function a place in a buffer, and lowers its conv ops there.
+#include "LowerOp.h"
+#include "conv/Dialect/Conv/Diagnostics.h"
+#include "conv/Dialect/Conv/Problems.h"
+#include "conv/Passes.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+
+using namespace mlir;
+
+namespace conv {
+
+#define GEN_PASS_DEF_CONVERTCONVTOKERNELPASS
+#include "conv/Passes.h.inc"
+
+using kernel::KernelDialect;
+using kernel::Place;
+
+static bool isCast(Operation *op) { return op && op->getName().getStringRef() == "tensor.cast"; }
+
+/// Shape inference leaves a cast between a refined result and the return.
+static Value uncast(Value value) {
+  return isCast(value.getDefiningOp()) ? uncast(value.getDefiningOp()->getOperand(0)) : value;
+}
+
+static Tensor storedTensorOf(Value value) {
+  auto type = dyn_cast<RankedTensorType>(value.getType());
+  if (!type || !type.hasStaticShape())
+    refuse("arguments and results must be tensors of static shape");
+  return storedTensorOf(type);
+}
+
+/// A result may overwrite an argument only if each element is read just before it is written.
+static void checkOverwrite(BlockArgument argument, Value result) {
+  auto op = result.getDefiningOp<ConvOp>();
+  Problem problem = problemOf(op);
+  bool isSafe = argument.getType() == result.getType();
+  for (OpOperand &use : argument.getUses()) {
+    size_t extra = use.getOperandNumber() - inputsOf(problem.direction).size();
+    isSafe &= use.getOwner() == op && extra < problem.epilogueOperands.size() &&
+              problem.epilogueOperands[extra].strides == problem.result().strides;
+  }
+  if (!isSafe)
+    refuse("argument ", argument.getArgNumber(), " holds a result, so it must have that result's "
+           "type, and only that op's epilogue may read it, in the result's layout");
+}
+
+namespace {
+
+class FunctionLowering {
+public:
+  FunctionLowering(func::FuncOp source, TargetAttr target)
+      : source(source), target(target), b(source.getLoc(), source),
+        lowered(func::FuncOp::create(b, source.getName(), b.getFunctionType({}, {}))) {
+    lowered.setVisibility(source.getVisibility());
+    b.setInsertionPointToStart(lowered.addEntryBlock());
+  }
+
+  LogicalResult run() {
+    if (failed(checkBody()) || failed(reportErrors(source.getLoc(), [&] { placeSignature(); })))
+      return failure();
+    // Its size is known only at the end.
+    Value workspace = lowered.front().addArgument(MemRefType::get({0}, b.getI8Type()), b.getLoc());
+    attributes.push_back(b.getDictionaryAttr({}));
+    for (auto op : source.getOps<ConvOp>())
+      if (failed(reportErrors(op.getLoc(), [&] { lower(op, workspace); })))
+        return failure();
+
+    workspace.setType(MemRefType::get({workspaceBytes}, b.getI8Type()));
+    func::ReturnOp::create(b, source.getLoc());
+    lowered.setType(b.getFunctionType(lowered.front().getArgumentTypes(), {}));
+    lowered.setAllArgAttrs(attributes);
+    source.erase();
+    return success();
+  }
+
+private:
+  LogicalResult checkBody() {
+    for (Operation &op : source.getOps())
+      if (!isa<ConvOp, func::ReturnOp>(op) && !isCast(&op))
+        return emitError(op.getLoc()) << "'" << op.getName() << "' cannot be lowered: a function "
+                                      << "with conv ops may hold nothing else";
+    if (!source.getBody().hasOneBlock())
+      return emitError(source.getLoc(), "a function with conv ops must have one block");
+    return success();
+  }
+
+  void addParameter(Value value, bool isResult) {
+    Tensor tensor = storedTensorOf(value);
+    MemRefLayoutAttrInterface layout;
+    if (!tensor.isPacked(channelsFirst(tensor.rank())))
+      layout = StridedLayoutAttr::get(b.getContext(), 0, tensor.strides);
+    auto type = MemRefType::get(tensor.extents, typeOf(tensor.type, b.getContext()), layout);
+    places[value] = {lowered.front().addArgument(type, value.getLoc())};
+
+    NamedAttrList list;
+    list.set(KernelDialect::kAlign, b.getI64IntegerAttr(tensor.alignment));
+    if (isResult)
+      list.set(KernelDialect::kResult, b.getUnitAttr());
+    attributes.push_back(b.getDictionaryAttr(list));
+  }
+
+  void placeSignature() {
+    auto results = llvm::map_to_vector(source.front().getTerminator()->getOperands(), uncast);
+    for (Value result : results)
+      if (!result.getDefiningOp<ConvOp>() || llvm::count(results, result) > 1)
+        refuse("each result must come from a conv op of its own");
+    for (BlockArgument argument : source.getArguments()) {
+      auto held = source.getArgAttrOfType<IntegerAttr>(argument.getArgNumber(), ConvDialect::kHoldsResult);
+      addParameter(argument, /*isResult=*/held != nullptr);
+      if (!held)
+        continue;
+      auto index = static_cast<size_t>(held.getInt());
+      if (index >= results.size() || places.contains(results[index]))
+        refuse("argument ", argument.getArgNumber(), " cannot hold result ", held.getInt(),
+               ": there is none, or another argument holds it");
+      checkOverwrite(argument, results[index]);
+      Place place = places.lookup(argument);
+      places[results[index]] = place;
+    }
+    for (Value result : results)
+      if (!places.contains(result))
+        addParameter(result, /*isResult=*/true);
+  }
+
+  /// Tensors between ops keep their part of the workspace. Each op's scratch follows them.
+  void lower(ConvOp op, Value workspace) {
+    Plan plan = planOf(op, target);
+    if (Value result = op->getResult(0); !places.contains(result)) {
+      if (cast<RankedTensorType>(result.getType()).getEncoding())
+        refuse("only a function's arguments and results may have a #conv.storage");
+      places[result] = {workspace, keptBytes};
+      keptBytes += roundUp(storedTensorOf(result).bytes(), kWorkspaceAlignment);
+    }
+    workspaceBytes = std::max(workspaceBytes, keptBytes + plan.workspaceBytes);
+
+    SmallVector<Place> buffers(kFirstEpilogueBuffer);
+    for (size_t input = 0; input < inputsOf(op.getDirection()).size(); ++input)
+      buffers[kFirstInputBuffer + input] = placeOf(op->getOperand(input));
+    buffers[kResultBuffer] = placeOf(op->getResult(0));
+    buffers[kWorkspaceBuffer] = {workspace, keptBytes};
+    for (Value extra : op.getExtras())
+      buffers.push_back(placeOf(extra));
+    b.setLoc(op.getLoc());
+    buildPlan(b, op, plan, buffers);
+  }
+
+  Place placeOf(Value value) {
+    if (!places.contains(value))
+      refuse("a conv op cannot take a tensor.cast; fold it away with --canonicalize");
+    return places.lookup(value);
+  }
+
+  func::FuncOp source;
+  TargetAttr target;
+  ImplicitLocOpBuilder b;
+  func::FuncOp lowered;
+  SmallVector<DictionaryAttr> attributes;
+  DenseMap<Value, Place> places;
+  int64_t keptBytes = 0, workspaceBytes = 0;
+};
+
+struct ConvertConvToKernel final : impl::ConvertConvToKernelPassBase<ConvertConvToKernel> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    auto target = module->getAttrOfType<TargetAttr>(ConvDialect::kTarget);
+    for (auto function : llvm::to_vector(module.getOps<func::FuncOp>()))
+      if (function.walk([](ConvOp) { return WalkResult::interrupt(); }).wasInterrupted() &&
+          failed(FunctionLowering(function, target).run()))
+        return signalPassFailure();
+    module.walk([&](ConvOp op) {
+      emitError(op.getLoc(), "a conv op must be in a func.func of the top-level module");
+      signalPassFailure();
+    });
+  }
+};
+
+} // namespace
+} // namespace conv

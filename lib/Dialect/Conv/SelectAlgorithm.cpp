@@ -1,0 +1,89 @@
+#include "conv/Dialect/Conv/Diagnostics.h"
+#include "conv/Dialect/Conv/Problems.h"
+#include "conv/Passes.h"
+#include "conv/Solvers/Selection.h"
+
+using namespace mlir;
+
+namespace conv {
+
+#define GEN_PASS_DEF_SELECTALGORITHMPASS
+#include "conv/Passes.h.inc"
+
+/// Narrows the choice to what `op` already names, unless the pass is told otherwise. Tuning spaces
+/// differ between targets and releases, so a stored config that is gone is chosen anew.
+static void honourOp(Preferences &preferences, ConvOp op, const std::vector<Verdict> &verdicts) {
+  if (!op.getSolver() || !preferences.solver.empty() || !preferences.algorithm.empty())
+    return;
+  preferences.solver = *op.getSolver();
+  preferences.check();
+  if (!op.getConfig() || !preferences.config.empty())
+    return;
+  for (const Verdict &verdict : verdicts)
+    if (verdict.solver->name == preferences.solver &&
+        std::ranges::count(verdict.candidates, op.getConfig()->str(), &Candidate::config) > 0)
+      preferences.config = *op.getConfig();
+  if (preferences.config.empty())
+    emitWarning(op.getLoc()) << preferences.solver << " has no config '" << *op.getConfig()
+                             << "' for this problem and target; choosing another";
+}
+
+static void remark(ConvOp op, const Choice &choice, const std::vector<Verdict> &verdicts) {
+  InFlightDiagnostic remark = emitRemark(op.getLoc())
+                              << concat("chose ", choice.solver->name, " ", choice.candidate.config);
+  for (const Verdict &verdict : verdicts)
+    remark.attachNote() << verdict.describe();
+}
+
+namespace {
+struct SelectAlgorithm final : impl::SelectAlgorithmPassBase<SelectAlgorithm> {
+  using Base::Base;
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    TargetAttr device;
+    Preferences preferences;
+    LogicalResult outcome = reportErrors(module.getLoc(), [&] {
+      device = resolveTarget(module->getAttrOfType<TargetAttr>(ConvDialect::kTarget));
+      preferences = {parsePolicy(policy), solver, algorithm, config, std::nullopt};
+      if (workspaceLimit >= 0)
+        preferences.workspaceLimit = workspaceLimit;
+      preferences.check();
+    });
+    if (failed(outcome))
+      return signalPassFailure();
+    module->setAttr(ConvDialect::kTarget, device);
+    module.walk([&](ConvOp op) {
+      if (failed(reportErrors(op.getLoc(), [&] { select(op, device, preferences); })))
+        signalPassFailure();
+    });
+  }
+
+private:
+  TargetAttr resolveTarget(TargetAttr recorded) {
+    Target resolved = target.empty() && recorded ? targetOf(recorded)
+                                                 : Target::parse(target.empty() ? "cpu" : target.getValue());
+    resolved.describeDevice(computeUnits, maxAlloc);
+    StringRef arithmetic = math;
+    if (arithmetic.empty())
+      arithmetic = recorded ? recorded.getMath() : "strict";
+    parseMath(arithmetic);
+    return TargetAttr::get(&getContext(), resolved.name, resolved.computeUnits,
+                           resolved.maxAllocation, arithmetic);
+  }
+
+  void select(ConvOp op, TargetAttr device, Preferences preferences) {
+    Problem problem = staticProblemOf(op);
+    std::vector<Verdict> verdicts =
+        conv::explain({problem, targetOf(device), parseMath(device.getMath())}, preferences);
+    honourOp(preferences, op, verdicts);
+    Choice choice = choose(verdicts, preferences);
+    op.setSolver(StringRef(choice.solver->name));
+    op.setConfig(choice.candidate.config);
+    if (explain)
+      remark(op, choice, verdicts);
+  }
+};
+} // namespace
+
+} // namespace conv

@@ -1,0 +1,24 @@
+// The parts of the ops' syntax that the declarative format cannot express.
+#pragma once
+
+#include "mlir/IR/OpImplementation.h"
+
+namespace conv {
+
+/// `[nhwc, khwc, nhwc]`
+mlir::ParseResult parseLayouts(mlir::OpAsmParser &parser, mlir::ArrayAttr &layouts);
+void printLayouts(mlir::OpAsmPrinter &printer, mlir::Operation *op, mlir::ArrayAttr layouts);
+
+/// `same`, `valid`, or `[1, [0, 1]]`
+mlir::ParseResult parsePadding(mlir::OpAsmParser &parser, mlir::Attribute &padding);
+void printPadding(mlir::OpAsmPrinter &printer, mlir::Operation *op, mlir::Attribute padding);
+
+/// Nothing, or `epilogue(%sum: f32, %b = %bias : tensor<64xf32> as c) { ... }`
+mlir::ParseResult parseEpilogue(mlir::OpAsmParser &parser,
+                                llvm::SmallVectorImpl<mlir::OpAsmParser::UnresolvedOperand> &extras,
+                                llvm::SmallVectorImpl<mlir::Type> &types, mlir::ArrayAttr &layouts,
+                                mlir::Region &region);
+void printEpilogue(mlir::OpAsmPrinter &printer, mlir::Operation *op, mlir::OperandRange extras,
+                   mlir::TypeRange types, mlir::ArrayAttr layouts, mlir::Region &region);
+
+} // namespace conv

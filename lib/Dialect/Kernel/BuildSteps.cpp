@@ -1,0 +1,73 @@
+#include "Names.h"
+#include "conv/Dialect/Conv/Problems.h"
+#include "conv/Dialect/Kernel/Steps.h"
+
+using namespace mlir;
+
+namespace conv::kernel {
+
+static AffineMapAttr mapOf(Builder &b, const Nest &nest, ArrayRef<Linear> indices) {
+  SmallVector<AffineExpr> results;
+  for (const Linear &index : indices) {
+    AffineExpr sum = b.getAffineConstantExpr(0);
+    for (auto [axis, coefficient] : index.terms)
+      sum = sum + b.getAffineDimExpr(axis.index) * coefficient;
+    results.push_back(sum + index.constant);
+  }
+  return AffineMapAttr::get(AffineMap::get(nest.axes.size(), 0, results, b.getContext()));
+}
+
+static Value buildView(ImplicitLocOpBuilder &b, const Nest &nest, const View &view,
+                       ArrayRef<Place> places) {
+  std::vector<Linear> indices;
+  Extents extents, strides;
+  for (const Dimension &dim : view.dims) {
+    indices.push_back(dim.index);
+    extents.push_back(dim.extent);
+    strides.push_back(dim.stride);
+  }
+  const Place &place = places[view.address.buffer];
+  return ViewOp::create(b, ViewType::get(b.getContext(), typeOf(view.type, b.getContext())),
+                        place.buffer, place.offset + view.address.offset,
+                        mapOf(b, nest, indices).getValue(), extents, strides, view.alignment);
+}
+
+static ArrayAttr axesOf(Builder &b, const Nest &nest) {
+  SmallVector<Attribute> axes;
+  for (const Axis &axis : nest.axes)
+    axes.push_back(AxisAttr::get(
+        b.getContext(), axis.name, kRoleNames.at(static_cast<size_t>(axis.role)), axis.extent,
+        axis.role == Role::Derived ? mapOf(b, nest, axis.numerator) : nullptr, axis.divisor,
+        axis.limit ? static_cast<int64_t>(axis.limit->index) : -1));
+  return b.getArrayAttr(axes);
+}
+
+NestOp buildStep(ImplicitLocOpBuilder &b, const Step &step, ArrayRef<Place> places) {
+  const Nest &nest = step.nest;
+  auto build = [&](const View &view) { return buildView(b, nest, view, places); };
+  SmallVector<Value> inputs = llvm::to_vector(llvm::map_range(nest.inputs, build));
+  Value output = build(nest.output);
+  SmallVector<Value> extras = llvm::to_vector(llvm::map_range(nest.epilogueOperands, build));
+  if (inputs.size() == 1)
+    return ReduceOp::create(b, inputs, output, extras, axesOf(b, nest));
+  if (!step.tile)
+    return StencilOp::create(b, inputs, output, extras, axesOf(b, nest));
+  const Tile &tile = *step.tile;
+  return ContractOp::create(b, inputs, output, extras, axesOf(b, nest),
+                            TileAttr::get(b.getContext(), kEngineNames.at(static_cast<size_t>(tile.engine)),
+                                          tile.rows, tile.columns, tile.depth, tile.slides, tile.resident));
+}
+
+LaunchOp buildLaunch(ImplicitLocOpBuilder &b, const Launch &launch, ValueRange buffers) {
+  auto list = [&](const Extents &values) { return b.getDenseI64ArrayAttr(values); };
+  SmallVector<Attribute> maps;
+  for (const TensorMap &map : launch.maps)
+    maps.push_back(TensorMapAttr::get(b.getContext(), map.buffer, map.offset,
+                                      typeOf(map.type, b.getContext()), list(map.extents),
+                                      list(map.strides), list(map.box), list(map.steps),
+                                      list(map.lowerCorner), list(map.upperCorner)));
+  return LaunchOp::create(b, launch.kernel, buffers, launch.blocks, launch.threads,
+                          launch.localBytes, maps.empty() ? nullptr : b.getArrayAttr(maps));
+}
+
+} // namespace conv::kernel

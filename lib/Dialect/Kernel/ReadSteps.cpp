@@ -1,0 +1,120 @@
+#include "Names.h"
+#include "conv/Dialect/Conv/Problems.h"
+#include "conv/Dialect/Kernel/Steps.h"
+#include "conv/Problem/Error.h"
+
+using namespace mlir;
+
+namespace conv::kernel {
+
+template <class Enum, size_t N>
+static Enum enumOf(std::string_view name, const std::array<std::string_view, N> &names) {
+  auto found = std::ranges::find(names, name);
+  if (found == names.end())
+    refuse("'", name, "' is not one of ", join(names, ", "));
+  return static_cast<Enum>(found - names.begin());
+}
+
+static Linear linearOf(AffineExpr expression) {
+  if (auto constant = dyn_cast<AffineConstantExpr>(expression))
+    return constant.getValue();
+  if (auto dim = dyn_cast<AffineDimExpr>(expression))
+    return AxisId{dim.getPosition()};
+  auto binary = dyn_cast<AffineBinaryOpExpr>(expression);
+  if (expression.getKind() == AffineExprKind::Add)
+    return linearOf(binary.getLHS()) + linearOf(binary.getRHS());
+  if (expression.getKind() == AffineExprKind::Mul && isa<AffineConstantExpr>(binary.getRHS()))
+    return linearOf(binary.getLHS()) * linearOf(binary.getRHS()).constant;
+  refuse("an index must be a linear function of the axes");
+}
+
+static std::vector<Linear> indicesOf(AffineMap map, size_t axes) {
+  if (map.getNumDims() != axes)
+    refuse("has ", axes, " axes, but a map takes ", map.getNumDims());
+  std::vector<Linear> indices;
+  for (AffineExpr result : map.getResults())
+    indices.push_back(linearOf(result));
+  return indices;
+}
+
+static View readView(Value value, size_t axes, SmallVectorImpl<Value> &buffers) {
+  auto op = value.getDefiningOp<ViewOp>();
+  if (!op)
+    refuse("operands must come from kernel.view");
+  if (!llvm::is_contained(buffers, op.getBuffer()))
+    buffers.push_back(op.getBuffer());
+  size_t buffer = llvm::find(buffers, op.getBuffer()) - buffers.begin();
+  View view{{buffer, static_cast<int64_t>(op.getOffset())},
+            elementTypeOf(op.getType().getElementType()),
+            static_cast<int64_t>(op.getAlign())};
+  for (auto [index, extent, stride] :
+       llvm::zip(indicesOf(op.getIndices(), axes), op.getExtents(), op.getStrides()))
+    view.dims.push_back({index, extent, stride});
+  return view;
+}
+
+static Axis readAxis(AxisAttr attribute, size_t axes) {
+  Axis axis{attribute.getName().str(), enumOf<Role>(attribute.getRole(), kRoleNames),
+            attribute.getExtent(), 0, attribute.getDivisor(), std::nullopt};
+  if (axis.extent < 1 || axis.divisor < 1)
+    refuse("axis '", axis.name, "' needs a positive extent and divisor");
+  if (AffineMapAttr numerator = attribute.getNumerator())
+    for (const Linear &index : indicesOf(numerator.getValue(), axes))
+      axis.numerator = index;
+  if (attribute.getLimit() >= 0)
+    axis.limit = AxisId{static_cast<size_t>(attribute.getLimit())};
+  return axis;
+}
+
+static void checkDerivations(const Nest &nest) {
+  for (const Axis &axis : nest.axes) {
+    if (axis.limit && (axis.limit->index >= nest.axes.size() || nest[*axis.limit].role != Role::Derived))
+      refuse("the limit of axis '", axis.name, "' must be a derived axis");
+    for (auto [source, coefficient] : axis.numerator.terms)
+      if (nest[source].role != Role::Phase)
+        refuse("axis '", axis.name, "' may be derived from phase axes only");
+  }
+}
+
+Step readStep(NestOp op, SmallVectorImpl<Value> &buffers) {
+  Step step;
+  Nest &nest = step.nest;
+  size_t axes = op.getAxes().size();
+  for (auto axis : op.getAxes().getAsRange<AxisAttr>())
+    nest.axes.push_back(readAxis(axis, axes));
+  checkDerivations(nest);
+  for (Value input : op.getInputs())
+    nest.inputs.push_back(readView(input, axes, buffers));
+  nest.output = readView(op.getOutput(), axes, buffers);
+  for (Value extra : op.getExtras())
+    nest.epilogueOperands.push_back(readView(extra, axes, buffers));
+  nest.finishes = !op.getEpilogue().empty();
+
+  if (auto contract = dyn_cast<ContractOp>(*op)) {
+    for (Role role : {Role::Row, Role::Column, Role::Reduction})
+      if (nest.axesOf(role).empty())
+        refuse("needs a ", kRoleNames.at(static_cast<size_t>(role)), " axis");
+    TileAttr tile = contract.getTile();
+    step.tile = {enumOf<Engine>(tile.getEngine(), kEngineNames),
+                 tile.getRows(), tile.getColumns(), tile.getDepth(), tile.getSlides(), tile.getResident()};
+  }
+  return step;
+}
+
+Launch readLaunch(LaunchOp op) {
+  Launch launch{.kernel = op.getKernel().str(),
+                .blocks = static_cast<int64_t>(op.getBlocks()),
+                .threads = static_cast<int64_t>(op.getThreads()),
+                .localBytes = static_cast<int64_t>(op.getLocalBytes())};
+  for (Value buffer : op.getBuffers())
+    launch.buffers.push_back(cast<BlockArgument>(buffer).getArgNumber());
+  auto list = [](DenseI64ArrayAttr values) { return values.asArrayRef().vec(); };
+  if (ArrayAttr maps = op.getMapsAttr())
+    for (auto map : maps.getAsRange<TensorMapAttr>())
+      launch.maps.push_back({map.getBuffer(), map.getOffset(), elementTypeOf(map.getElement()),
+                             list(map.getExtents()), list(map.getStrides()), list(map.getBox()),
+                             list(map.getSteps()), list(map.getLower()), list(map.getUpper())});
+  return launch;
+}
+
+} // namespace conv::kernel

@@ -1,0 +1,125 @@
+#include "conv/JIT/Compiler.h"
+
+#include "conv/Dialect/Conv/Diagnostics.h"
+#include "conv/Dialect/Conv/Problems.h"
+#include "conv/Dialect/Kernel/Steps.h"
+#include "conv/Passes.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Parser/Parser.h"
+#include "mlir/Pass/PassManager.h"
+
+using namespace mlir;
+
+namespace conv {
+namespace {
+
+/// One module on its way through the pipeline. The first error becomes an exception.
+class Compilation {
+public:
+  explicit Compilation(const Source &source) : isNamed(!source.name.empty()) {
+    DialectRegistry registry;
+    registerDialects(registry);
+    context.appendDialectRegistry(registry);
+    context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { note(diagnostic); });
+    module = parseSourceString<ModuleOp>(source.text, &context, source.name);
+    throwUnless(success(static_cast<bool>(module)));
+  }
+
+  /// Drops every function but the entry, and returns its name.
+  std::string keepOnly(std::string_view entry) {
+    std::vector<std::string> names;
+    for (auto function : module->getOps<func::FuncOp>())
+      if (function.walk([](ConvOp) { return WalkResult::interrupt(); }).wasInterrupted())
+        names.push_back(function.getName().str());
+    if (names.empty())
+      refuse("there is no function with a conv op");
+    if (entry.empty() && names.size() > 1)
+      refuse("there are several functions; name one of ", join(names, ", "), " as the entry");
+    if (!entry.empty() && !llvm::is_contained(names, entry))
+      refuse("no function with a conv op is named '", entry, "'; there are ", join(names, ", "));
+    std::string name(entry.empty() ? names.front() : entry);
+    for (Operation &op : llvm::make_early_inc_range(*module->getBody()))
+      if (auto function = dyn_cast<func::FuncOp>(op); !function || function.getName() != name)
+        op.erase();
+    return name;
+  }
+
+  ModuleOp run(const CompileOptions &options, const std::string &emit) {
+    const Preferences &preferences = options.preferences;
+    PassManager manager(&context);
+    buildPipeline(manager,
+                  createSelectAlgorithmPass({.target = options.target.name,
+                                             .computeUnits = options.target.computeUnits,
+                                             .maxAlloc = options.target.maxAllocation,
+                                             .math = options.math == Math::Strict ? "strict" : "relaxed",
+                                             .policy = preferences.policy == Policy::Auto ? "auto" : "miopen",
+                                             .solver = preferences.solver,
+                                             .algorithm = preferences.algorithm,
+                                             .config = preferences.config,
+                                             .workspaceLimit = preferences.workspaceLimit.value_or(-1)}),
+                  {emit});
+    throwUnless(manager.run(*module));
+    return *module;
+  }
+
+private:
+  void note(Diagnostic &diagnostic) {
+    if (diagnostic.getSeverity() != DiagnosticSeverity::Error || firstError)
+      return;
+    auto at = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>();
+    std::string place = at && isNamed ? concat(at.getFilename().str(), ":", at.getLine(), ":", at.getColumn(), ": ") : "";
+    firstError.emplace(statusOf(diagnostic), place, diagnostic.str());
+  }
+
+  void throwUnless(LogicalResult outcome) {
+    if (failed(outcome))
+      throw firstError.value_or(Error(Status::InternalError, "compilation failed"));
+  }
+
+  bool isNamed;
+  MLIRContext context{MLIRContext::Threading::DISABLED};
+  std::optional<Error> firstError;
+  OwningOpRef<ModuleOp> module;
+};
+
+} // namespace
+
+static Parameter parameterOf(func::FuncOp function, unsigned index) {
+  using kernel::KernelDialect;
+  auto type = cast<MemRefType>(function.getArgument(index).getType());
+  SmallVector<int64_t> strides = type.getStridesAndOffset().first;
+  return {{elementTypeOf(type.getElementType()), type.getShape().vec(), Extents(strides.begin(), strides.end()),
+           function.getArgAttrOfType<IntegerAttr>(index, KernelDialect::kAlign).getInt()},
+          function.getArgAttr(index, KernelDialect::kResult) != nullptr};
+}
+
+Executable compile(const Source &source, std::string_view entry, const CompileOptions &options) {
+  Compilation compilation(source);
+  std::string name = compilation.keepOnly(entry);
+  ModuleOp module = compilation.run(options, "binary");
+
+  auto function = module.lookupSymbol<func::FuncOp>(name);
+  Executable executable{options.target.name, options.target.features};
+  for (unsigned index = 0; index + 1 < function.getNumArguments(); ++index)
+    executable.parameters.push_back(parameterOf(function, index));
+  executable.workspaceBytes = cast<MemRefType>(function.getArgumentTypes().back()).getNumElements();
+  for (auto binary : module.getOps<kernel::BinaryOp>()) {
+    executable.binary = binary.getCode();
+    for (auto op : function.getOps<kernel::LaunchOp>()) {
+      Launch &launch = executable.launches.emplace_back(kernel::readLaunch(op));
+      if (auto offset = binary.getEntries().getAs<IntegerAttr>(launch.kernel))
+        launch.entryOffset = offset.getInt();
+    }
+  }
+  return executable;
+}
+
+std::string compileToAssembly(const Source &source, const CompileOptions &options) {
+  Compilation compilation(source);
+  std::string text;
+  for (auto binary : compilation.run(options, "asm").getOps<kernel::BinaryOp>())
+    text += binary.getCode();
+  return text;
+}
+
+} // namespace conv

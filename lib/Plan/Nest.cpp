@@ -1,0 +1,113 @@
+#include "conv/Plan/Nest.h"
+
+namespace conv {
+
+Linear operator+(Linear a, const Linear &b) {
+  a.constant = saturatingAdd(a.constant, b.constant);
+  for (auto [axis, coefficient] : b.terms)
+    if ((a.terms[axis] = saturatingAdd(a.terms[axis], coefficient)) == 0)
+      a.terms.erase(axis);
+  return a;
+}
+
+Linear operator*(Linear a, int64_t factor) {
+  if (factor == 0)
+    return 0;
+  a.constant = saturatingMultiply(a.constant, factor);
+  for (auto &[axis, coefficient] : a.terms)
+    coefficient = saturatingMultiply(coefficient, factor);
+  return a;
+}
+
+Linear operator-(Linear a, const Linear &b) { return std::move(a) + b * -1; }
+
+Linear Linear::substituted(AxisId axis, const Linear &value) const {
+  Linear rest = *this;
+  rest.terms.erase(axis);
+  return std::move(rest) + value * coefficient(axis);
+}
+
+Linear View::offset() const {
+  Linear sum;
+  for (const Dimension &dim : dims)
+    sum = std::move(sum) + dim.index * dim.stride;
+  return sum;
+}
+
+int64_t View::strideOf(AxisId axis) const {
+  int64_t sum = 0;
+  for (const Dimension &dim : dims)
+    sum = saturatingAdd(sum, saturatingMultiply(dim.index.coefficient(axis), dim.stride));
+  return sum;
+}
+
+bool View::uses(AxisId axis) const {
+  return std::ranges::any_of(dims, [&](const Dimension &dim) { return dim.index.uses(axis); });
+}
+
+AxisId Nest::addAxis(std::string name, Role role, int64_t extent) {
+  axes.push_back({.name = std::move(name), .role = role, .extent = extent});
+  return AxisId{axes.size() - 1};
+}
+
+AxisId Nest::addDerived(std::string name, Linear numerator, int64_t divisor) {
+  AxisId id = addAxis(std::move(name), Role::Derived, 1);
+  axes.back().numerator = std::move(numerator);
+  axes.back().divisor = divisor;
+  return id;
+}
+
+std::vector<AxisId> Nest::allAxes() const {
+  std::vector<AxisId> ids(axes.size());
+  for (size_t i = 0; i < ids.size(); ++i)
+    ids[i] = AxisId{i};
+  return ids;
+}
+
+std::vector<AxisId> Nest::axesOf(Role role) const {
+  std::vector<AxisId> ids = allAxes();
+  std::erase_if(ids, [&](AxisId id) { return (*this)[id].role != role; });
+  return ids;
+}
+
+int64_t Nest::volumeOf(Role role) const {
+  int64_t volume = 1;
+  for (const Axis &axis : axes)
+    volume = saturatingMultiply(volume, axis.role == role ? axis.extent : 1);
+  return volume;
+}
+
+int64_t Nest::parallelVolume() const {
+  return product({volumeOf(Role::Batch), volumeOf(Role::Phase), volumeOf(Role::Split),
+                  volumeOf(Role::Row), volumeOf(Role::Column)});
+}
+
+Interval Nest::rangeOf(const Linear &index) const {
+  Interval sum{index.constant, index.constant};
+  for (auto [id, coefficient] : index.terms) {
+    const Axis &axis = (*this)[id];
+    Interval values{0, axis.extent - 1};
+    if (axis.role == Role::Derived) {
+      Interval numerator = rangeOf(axis.numerator);
+      values = {floorDiv(numerator.low, axis.divisor), floorDiv(numerator.high, axis.divisor)};
+    }
+    sum = sum + values * coefficient;
+  }
+  return sum;
+}
+
+void Nest::forEachView(const std::function<void(View &)> &visit) {
+  std::ranges::for_each(inputs, visit);
+  visit(output);
+  std::ranges::for_each(epilogueOperands, visit);
+}
+
+Nest swapped(Nest nest) {
+  std::swap(nest.inputs.front(), nest.inputs.back());
+  for (Axis &axis : nest.axes)
+    if (axis.role == Role::Row || axis.role == Role::Column)
+      axis.role = axis.role == Role::Row ? Role::Column : Role::Row;
+  return nest;
+}
+
+} // namespace conv

@@ -1,0 +1,172 @@
+#include "conv/Plan/Staging.h"
+
+#include <numeric>
+
+namespace conv {
+
+static std::vector<Linear> addAxes(Nest &nest, const Extents &extents, bool isFilter) {
+  std::string letters = dimensionLetters(extents.size(), isFilter);
+  std::vector<Linear> indices;
+  indices.reserve(extents.size());
+  for (size_t dim = 0; dim < extents.size(); ++dim)
+    indices.emplace_back(nest.addAxis(letters.substr(dim, 1), Role::Batch, extents[dim]));
+  return indices;
+}
+
+static int64_t elementsPerLine(ElementType type) { return kFullAlignment / bytesOf(type); }
+
+/// A channels-last tensor whose channels are padded to whole 16-byte lines.
+static Tensor withWholeLines(ElementType type, Extents extents) {
+  extents[1] = roundUp(extents[1], elementsPerLine(type));
+  return Tensor::packed(type, extents, channelsLast(extents.size()));
+}
+
+Staging::Staging(const Problem &original) : problem(original) {
+  for (Operand input : inputsOf(problem.direction))
+    if (problem[input].channelBlock != 1)
+      unpackBlocks(input);
+}
+
+Address Staging::copy(Nest nest, View source, const Tensor &destination, const Indices &indices) {
+  Address address = plan.allocate((destination.reach().high + 1) * bytesOf(destination.type));
+  nest.inputs = {std::move(source)};
+  nest.output = viewOf(destination, address, indices);
+  plan.steps.push_back({simplified(std::move(nest)), std::nullopt});
+  return address;
+}
+
+void Staging::redirectWeights(Nest nest, const Indices &original, Tensor replacement,
+                              const Indices &source) {
+  problem.writeResult(nest, original);
+  replacement.type = widened(problem.inputType());
+  problem.w = replacement;
+  problem.addressOf(Operand::W) =
+      plan.allocate((replacement.reach().high + 1) * bytesOf(replacement.type));
+  problem.finishes = false;
+  nest.inputs = {problem.view(Operand::W, source)};
+  gather = simplified(std::move(nest));
+}
+
+void Staging::unpackBlocks(Operand input) {
+  Tensor &tensor = problem[input];
+  Tensor plain = Tensor::packed(tensor.type, tensor.extents, channelsLast(tensor.rank()));
+  tensor.extents[1] /= tensor.channelBlock;
+  Nest nest;
+  Indices indices = addAxes(nest, tensor.extents, input == Operand::W);
+  AxisId within = nest.addAxis("v", Role::Batch, tensor.channelBlock);
+  View source = problem.view(input, indices);
+  source.dims.push_back({within, tensor.channelBlock, 1});
+  indices[1] = indices[1] * tensor.channelBlock + within;
+  problem.addressOf(input) = copy(nest, source, plain, indices);
+  tensor = plain;
+}
+
+static bool isAlignedChannelsLast(const Tensor &tensor) {
+  for (size_t dim = 0; dim < tensor.rank(); ++dim) {
+    int64_t stride = tensor.strides[dim];
+    bool fits = dim == 1 ? stride == 1 : stride > 0 && stride % elementsPerLine(tensor.type) == 0;
+    if (!fits && tensor.extents[dim] > 1)
+      return false;
+  }
+  return tensor.alignment >= kFullAlignment;
+}
+
+void Staging::alignChannelsLast(Operand input) {
+  Tensor &tensor = problem[input];
+  if (isAlignedChannelsLast(tensor))
+    return;
+  Tensor staged = withWholeLines(tensor.type, tensor.extents);
+  Nest nest;
+  Indices indices = addAxes(nest, staged.extents, input == Operand::W);
+  problem.addressOf(input) = copy(nest, problem.view(input, indices), staged, indices);
+  staged.extents = tensor.extents;
+  tensor = staged;
+}
+
+void Staging::sumChannelsLast() {
+  const Tensor &w = problem.w;
+  if (w.strides[1] == 1 || w.extents[1] == 1)
+    return;
+  Nest nest;
+  Indices indices = addAxes(nest, w.extents, /*isFilter=*/true);
+  redirectWeights(nest, indices, Tensor::packed(w.type, w.extents, channelsLast(w.rank())),
+                  indices);
+}
+
+bool Staging::canFoldWidth() const {
+  // Past this, plain channels fill a load well enough, and the copy does not pay.
+  constexpr int64_t kMostChannels = 24;
+  return problem.direction != Direction::BackwardData && problem.conv.groups == 1 &&
+         problem.conv.windows.back().dilation == 1 && problem.w.extents.back() > 1 &&
+         problem.x.extents[1] <= kMostChannels;
+}
+
+void Staging::foldWidth() {
+  Tensor &x = problem.x;
+  Window &window = problem.conv.windows.back();
+  int64_t line = elementsPerLine(x.type), taps = problem.w.extents.back();
+  int64_t outputs = problem.y.extents.back();
+  // Every window, and every row, must start on a line.
+  int64_t pitch = roundUp(x.extents[1], line / std::gcd(line, window.stride));
+  Extents padded = x.extents;
+  padded[1] = pitch;
+  padded.back() = roundUp((outputs - 1) * window.stride + taps, line / std::gcd(line, pitch));
+  Tensor rows = Tensor::packed(x.type, padded, channelsLast(x.rank()));
+
+  Nest rowNest;
+  Indices indices = addAxes(rowNest, padded, /*isFilter=*/false), shifted = indices;
+  shifted.back() = shifted.back() - window.padLow;
+  problem.addressOf(Operand::X) = copy(rowNest, problem.view(Operand::X, shifted), rows, indices);
+  x = rows;
+  x.extents[1] = taps * pitch;
+  x.extents.back() = outputs;
+  x.strides.back() = window.stride * pitch;
+  window = {};
+
+  bool isGradient = problem.direction == Direction::BackwardWeights;
+  Extents visited = problem.w.extents, foldedExtents = visited;
+  visited[1] = isGradient ? visited[1] : pitch;
+  foldedExtents[1] = taps * pitch;
+  foldedExtents.back() = 1;
+  Tensor folded = withWholeLines(problem.w.type, foldedExtents);
+  folded.extents = foldedExtents;
+
+  Nest filterNest;
+  Indices original = addAxes(filterNest, visited, /*isFilter=*/true), within = original;
+  within[1] = original.back() * pitch + original[1];
+  within.back() = 0;
+  if (isGradient)
+    return redirectWeights(filterNest, original, folded, within);
+  problem.addressOf(Operand::W) =
+      copy(filterNest, problem.view(Operand::W, original), folded, within);
+  problem.w = folded;
+}
+
+void Staging::mergeGroups(int64_t count) {
+  Extents extents = problem.w.extents, mergedExtents = extents;
+  int64_t filters = extents[0] / problem.conv.groups, channels = extents[1];
+  problem.conv.groups /= count;
+  mergedExtents[1] *= count;
+  Tensor merged = withWholeLines(problem.w.type, mergedExtents);
+  merged.extents = mergedExtents;
+
+  Nest nest;
+  extents[0] = filters;
+  Indices original = addAxes(nest, extents, /*isFilter=*/true);
+  AxisId outer = nest.addAxis("g", Role::Batch, problem.conv.groups);
+  AxisId blockRow = nest.addAxis("row", Role::Batch, count);
+  original[0] = (outer * count + blockRow) * filters + original[0];
+  Indices within = original;
+  if (problem.direction == Direction::BackwardWeights) {
+    within[1] = blockRow * channels + original[1];
+    return redirectWeights(nest, original, merged, within);
+  }
+  AxisId blockColumn = nest.addAxis("column", Role::Batch, count);
+  within[1] = blockColumn * channels + original[1];
+  View diagonal = problem.view(Operand::W, original);
+  diagonal.dims.push_back({blockRow - blockColumn, 1, 0});
+  problem.addressOf(Operand::W) = copy(nest, diagonal, merged, within);
+  problem.w = merged;
+}
+
+} // namespace conv

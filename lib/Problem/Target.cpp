@@ -1,0 +1,129 @@
+#include "conv/Problem/Target.h"
+
+#include "conv/Problem/Error.h"
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+#include <sched.h>
+#include <unistd.h>
+#include <vector>
+
+namespace conv {
+namespace {
+
+struct Card {
+  std::string_view name;
+  int generation;
+  int64_t units;
+  int64_t memoryGiB;
+  double megahertz;
+  double fmaPerClock;
+  double matrixFmaPerClock;
+  double gigabytesPerSecond;
+};
+
+constexpr std::array<Card, 9> kCards{
+    Card{"sm_70", 70, 80, 16, 1400, 64, 0, 800},
+    Card{"sm_75", 75, 40, 16, 1500, 64, 0, 280},
+    Card{"sm_80", 80, 108, 40, 1400, 64, 1024, 1400},
+    Card{"sm_86", 86, 82, 24, 1700, 128, 256, 850},
+    Card{"sm_89", 89, 128, 24, 2500, 128, 256, 920},
+    Card{"sm_90", 90, 132, 80, 1750, 128, 2048, 2900},
+    Card{"sm_90a", 90, 132, 80, 1750, 128, 2048, 2900},
+    Card{"sm_100", 100, 148, 180, 1900, 128, 2048, 7000},
+    Card{"sm_120", 120, 170, 32, 2400, 128, 256, 1600},
+};
+
+constexpr std::array<std::string_view, 12> kAmdChips{"gfx801", "gfx802",  "gfx803",  "gfx900",
+                                                     "gfx906", "gfx908",  "gfx90a",  "gfx942",
+                                                     "gfx950", "gfx1030", "gfx1100", "gfx1201"};
+constexpr Card kTypicalAmdCard{"", 0, 64, 16, 1500, 64, 0, 800};
+
+} // namespace
+
+static Target hostProcessor() {
+  cpu_set_t allowed;
+  CPU_ZERO(&allowed);
+  sched_getaffinity(0, sizeof allowed, &allowed);
+  int64_t lanes = 4;
+  std::vector<std::string> features;
+  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    lanes = 8;
+    features = {"avx2", "fma", "f16c", "bmi2"};
+  }
+  if (__builtin_cpu_supports("avx512bw")) {
+    lanes = 16;
+    features.insert(features.end(), {"avx512f", "avx512bw", "avx512dq", "avx512vl"});
+  }
+  int64_t threads = std::max(CPU_COUNT(&allowed), 1);
+  return {.name = "cpu",
+          .computeUnits = threads,
+          .maxAllocation = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
+          .lanes = lanes,
+          .features = features,
+          .clocksPerUs = 3000,
+          .fmaPerClock = 2.0 * std::min<int64_t>(lanes, 8),
+          .memoryBytesPerUs = 10e3 * std::min<int64_t>(threads, 8),
+          .launchUs = 5};
+}
+
+static Target describeCard(std::string_view name, Vendor vendor, const Card &card) {
+  return {.name = std::string(name),
+          .vendor = vendor,
+          .generation = card.generation,
+          .computeUnits = card.units,
+          .maxAllocation = card.memoryGiB << 30,
+          .clocksPerUs = card.megahertz,
+          .fmaPerClock = card.fmaPerClock,
+          .matrixFmaPerClock = card.matrixFmaPerClock,
+          .memoryBytesPerUs = card.gigabytesPerSecond * 1e3,
+          .launchUs = 2};
+}
+
+static bool isAmdChip(std::string_view name) {
+  for (std::string_view feature : {":xnack+", ":xnack-", ":sramecc+", ":sramecc-"})
+    if (name.ends_with(feature))
+      name.remove_suffix(feature.size());
+  return std::ranges::find(kAmdChips, name) != kAmdChips.end();
+}
+
+Target Target::parse(std::string_view name) {
+  if (name == "cpu")
+    return hostProcessor();
+  if (isAmdChip(name))
+    return describeCard(name, Vendor::Amd, kTypicalAmdCard);
+  std::vector<std::string_view> known{"cpu"};
+  for (const Card &card : kCards) {
+    if (card.name == name)
+      return describeCard(name, Vendor::Nvidia, card);
+    known.push_back(card.name);
+  }
+  refuse("unknown target '", name, "'; the targets are ", join(known, ", "),
+         " and, to explain only, ", join(kAmdChips, ", "));
+}
+
+Target Target::newestFor(int generation) {
+  for (const Card &card : std::views::reverse(kCards))
+    if (card.name.ends_with('a') ? card.generation == generation : card.generation <= generation)
+      return describeCard(card.name, Vendor::Nvidia, card);
+  refuse("the card is sm_", generation, ", but the oldest supported is ", kCards.front().name);
+}
+
+void Target::describeDevice(int64_t units, int64_t allocation) {
+  constexpr int64_t kMostUnits = 1 << 16;
+  if (units < 0 || units > kMostUnits)
+    refuse("compute-units is ", units, ", but must be from 1 to ", kMostUnits);
+  if (allocation < 0)
+    refuse("max-alloc is ", allocation, ", but must be positive");
+  computeUnits = units > 0 ? units : computeUnits;
+  maxAllocation = allocation > 0 ? allocation : maxAllocation;
+}
+
+Math parseMath(std::string_view name) {
+  if (name != "strict" && name != "relaxed")
+    refuse("math is '", name, "', but must be 'strict' or 'relaxed'");
+  return name == "strict" ? Math::Strict : Math::Relaxed;
+}
+
+} // namespace conv

@@ -1,0 +1,250 @@
+#include "Backends.h"
+#include "CudaDriver.h"
+#include "conv/Problem/Error.h"
+
+#include <bit>
+
+namespace conv {
+namespace {
+
+using cuda::Handle;
+using OwnedHandle = std::unique_ptr<void, std::function<void(void *)>>;
+
+const cuda::Driver &driver() { return cuda::Driver::get(); }
+
+/// Makes a context current, and leaves the caller's as it was.
+class Within {
+public:
+  explicit Within(Handle context) { driver().pushContext(context); }
+  Within(const Within &) = delete;
+  Within &operator=(const Within &) = delete;
+  ~Within() {
+    Handle popped = nullptr;
+    popContext(&popped);
+  }
+
+private:
+  int (*popContext)(Handle *) = driver().popContext.unchecked;
+};
+
+/// A deleter. Its errors are dropped, since a context that has failed fails every call.
+template <class Release> auto releaseWithin(Handle context, const Release &release) {
+  return [context, &release, &api = driver()](void *resource) {
+    Handle popped = nullptr;
+    if (api.pushContext.unchecked(context) != 0)
+      return;
+    release.unchecked(resource);
+    api.popContext.unchecked(&popped);
+  };
+}
+
+std::array<int, 5> narrowed(const Extents &values) {
+  std::array<int, 5> result{};
+  std::ranges::copy(values, result.begin());
+  return result;
+}
+
+cuda::EncodedMap encode(const TensorMap &map, void *buffer, int driverVersion) {
+  constexpr int kUint16 = 1, kPromoteTo128Bytes = 2;
+  void *address = static_cast<std::byte *>(buffer) + map.offset;
+  auto rank = static_cast<unsigned>(map.extents.size());
+  // Lines of 32, 64 and 128 bytes take the swizzles 1, 2 and 3.
+  int swizzle = std::countr_zero(static_cast<uint64_t>(map.box[0] * bytesOf(map.type))) - 4;
+  std::array box = narrowed(map.box), steps = narrowed(map.steps);
+  cuda::EncodedMap encoded{};
+  if (map.lowerCorner.empty())
+    driver().encodeTiled(&encoded, kUint16, rank, address, map.extents.data(), map.strides.data(),
+                         box.data(), steps.data(), 0, swizzle, kPromoteTo128Bytes, 0);
+  else
+    driver().encodeIm2col(&encoded, kUint16, rank, address, map.extents.data(), map.strides.data(),
+                          narrowed(map.lowerCorner).data(), narrowed(map.upperCorner).data(), box[0],
+                          box[1], steps.data(), 0, swizzle, kPromoteTo128Bytes, 0);
+
+  // Drivers up to 13.1 set a bit that makes TMA fault on a tensor under 128 KiB.
+  int64_t bytes = map.extents[0] * bytesOf(map.type);
+  for (size_t dim = 1; dim < rank; ++dim)
+    bytes += (map.extents[dim] - 1) * map.strides[dim - 1];
+  if (driverVersion <= 13010 && bytes < 128 << 10)
+    encoded.words[1] &= ~(uint64_t{1} << 21);
+  return encoded;
+}
+
+class CudaExecutable final : public LoadedExecutable {
+public:
+  CudaExecutable(Executable compiled, Handle context)
+      : LoadedExecutable(std::move(compiled)), context(context),
+        overlapsLaunches(Target::parse(executable.target).overlapsLaunches()) {
+    if (executable.launches.empty())
+      return;
+    Within current(context);
+    driver().getVersion(&driverVersion);
+    loadModule();
+    for (const Launch &launch : executable.launches) {
+      Handle &function = functions.emplace_back();
+      driver().getFunction(&function, module.get(), launch.kernel.c_str());
+      driver().setFunctionAttribute(function, cuda::kMaxDynamicSharedBytes,
+                                    static_cast<int>(launch.localBytes));
+    }
+  }
+
+private:
+  void loadModule() {
+    std::array<char, 2048> log{};
+    std::array options{cuda::kJitErrorLog, cuda::kJitErrorLogBytes};
+    std::array<void *, 2> values{log.data(), std::bit_cast<void *>(log.size() - 1)};
+    Handle loaded = nullptr;
+    try {
+      driver().loadModule(&loaded, executable.binary.c_str(), options.size(), options.data(),
+                          values.data());
+    } catch (const Error &error) {
+      throw Error(error.status, error.what(), ": ", log.data());
+    }
+    module = {loaded, releaseWithin(context, driver().unloadModule)};
+  }
+
+  void launch(size_t index, void **buffers, void *stream) const override {
+    const Launch &launch = executable.launches[index];
+    Within current(context);
+    std::array<cuda::EncodedMap, 4> maps;
+    std::array<void *, maps.size() + kMostLaunchBuffers> arguments{};
+    size_t count = 0;
+    for (const TensorMap &map : launch.maps) {
+      maps.at(count) = encode(map, buffers[map.buffer], driverVersion);
+      arguments.at(count) = &maps.at(count);
+      ++count;
+    }
+    for (size_t i = 0; i < launch.buffers.size(); ++i)
+      arguments.at(count++) = static_cast<void *>(&buffers[i]);
+
+    cuda::LaunchAttribute overlap{cuda::kProgrammaticStreamSerialization, {1}};
+    cuda::LaunchConfig config{{static_cast<unsigned>(launch.blocks), 1, 1},
+                              {static_cast<unsigned>(launch.threads), 1, 1},
+                              static_cast<unsigned>(launch.localBytes),
+                              stream,
+                              &overlap,
+                              overlapsLaunches ? 1U : 0U};
+    driver().launch(&config, functions[index], arguments.data(), nullptr);
+  }
+
+  Handle context;
+  bool overlapsLaunches;
+  int driverVersion = 0;
+  OwnedHandle module;
+  std::vector<Handle> functions;
+};
+
+class CudaDevice final : public Device {
+public:
+  CudaDevice(std::string_view target, int ordinal) {
+    driver().getDevice(&device, ordinal);
+    generation = attribute(cuda::CapabilityMajor) * 10 + attribute(cuda::CapabilityMinor);
+    described = target.empty() ? Target::newestFor(generation) : Target::parse(target);
+    checkRuns(described);
+    described.computeUnits = attribute(cuda::MultiprocessorCount);
+
+    Handle retained = nullptr;
+    driver().retainContext(&retained, device);
+    context = {retained, [device = device, &api = driver()](void *) {
+                 api.releaseContext.unchecked(device);
+               }};
+    described.maxAllocation = memory().total;
+  }
+
+  int64_t freeBytes() const override { return memory().free; }
+
+  Allocation allocate(int64_t bytes) override {
+    Within current(context.get());
+    void *start = nullptr;
+    try {
+      driver().allocate(&start, std::max<int64_t>(bytes, 1));
+    } catch (const Error &error) {
+      throw Error(error.status, "cannot allocate ", bytes, " bytes: ", error.what());
+    }
+    return {static_cast<std::byte *>(start), releaseWithin(context.get(), driver().free)};
+  }
+
+  void copyIn(void *device, const void *host, size_t bytes) override {
+    Within current(context.get());
+    driver().copyIn(device, host, bytes);
+  }
+
+  void copyOut(void *host, const void *device, size_t bytes) override {
+    Within current(context.get());
+    driver().copyOut(host, device, bytes);
+  }
+
+  void synchronize(void *stream) override {
+    Within current(context.get());
+    driver().synchronizeStream(stream);
+  }
+
+  double timeUs(const std::function<void()> &work) override {
+    Within current(context.get());
+    OwnedHandle start = recordEvent();
+    work();
+    OwnedHandle end = recordEvent();
+    driver().synchronizeEvent(end.get());
+    float milliseconds = 0;
+    driver().elapsedMs(&milliseconds, start.get(), end.get());
+    return 1e3 * milliseconds;
+  }
+
+  std::unique_ptr<LoadedExecutable> load(Executable executable) override {
+    checkRuns(Target::parse(executable.target));
+    return std::make_unique<CudaExecutable>(std::move(executable), context.get());
+  }
+
+private:
+  struct Memory {
+    int64_t free, total;
+  };
+
+  Memory memory() const {
+    Within current(context.get());
+    size_t free = 0, total = 0;
+    driver().getMemory(&free, &total);
+    return {static_cast<int64_t>(free), static_cast<int64_t>(total)};
+  }
+
+  int attribute(cuda::DeviceAttribute which) const {
+    int value = 0;
+    driver().getAttribute(&value, which, device);
+    return value;
+  }
+
+  /// PTX runs on every later card, unless it uses one generation's own instructions.
+  void checkRuns(const Target &target) const {
+    if (target.vendor != Vendor::Nvidia || target.generation > generation ||
+        (target.hasWgmma() && target.generation != generation))
+      refuse("code for ", target.name, " cannot run on this sm_", generation, " card");
+  }
+
+  OwnedHandle recordEvent() {
+    Handle event = nullptr;
+    driver().createEvent(&event, 0);
+    OwnedHandle owned{event, releaseWithin(context.get(), driver().destroyEvent)};
+    driver().recordEvent(event, nullptr);
+    return owned;
+  }
+
+  int device = 0;
+  int generation = 0;
+  OwnedHandle context;
+};
+
+} // namespace
+
+bool hasCudaDevice() {
+  try {
+    driver();
+    return true;
+  } catch (const Error &) {
+    return false;
+  }
+}
+
+std::shared_ptr<Device> openCudaDevice(std::string_view target, int ordinal) {
+  return std::make_shared<CudaDevice>(target, ordinal);
+}
+
+} // namespace conv

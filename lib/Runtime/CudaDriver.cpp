@@ -1,0 +1,39 @@
+#include "CudaDriver.h"
+
+#include "conv/Problem/Error.h"
+
+#include <dlfcn.h>
+
+namespace conv::cuda {
+
+void *findEntry(const char *symbol) {
+  static void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (!library)
+    throw Error(Status::NotInitialized, "there is no NVIDIA driver: libcuda.so.1 does not load");
+  void *entry = dlsym(library, symbol);
+  if (!entry)
+    throw Error(Status::NotInitialized, "the NVIDIA driver lacks ", symbol,
+                "; it must support CUDA 12.3 or later");
+  return entry;
+}
+
+void check(int result, const char *symbol) {
+  if (result == 0)
+    return;
+  constexpr int kOutOfMemory = 2;
+  const char *message = nullptr;
+  Entry<int, const char **>{"cuGetErrorString"}.unchecked(result, &message);
+  throw Error(result == kOutOfMemory ? Status::AllocFailed : Status::InternalError, symbol,
+              " failed: ", message ? message : "unknown error", " (", result, ")");
+}
+
+const Driver &Driver::get() {
+  static const Driver driver = [] {
+    Driver loaded;
+    loaded.init(0);
+    return loaded;
+  }();
+  return driver;
+}
+
+} // namespace conv::cuda

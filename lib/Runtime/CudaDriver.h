@@ -1,0 +1,90 @@
+// The part of the CUDA driver API that the runtime uses, declared here so that building needs no
+// toolkit.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+namespace conv::cuda {
+
+/// A context, module, function, stream or event.
+using Handle = void *;
+
+enum DeviceAttribute : uint8_t { MultiprocessorCount = 16, CapabilityMajor = 75, CapabilityMinor = 76 };
+constexpr int kMaxDynamicSharedBytes = 8, kSharedMemoryCarveout = 9;
+constexpr int kJitErrorLog = 5, kJitErrorLogBytes = 6;
+constexpr int kProgrammaticStreamSerialization = 6;
+
+struct LaunchAttribute {
+  int id;
+  alignas(8) std::array<int, 16> value;
+};
+
+struct LaunchConfig {
+  std::array<unsigned, 3> grid, block;
+  unsigned sharedBytes;
+  Handle stream;
+  LaunchAttribute *attributes;
+  unsigned attributeCount;
+};
+
+struct alignas(64) EncodedMap {
+  std::array<uint64_t, 16> words;
+};
+
+void *findEntry(const char *symbol);
+/// Throws unless `result` is success.
+void check(int result, const char *symbol);
+
+/// An entry point of the driver, which throws if it fails.
+template <class... Arguments> struct Entry {
+  const char *symbol;
+  int (*unchecked)(Arguments...) = reinterpret_cast<int (*)(Arguments...)>(findEntry(symbol));
+
+  void operator()(Arguments... arguments) const { check(unchecked(arguments...), symbol); }
+};
+
+struct Driver {
+  /// Throws if there is no driver, or no device.
+  static const Driver &get();
+
+  Entry<unsigned> init{"cuInit"};
+  Entry<int *, int> getDevice{"cuDeviceGet"};
+  Entry<int *, int, int> getAttribute{"cuDeviceGetAttribute"};
+  Entry<Handle *, int> retainContext{"cuDevicePrimaryCtxRetain"};
+  Entry<int> releaseContext{"cuDevicePrimaryCtxRelease_v2"};
+  Entry<Handle> pushContext{"cuCtxPushCurrent_v2"};
+  Entry<Handle *> popContext{"cuCtxPopCurrent_v2"};
+
+  Entry<size_t *, size_t *> getMemory{"cuMemGetInfo_v2"};
+  Entry<void **, size_t> allocate{"cuMemAlloc_v2"};
+  Entry<void *> free{"cuMemFree_v2"};
+  Entry<void *, const void *, size_t> copyIn{"cuMemcpyHtoD_v2"};
+  Entry<void *, const void *, size_t> copyOut{"cuMemcpyDtoH_v2"};
+
+  Entry<Handle *, const void *, unsigned, int *, void **> loadModule{"cuModuleLoadDataEx"};
+  Entry<Handle> unloadModule{"cuModuleUnload"};
+  Entry<Handle *, Handle, const char *> getFunction{"cuModuleGetFunction"};
+  Entry<Handle, int, int> setFunctionAttribute{"cuFuncSetAttribute"};
+  Entry<const LaunchConfig *, Handle, void **, void **> launch{"cuLaunchKernelEx"};
+  Entry<Handle> synchronizeStream{"cuStreamSynchronize"};
+
+  Entry<Handle *, unsigned> createEvent{"cuEventCreate"};
+  Entry<Handle> destroyEvent{"cuEventDestroy_v2"};
+  Entry<Handle, Handle> recordEvent{"cuEventRecord"};
+  Entry<Handle> synchronizeEvent{"cuEventSynchronize"};
+  Entry<float *, Handle, Handle> elapsedMs{"cuEventElapsedTime"};
+
+  /// Map, type, rank, address, extents, strides, box, steps; interleave, swizzle, promotion, fill.
+  Entry<EncodedMap *, int, unsigned, void *, const int64_t *, const int64_t *, const int *,
+        const int *, int, int, int, int>
+      encodeTiled{"cuTensorMapEncodeTiled"};
+  /// The same, with two corners, channels and pixels in the place of the box.
+  Entry<EncodedMap *, int, unsigned, void *, const int64_t *, const int64_t *, const int *,
+        const int *, int, int, const int *, int, int, int, int>
+      encodeIm2col{"cuTensorMapEncodeIm2col"};
+  Entry<int *> getVersion{"cuDriverGetVersion"};
+};
+
+} // namespace conv::cuda

@@ -1,0 +1,49 @@
+#include "Backends.h"
+#include "conv/Problem/Error.h"
+
+#include <array>
+
+namespace conv {
+
+std::shared_ptr<Device> Device::open(std::string_view target, int ordinal) {
+  if (target.empty())
+    return hasCudaDevice() ? openCudaDevice(target, ordinal) : openCpuDevice();
+  switch (Target::parse(target).vendor) {
+  case Vendor::Cpu:
+    return openCpuDevice();
+  case Vendor::Nvidia:
+    return openCudaDevice(target, ordinal);
+  case Vendor::Amd:
+    break;
+  }
+  throw Error(Status::NotImplemented, "cannot run on ", target, ": there is no AMD back end");
+}
+
+static void checkPointer(const void *pointer, int64_t alignment, const auto &...name) {
+  if (!pointer)
+    refuse(name..., " is null");
+  if (reinterpret_cast<uintptr_t>(pointer) % alignment != 0)
+    refuse(name..., " is at ", pointer, ", but was compiled for an alignment of ", alignment,
+           " bytes");
+}
+
+void LoadedExecutable::run(std::span<void *const> parameters, void *workspace, void *stream) const {
+  if (parameters.size() != executable.parameters.size())
+    refuse("the executable takes ", executable.parameters.size(), " buffers, not ",
+           parameters.size());
+  for (size_t i = 0; i < parameters.size(); ++i)
+    if (const Tensor &tensor = executable.parameters[i].tensor; tensor.elements() > 0)
+      checkPointer(parameters[i], tensor.alignment, "buffer ", i);
+  if (executable.workspaceBytes > 0)
+    checkPointer(workspace, kFullAlignment, "the workspace");
+
+  for (size_t index = 0; index < executable.launches.size(); ++index) {
+    std::array<void *, kMostLaunchBuffers> buffers{};
+    size_t count = 0;
+    for (size_t place : executable.launches[index].buffers)
+      buffers.at(count++) = place < parameters.size() ? parameters[place] : workspace;
+    launch(index, buffers.data(), stream);
+  }
+}
+
+} // namespace conv

@@ -1,0 +1,195 @@
+#include "conv/Schedule/Hopper.h"
+
+namespace conv {
+
+/// The longest of 64, 32, ... `least` that divides the tile and pads the inner axis by little.
+static std::optional<int64_t> chooseRun(const TiledWalk &walk, int64_t least) {
+  int64_t inner = walk.counts.back();
+  for (int64_t run = 64; run >= least; run /= 2)
+    if (walk.size % run == 0 && (walk.axes.size() == 1 || inner % run == 0 ||
+                                 roundUp(inner, run) * 7 <= roundUp(inner, least) * 8) &&
+        run < 2 * roundUp(inner, least))
+      return run;
+  return std::nullopt;
+}
+
+/// Finds the tap axis that moves the first input along the same dimension as the pixels do.
+static std::optional<Slide> findSlide(const Nest &nest, const HopperSchedule &schedule) {
+  constexpr int64_t kMostTaps = 16, kWidestHalo = 96;
+  AxisId pixel = schedule.rows.inner();
+  for (const Dimension &dim : nest.inputs[0].dims)
+    for (auto [axis, shift] : dim.index.terms) {
+      Slide slide{axis, nest[axis].extent, shift};
+      if (dim.index.coefficient(pixel) == 1 && nest[axis].role == Role::Reduction &&
+          !nest[axis].limit && axis != schedule.reduction.inner() && slide.taps <= kMostTaps &&
+          slide.halo() <= kWidestHalo)
+        return slide;
+    }
+  return std::nullopt;
+}
+
+/// Takes the taps out of the reduction, lengthens each row of pixels by what they reach past its
+/// end, and returns the view of the patch.
+static View applySlide(const Nest &nest, HopperSchedule &schedule, const Slide &slide) {
+  Walk &reduction = schedule.reduction;
+  auto digit = std::ranges::find(reduction.axes, slide.axis) - reduction.axes.begin();
+  reduction.axes.erase(reduction.axes.begin() + digit);
+  reduction.counts.erase(reduction.counts.begin() + digit);
+
+  View patch = nest.inputs[0];
+  for (Dimension &dim : patch.dims) {
+    if (!dim.index.uses(slide.axis))
+      continue;
+    dim.index = dim.index.substituted(slide.axis, slide.shift < 0 ? slide.taps - 1 : 0);
+    // The zeros before one row can be the zeros after the row before it.
+    int64_t &length = schedule.rows.counts.back(), reach = length + slide.halo();
+    Interval start = nest.rangeOf(dim.index.substituted(schedule.rows.inner(), 0));
+    int64_t shared = std::min({-start.high, start.low + reach - dim.extent, slide.halo()});
+    length = reach - std::max<int64_t>(shared, 0);
+  }
+  return patch;
+}
+
+/// Fits boxes to the walks. If `wraps`, a walk that no line follows is one box across its rows.
+static bool matchLoads(const Nest &nest, HopperSchedule &schedule, bool wraps) {
+  std::array views{schedule.slide ? applySlide(nest, schedule, *schedule.slide) : nest.inputs[0],
+                   nest.inputs[1]};
+  auto cut = [&](TiledWalk &walk, bool holdsLines, int64_t least) -> std::optional<int64_t> {
+    if (!holdsLines && wraps)
+      return walk.size;
+    std::optional<int64_t> run = chooseRun(walk, holdsLines ? kWgmmaDepth : least);
+    walk.padInnerTo(run.value_or(1));
+    return run;
+  };
+  bool linesAreDeep = !schedule.operands[0].liesAlongSide || !schedule.operands[1].liesAlongSide;
+  std::optional<int64_t> deepRun = cut(schedule.reduction, linesAreDeep, kWgmmaDepth);
+
+  for (size_t input : {0, 1}) {
+    HopperOperand &operand = schedule.operands.at(input);
+    TiledWalk &side = schedule.sideOf(input);
+    std::optional<int64_t> sideRun = cut(side, operand.liesAlongSide, 8);
+    if (!sideRun || !deepRun)
+      return false;
+    bool alongSide = operand.liesAlongSide;
+    const TiledWalk &along = alongSide ? side : schedule.reduction;
+    const TiledWalk &across = alongSide ? schedule.reduction : side;
+    int64_t halo = input == 0 && schedule.slide ? schedule.slide->halo() : 0;
+    operand.lineLength = alongSide ? *sideRun : *deepRun;
+    operand.boxLines = (alongSide ? *deepRun : *sideRun) + halo;
+    operand.panels = along.size / operand.lineLength;
+    operand.panelLines = across.size + halo;
+    operand.copies = input == 0 ? 1 : schedule.taps();
+    operand.offset = schedule.stageBytes;
+    schedule.stageBytes += operand.copies * operand.panels * operand.panelBytes();
+
+    std::optional<TmaLoad> load =
+        matchTmaLoad(nest, views.at(input),
+                     {along.inner(), operand.lineLength, across, operand.boxLines,
+                      wraps && !(alongSide && linesAreDeep)});
+    if (!load)
+      return false;
+    operand.load = std::move(*load);
+  }
+  return true;
+}
+
+int64_t HopperSchedule::loadedBytes() const {
+  return operands[0].loadedLines() * operands[0].lineBytes() +
+         operands[1].loadedLines() * operands[1].lineBytes();
+}
+
+int64_t HopperSchedule::barrierOffset() const {
+  return stagingOffset() + (stagesOutput ? consumers * 4 * kStagingBytesPerWarp : 0);
+}
+
+int64_t HopperSchedule::consumerRegisters() const {
+  int64_t atLaunch = std::min<int64_t>(65536 / (threads() * resident) / 8 * 8, 248);
+  int64_t share = (atLaunch * (consumers + 1) - kProducerRegisters) / consumers / 8 * 8;
+  return std::min<int64_t>(share, 248);
+}
+
+/// Chooses the warpgroups and the stages, and says whether the tile fits.
+static bool allotResources(const Nest &nest, HopperSchedule &schedule) {
+  constexpr int64_t kSharedPerUnit = 228 << 10, kReservedPerBlock = 1024, kMostStages = 8;
+  constexpr int64_t kRegistersBesideSums = 36;
+  int64_t slabs = schedule.rows.size / kWgmmaRows;
+  schedule.consumers = slabs == 3 ? 3 : std::min<int64_t>(slabs, 2);
+  auto sumsFit = [&] {
+    return slabs / schedule.consumers * schedule.columns.size / 2 + kRegistersBesideSums <=
+           schedule.consumerRegisters();
+  };
+  if (!sumsFit())
+    schedule.consumers = 1;
+
+  schedule.stagesOutput = bytesOf(nest.output.type) == 2 && schedule.columns.size % 16 == 0 &&
+                          nest.output.strideOf(schedule.columns.inner()) == 1;
+  int64_t room = kSharedPerUnit / schedule.resident - kReservedPerBlock - schedule.sharedBytes();
+  schedule.stages = std::min(room / (schedule.stageBytes + 16), kMostStages);
+  return sumsFit() && schedule.stages >= (schedule.resident > 1 ? 2 : 3);
+}
+
+std::optional<HopperSchedule> HopperSchedule::of(const Nest &nest, const Tile &tile) {
+  HopperSchedule plain;
+  plain.resident = tile.resident;
+  plain.rows = {Walk::through(nest, nest.axesOf(Role::Row), nest.inputs[0]), tile.rows};
+  plain.columns = {Walk::through(nest, nest.axesOf(Role::Column), nest.inputs[1]), tile.columns};
+  plain.reduction = {reductionWalk(nest), tile.depth};
+  for (size_t input : {0, 1})
+    plain.operands.at(input).liesAlongSide = isContiguousAlongSide(nest, input);
+  if (tile.slides) {
+    plain.slide = findSlide(nest, plain);
+    if (!plain.slide || plain.operands[0].liesAlongSide)
+      return std::nullopt;
+  }
+  for (bool wraps : {true, false}) {
+    HopperSchedule schedule = plain;
+    if ((wraps || !tile.slides) && matchLoads(nest, schedule, wraps))
+      return allotResources(nest, schedule) ? std::optional(schedule) : std::nullopt;
+  }
+  return std::nullopt;
+}
+
+/// The `sizes` that waste little on `extent`, and the least that covers it in one tile.
+static Extents fittingSizes(int64_t extent, const Extents &sizes) {
+  Extents fitting;
+  for (int64_t size : sizes) {
+    bool covers = size >= extent;
+    // Narrow tiles reload the other input too often, unless the extent itself is narrow.
+    bool isWideEnough = size >= 32 || size * 2 > extent;
+    if (covers || (isWideEnough && roundUp(extent, size) * 3 <= extent * 4))
+      fitting.push_back(size);
+    if (covers && size >= 16)
+      break;
+  }
+  return fitting.empty() ? Extents{sizes.back()} : fitting;
+}
+
+std::vector<Tile> hopperTiles(const Nest &nest) {
+  // Rows of a side that TMA reads in lines are padded to whole lines.
+  auto paddedVolume = [&](Role role, size_t input) {
+    Walk walk = Walk::through(nest, nest.axesOf(role), nest.inputs[input]);
+    walk.padInnerTo(isContiguousAlongSide(nest, input) ? kWgmmaDepth : 1);
+    return walk.length();
+  };
+  Extents heights = fittingSizes(paddedVolume(Role::Row, 0), {64, 128, 192, 256});
+  Extents widths =
+      fittingSizes(paddedVolume(Role::Column, 1), {8, 16, 32, 48, 64, 96, 128, 160, 192, 256});
+  int64_t inner = reductionWalk(nest).counts.back();
+  Extents depths{32, 64, 128};
+  if (inner <= 16)
+    depths.push_back(16);
+  if (inner % 64 != 0 && roundUp(inner, 16) % 48 == 0)
+    depths.push_back(inner % 96 == 0 ? 96 : 48);
+
+  std::vector<Tile> tiles;
+  for (int64_t rows : heights)
+    for (int64_t columns : widths)
+      for (int64_t depth : depths)
+        for (bool slides : {false, true})
+          for (int64_t resident : {1, 2})
+            if (rows * columns * resident <= 40 << 10)
+              tiles.push_back({Engine::Wgmma, rows, columns, depth, slides, resident});
+  return tiles;
+}
+
+} // namespace conv

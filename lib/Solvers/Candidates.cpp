@@ -1,0 +1,152 @@
+// From a formulation and a schedule to a whole plan: copies, the convolution, and the sums after a
+// split.
+#include "Solvers.h"
+#include "conv/Plan/Split.h"
+#include "conv/Schedule/Blocking.h"
+
+#include <cmath>
+#include <memory>
+#include <set>
+
+namespace conv {
+
+static double blockedTimeUs(const Nest &nest, const Target &target) {
+  return launchTimeUs(nest, target, Blocking::of(nest, target).clocks);
+}
+
+/// Appends the sum of partial sums. If few threads would each add many, it is split in its turn.
+static void appendSum(Plan &plan, Nest sum, const Target &target) {
+  constexpr int64_t kManyTerms = 160, kTermsPerThread = 32, kThreadsPerUnit = 256;
+  int64_t terms = sum.volumeOf(Role::Reduction);
+  bool isNarrow = target.isGpu() && sum.parallelVolume() < kThreadsPerUnit * target.computeUnits;
+  if (terms <= (isNarrow ? kManyTerms : kLongestChain)) {
+    plan.steps.push_back({std::move(sum), std::nullopt});
+    return;
+  }
+  Nest rest = splitReduction(plan, sum, ceilDiv(terms, kTermsPerThread), std::nullopt);
+  plan.steps.push_back({std::move(sum), std::nullopt});
+  appendSum(plan, std::move(rest), target);
+}
+
+static Plan assemble(const Formulation &formulation, const std::optional<Tile> &tile, int64_t parts,
+                     const Target &target) {
+  Plan plan = formulation.staging.plan;
+  Nest nest = formulation.nest;
+  std::optional<Nest> last = formulation.staging.gather;
+  if (parts > 1)
+    last = splitReduction(plan, nest, parts, last);
+  plan.steps.push_back({std::move(nest), tile});
+  if (last)
+    appendSum(plan, std::move(*last), target);
+  return plan;
+}
+
+namespace {
+
+/// Makes the candidates of one formulation. All but the main step depends on the split alone, and
+/// is worked out once for each.
+class CandidateMaker {
+public:
+  CandidateMaker(const Formulation &formulation, const Target &target)
+      : formulation(std::make_shared<Formulation>(formulation)), target(target) {
+    for (const Step &copy : formulation.staging.plan.steps)
+      stagingUs += blockedTimeUs(copy.nest, target);
+  }
+
+  Candidate make(const std::string &stem, const std::optional<Tile> &tile, int64_t parts,
+                 const std::function<double(const Nest &)> &clocks) {
+    const Split &split = splitInto(parts);
+    return {concat(stem, formulation->suffix, parts > 1 ? concat("-split", parts) : ""),
+            stagingUs + launchTimeUs(split.main, target, clocks(split.main)) + split.sumsUs,
+            split.workspaceBytes, [formulation = formulation, tile, parts, target = target] {
+              return assemble(*formulation, tile, parts, target);
+            }};
+  }
+
+private:
+  struct Split {
+    Nest main;
+    double sumsUs = 0;
+    int64_t workspaceBytes = 0;
+  };
+
+  const Split &splitInto(int64_t parts) {
+    auto [entry, isNew] = splits.try_emplace(parts);
+    if (isNew) {
+      Plan plan = assemble(*formulation, std::nullopt, parts, target);
+      size_t main = formulation->staging.plan.steps.size();
+      entry->second = {plan.steps[main].nest, 0, plan.workspaceBytes};
+      for (size_t i = main + 1; i < plan.steps.size(); ++i)
+        entry->second.sumsUs += blockedTimeUs(plan.steps[i].nest, target);
+    }
+    return entry->second;
+  }
+
+  std::shared_ptr<const Formulation> formulation;
+  const Target &target;
+  double stagingUs = 0;
+  std::map<int64_t, Split> splits;
+};
+
+} // namespace
+
+std::vector<Formulation> formulate(const std::string &suffix, const Staging &staging) {
+  std::vector<Formulation> forms{{suffix, staging, nestOf(staging.problem, Phases::Apart)}};
+  if (forms.front().nest.volumeOf(Role::Phase) > 1)
+    forms.push_back({suffix + "-interleave", staging, nestOf(staging.problem, Phases::AsColumns)});
+  return forms;
+}
+
+/// The fewest parts that keep the sums accurate, and those that fill one or two waves of tasks.
+static std::set<int64_t> splitsWorthTrying(const TileFit &fit, const Target &target) {
+  // The CPU adds each step's products up apart, so its chain has one link a step.
+  int64_t chain = saturatingMultiply(fit.steps, target.isGpu() ? fit.depth : 1);
+  int64_t fewest = ceilDiv(chain, kLongestChain), most = std::max(fit.steps / 2, fewest);
+  int64_t waves = ceilDiv(saturatingMultiply(fit.tasks, fewest), fit.slots);
+  std::set<int64_t> splits{fewest};
+  for (int64_t halfWaves : {int64_t{1}, 2 * waves, 2 * waves + 2})
+    if (fit.tasks < fit.slots || fewest > 1) {
+      int64_t parts = std::clamp(halfWaves * fit.slots / 2 / fit.tasks, fewest, most);
+      splits.insert(ceilDiv(fit.steps, ceilDiv(fit.steps, parts)));
+    }
+  return splits;
+}
+
+void addTiledCandidates(std::vector<Candidate> &candidates, const Formulation &formulation,
+                        const std::vector<Tile> &tiles, const TileFitter &fit, const Target &target) {
+  std::optional<CandidateMaker> maker;
+  for (const Tile &tile : tiles) {
+    std::optional<TileFit> fitted = fit(formulation.nest, tile);
+    if (!fitted)
+      continue;
+    if (!maker)
+      maker.emplace(formulation, target);
+    std::string stem = concat(tile.rows, "x", tile.columns, "x", tile.depth,
+                              tile.slides ? "-slide" : "", tile.resident > 1 ? "-pair" : "");
+    for (int64_t parts : splitsWorthTrying(*fitted, target))
+      candidates.push_back(maker->make(stem, tile, parts, fitted->clocks));
+  }
+}
+
+std::vector<Candidate> blockedCandidates(const Formulation &formulation, const Target &target) {
+  constexpr int64_t kFewestTerms = 16;
+  const Nest &nest = formulation.nest;
+  int64_t terms = nest.volumeOf(Role::Reduction), fewest = ceilDiv(terms, kLongestChain);
+  // Enough sums for every thread of the device to keep a full block of them.
+  int64_t enough = target.computeUnits * (target.isGpu() ? 64 << 10 : 1 << 10);
+  std::set<int64_t> splits{fewest};
+  for (int64_t parts = 2; parts * kFewestTerms <= terms && parts <= enough / nest.parallelVolume();
+       parts *= 2)
+    splits.insert(std::max(parts, fewest));
+
+  CandidateMaker maker(formulation, target);
+  std::vector<Candidate> candidates;
+  candidates.reserve(splits.size());
+  for (int64_t parts : splits)
+    candidates.push_back(maker.make("blocks", std::nullopt, parts, [&](const Nest &main) {
+      return Blocking::of(main, target).clocks;
+    }));
+  return candidates;
+}
+
+} // namespace conv

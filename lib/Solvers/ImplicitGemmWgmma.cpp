@@ -1,0 +1,96 @@
+// Implicit GEMM on Hopper's TMA and wgmma. Inputs that TMA cannot load as they lie are copied
+// first.
+#include "Solvers.h"
+#include "conv/Schedule/Hopper.h"
+
+namespace conv {
+
+constexpr Clause kHasWgmma{"has-wgmma", "only sm_90a has the wgmma instructions",
+                           [](const Context &at) {
+                             return require(at.target.hasWgmma(), "the target is ", at.target.name);
+                           }};
+
+constexpr Clause kHalfPrecision{
+    "half-precision", "wgmma transposes f16 and bf16 only", [](const Context &at) {
+      ElementType type = at.problem.inputType();
+      return require(bytesOf(type) == 2, "the operands are ", nameOf(type));
+    }};
+
+/// The group counts that make merged groups as wide as a line of 16 to 64 channels.
+static Extents usefulMerges(const Problem &problem) {
+  int64_t groups = problem.conv.groups;
+  int64_t channels = std::max(problem.w.extents[1], problem.w.extents[0] / groups);
+  Extents counts;
+  for (int64_t count = 2; count * channels <= 64 && count <= groups; ++count)
+    if (groups % count == 0 && (count == groups || count * channels % 16 == 0))
+      counts.push_back(count);
+  return counts;
+}
+
+static std::vector<Formulation> formulations(const Problem &problem) {
+  std::vector<Formulation> forms;
+  auto add = [&](const std::string &suffix, const Staging &staging) {
+    std::ranges::move(formulate(suffix, staging), std::back_inserter(forms));
+  };
+  const Staging plain(problem);
+  // The weight gradient moves last, since a split extends the last buffer of the workspace.
+  auto aligned = [&](std::optional<Operand> except = std::nullopt) {
+    Staging staging = plain;
+    for (Operand input : inputsOf(plain.problem.direction))
+      if (input != except)
+        staging.alignChannelsLast(input);
+    return staging;
+  };
+
+  add("", plain);
+  Staging repacked = aligned();
+  if (problem.direction == Direction::BackwardWeights)
+    repacked.sumChannelsLast();
+  if (!repacked.plan.steps.empty() || repacked.gather)
+    add("-repack", repacked);
+  if (plain.canFoldWidth()) {
+    Staging folded = plain;
+    if (problem.direction == Direction::BackwardWeights)
+      folded.alignChannelsLast(Operand::Y);
+    folded.foldWidth();
+    add("-fold", folded);
+  }
+  for (int64_t count : usefulMerges(plain.problem)) {
+    Staging merged = aligned(Operand::W);
+    merged.mergeGroups(count);
+    add(concat("-merge", count), merged);
+  }
+  return forms;
+}
+
+static std::vector<Candidate> candidates(const Context &at) {
+  const Target &target = at.target;
+  auto fit = [&](const Nest &nest, const Tile &tile) -> std::optional<TileFit> {
+    std::optional<HopperSchedule> schedule = HopperSchedule::of(nest, tile);
+    if (!schedule)
+      return std::nullopt;
+    return TileFit{schedule->tasks(nest), schedule->reduction.tiles(),
+                   tile.depth * schedule->taps(), tile.resident * target.computeUnits,
+                   [schedule = std::move(*schedule), &target](const Nest &split) {
+                     return schedule.clocks(split, target);
+                   }};
+  };
+  std::vector<Candidate> candidates;
+  for (Formulation &form : formulations(at.problem)) {
+    addTiledCandidates(candidates, form, hopperTiles(form.nest), fit, target);
+    form.nest = swapped(form.nest);
+    form.suffix += "-swap";
+    addTiledCandidates(candidates, form, hopperTiles(form.nest), fit, target);
+  }
+  return candidates;
+}
+
+const Solver &implicitGemmWgmmaSolver() {
+  static const Solver solver{"ImplicitGemmWgmma",
+                             Algorithm::ImplicitGEMM,
+                             {kIsConvolution, kHasWgmma, kHalfPrecision},
+                             candidates};
+  return solver;
+}
+
+} // namespace conv

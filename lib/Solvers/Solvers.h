@@ -1,0 +1,47 @@
+// The solvers, and what they share.
+#pragma once
+
+#include "conv/Plan/Staging.h"
+#include "conv/Solvers/Solver.h"
+
+namespace conv {
+
+const Solver &implicitGemmWgmmaSolver();
+const Solver &implicitGemmSolver();
+const Solver &directStencilSolver();
+const Solver &biasSumSolver();
+
+constexpr Clause kIsConvolution{
+    "is-convolution", "a bias gradient is a plain sum, with no filter", [](const Context &at) {
+      return require(at.problem.direction != Direction::BackwardBias, "the direction is bwd_bias");
+    }};
+
+/// A problem, staged, with the nest that computes it: what a schedule is chosen for.
+struct Formulation {
+  /// What sets it apart in a config: "-fold-swap".
+  std::string suffix;
+  Staging staging;
+  Nest nest;
+};
+
+/// `staging` with its phases apart and, if that differs, with them as columns.
+std::vector<Formulation> formulate(const std::string &suffix, const Staging &staging);
+
+/// How a tile does on a nest.
+struct TileFit {
+  int64_t tasks, steps;
+  /// The positions in a step, and the blocks that the device runs at once.
+  int64_t depth, slots;
+  /// The clocks of the nest, which may since have been split.
+  std::function<double(const Nest &)> clocks;
+};
+using TileFitter = std::function<std::optional<TileFit>(const Nest &, const Tile &)>;
+
+/// Adds a candidate for each tile that fits, and for each split of its reduction worth trying.
+void addTiledCandidates(std::vector<Candidate> &candidates, const Formulation &formulation,
+                        const std::vector<Tile> &tiles, const TileFitter &fit, const Target &target);
+
+/// The candidates that run `formulation` without tiles.
+std::vector<Candidate> blockedCandidates(const Formulation &formulation, const Target &target);
+
+} // namespace conv
