@@ -1,0 +1,18 @@
+include_directories(${CMAKE_CURRENT_SOURCE_DIR})
+conv_library(ConvTools MLIR common conv-driver conv-opt conv-run)
+
+get_property(objects GLOBAL PROPERTY CONV_OBJECTS)
+add_library(convopt SHARED ${objects})
+target_link_libraries(convopt PRIVATE MLIR LLVM ${CMAKE_DL_LIBS})
+
+function(conv_tool name entry)
+  add_executable(${name} Stub.c)
+  target_compile_definitions(${name} PRIVATE CONV_TOOL_MAIN=${entry})
+  target_link_libraries(${name} PRIVATE convopt)
+  # Relative, so that the same stubs serve in the release archive.
+  set_target_properties(${name} PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/../lib")
+endfunction()
+
+conv_tool(conv-driver convDriverMain)
+conv_tool(conv-opt convOptMain)
+conv_tool(conv-run convRunMain)

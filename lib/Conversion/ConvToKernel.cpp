@@ -85,7 +85,7 @@ private:
     return success();
   }
 
-  void addParameter(Value value, bool isResult) {
+  void addParameter(Value value, IntegerAttr result) {
     Tensor tensor = storedTensorOf(value);
     MemRefLayoutAttrInterface layout;
     if (!tensor.isPacked(channelsFirst(tensor.rank())))
@@ -95,8 +95,10 @@ private:
 
     NamedAttrList list;
     list.set(KernelDialect::kAlign, b.getI64IntegerAttr(tensor.alignment));
-    if (isResult)
-      list.set(KernelDialect::kResult, b.getUnitAttr());
+    if (result)
+      list.set(KernelDialect::kResult, result);
+    if (!isa<BlockArgument>(value))
+      list.set(KernelDialect::kWriteOnly, b.getUnitAttr());
     attributes.push_back(b.getDictionaryAttr(list));
   }
 
@@ -107,7 +109,7 @@ private:
         refuse("each result must come from a conv op of its own");
     for (BlockArgument argument : source.getArguments()) {
       auto held = source.getArgAttrOfType<IntegerAttr>(argument.getArgNumber(), ConvDialect::kHoldsResult);
-      addParameter(argument, /*isResult=*/held != nullptr);
+      addParameter(argument, held);
       if (!held)
         continue;
       auto index = static_cast<size_t>(held.getInt());
@@ -118,9 +120,9 @@ private:
       Place place = places.lookup(argument);
       places[results[index]] = place;
     }
-    for (Value result : results)
+    for (auto [number, result] : llvm::enumerate(results))
       if (!places.contains(result))
-        addParameter(result, /*isResult=*/true);
+        addParameter(result, b.getI64IntegerAttr(static_cast<int64_t>(number)));
   }
 
   /// Tensors between ops keep their part of the workspace. Each op's scratch follows them.

@@ -117,6 +117,7 @@ Source sourceOf(const Call &call) {
 }
 
 Problem problemOf(const Call &call) {
+  call.check();
   // int8x4 with a partial block has no type, but it has verdicts.
   for (Operand input : inputsOf(call.problem.direction))
     if (call.problem[input].extents[1] % call.problem[input].channelBlock != 0)

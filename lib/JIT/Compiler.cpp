@@ -84,13 +84,18 @@ private:
 
 } // namespace
 
-static Parameter parameterOf(func::FuncOp function, unsigned index) {
+static void addParameter(Executable &executable, func::FuncOp function, unsigned index) {
   using kernel::KernelDialect;
   auto type = cast<MemRefType>(function.getArgument(index).getType());
   SmallVector<int64_t> strides = type.getStridesAndOffset().first;
-  return {{elementTypeOf(type.getElementType()), type.getShape().vec(), Extents(strides.begin(), strides.end()),
-           function.getArgAttrOfType<IntegerAttr>(index, KernelDialect::kAlign).getInt()},
-          function.getArgAttr(index, KernelDialect::kResult) != nullptr};
+  executable.parameters.push_back({elementTypeOf(type.getElementType()), type.getShape().vec(), Extents(strides.begin(), strides.end()),
+           function.getArgAttrOfType<IntegerAttr>(index, KernelDialect::kAlign).getInt()});
+  if (!function.getArgAttr(index, KernelDialect::kWriteOnly))
+    ++executable.arguments;
+  if (auto result = function.getArgAttrOfType<IntegerAttr>(index, KernelDialect::kResult)) {
+    executable.results.resize(std::max<size_t>(executable.results.size(), result.getInt() + 1));
+    executable.results[result.getInt()] = index;
+  }
 }
 
 Executable compile(const Source &source, std::string_view entry, const CompileOptions &options) {
@@ -101,7 +106,7 @@ Executable compile(const Source &source, std::string_view entry, const CompileOp
   auto function = module.lookupSymbol<func::FuncOp>(name);
   Executable executable{options.target.name, options.target.features};
   for (unsigned index = 0; index + 1 < function.getNumArguments(); ++index)
-    executable.parameters.push_back(parameterOf(function, index));
+    addParameter(executable, function, index);
   executable.workspaceBytes = cast<MemRefType>(function.getArgumentTypes().back()).getNumElements();
   for (auto binary : module.getOps<kernel::BinaryOp>()) {
     executable.binary = binary.getCode();

@@ -6,8 +6,10 @@
 namespace conv {
 
 std::shared_ptr<Device> Device::open(std::string_view target, int ordinal) {
+  if (target == "cuda" || (target.empty() && hasCudaDevice()))
+    return openCudaDevice("", ordinal);
   if (target.empty())
-    return hasCudaDevice() ? openCudaDevice(target, ordinal) : openCpuDevice();
+    return openCpuDevice();
   switch (Target::parse(target).vendor) {
   case Vendor::Cpu:
     return openCpuDevice();
@@ -32,8 +34,11 @@ void LoadedExecutable::run(std::span<void *const> parameters, void *workspace, v
     refuse("the executable takes ", executable.parameters.size(), " buffers, not ",
            parameters.size());
   for (size_t i = 0; i < parameters.size(); ++i)
-    if (const Tensor &tensor = executable.parameters[i].tensor; tensor.elements() > 0)
+    if (const Tensor &tensor = executable.parameters[i]; tensor.elements() > 0)
       checkPointer(parameters[i], tensor.alignment, "buffer ", i);
+  for (int64_t result : executable.results)
+    if (executable.parameters[result].elements() > 0 && std::ranges::count(parameters, parameters[result]) > 1)
+      refuse("buffer ", result, " is a result, but another buffer has the same address");
   if (executable.workspaceBytes > 0)
     checkPointer(workspace, kFullAlignment, "the workspace");
 

@@ -32,8 +32,8 @@ protected:
 
 class Device {
 public:
-  /// Opens the device that runs code for `target`. An empty name means the GPU, if there is one,
-  /// and else the CPU.
+  /// Opens the device that runs code for `target`. "cuda" means an NVIDIA card's own target. An
+  /// empty name means the GPU, if there is one, and else the CPU.
   static std::shared_ptr<Device> open(std::string_view target, int ordinal = 0);
   virtual ~Device() = default;
 

@@ -38,17 +38,16 @@ struct Launch {
   std::vector<TensorMap> maps;
 };
 
-struct Parameter {
-  /// With its dimensions in the order of the function's signature.
-  Tensor tensor;
-  bool isResult = false;
-};
-
 struct Executable {
   std::string target;
   /// The instruction set extensions that CPU code needs, by LLVM's names.
   std::vector<std::string> features;
-  std::vector<Parameter> parameters;
+  /// The function's arguments, and then the results that no argument holds. Dimensions are in the
+  /// order of their types.
+  std::vector<Tensor> parameters;
+  int64_t arguments = 0;
+  /// For each result, its place among the parameters.
+  Extents results;
   int64_t workspaceBytes = 0;
   /// PTX, or position-independent machine code.
   std::string binary;

@@ -12,9 +12,11 @@ def Kernel_Dialect : Dialect {
   let useDefaultAttributePrinterParser = 1;
   let useDefaultTypePrinterParser = 1;
   let extraClassDeclaration = [{
-    /// On a function argument: its alignment in bytes, and whether it is a result.
+    /// On a function argument: its alignment in bytes, and the number of the result it holds.
     static constexpr llvm::StringLiteral kAlign = "kernel.align";
     static constexpr llvm::StringLiteral kResult = "kernel.result";
+    /// On a function argument that was added for a result, and so is never read.
+    static constexpr llvm::StringLiteral kWriteOnly = "kernel.write_only";
   }];
 }
 

@@ -1,0 +1,39 @@
+"""Convolutions, compiled for their exact shapes, on any array with DLPack.
+
+Arrays are shaped as in PyTorch: N, C, spatial. Their strides give the layout and their device the
+target. The result is of the first argument's kind, and is channels-last if that is.
+"""
+
+from collections.abc import Sequence
+from typing import Any, Unpack
+
+from ._calls import Direction, Operand, call
+from ._descriptor import Keywords
+
+__all__ = ["backward_data", "backward_weights", "forward"]
+
+
+def forward(x: Any, w: Any, bias: Any = None, *, out: Any = None, **keywords: Unpack[Keywords]) -> Any:
+    """Cross-correlates `x` with the filters `w`, and adds `bias` to each channel.
+
+    Keywords:
+        stride=1, dilation=1, output_padding=0: an int, or one for each spatial axis.
+        padding=0: the same, or a (low, high) pair for each axis, or "same" or "valid".
+        groups=1: `w` is K, C / groups, spatial.
+        transposed=False: if true, `w` is C, K / groups, spatial.
+        out=None: where to write the result. It may be float32 whatever the inputs are.
+        algorithm=None, solver=None, config=None: override the cost model's choice.
+        math="strict": "relaxed" admits TF32.
+    """
+    inputs = {Operand.X: x, Operand.W: w} | ({} if bias is None else {Operand.BIAS: bias})
+    return call(Direction.FORWARD, inputs, None, out, keywords)
+
+
+def backward_data(dy: Any, w: Any, x_shape: Sequence[int], *, out: Any = None, **keywords: Unpack[Keywords]) -> Any:
+    """The gradient of `forward`, called with the same keywords, with respect to `x`."""
+    return call(Direction.BACKWARD_DATA, {Operand.Y: dy, Operand.W: w}, x_shape, out, keywords)
+
+
+def backward_weights(x: Any, dy: Any, w_shape: Sequence[int], *, out: Any = None, **keywords: Unpack[Keywords]) -> Any:
+    """The gradient of `forward`, called with the same keywords, with respect to `w`."""
+    return call(Direction.BACKWARD_WEIGHTS, {Operand.X: x, Operand.Y: dy}, w_shape, out, keywords)

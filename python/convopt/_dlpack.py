@@ -1,0 +1,102 @@
+"""Reading an array's memory through DLPack."""
+
+import ctypes
+import math
+from ctypes import POINTER, c_int32, c_int64, c_uint8, c_uint16, c_uint32, c_uint64, c_void_p
+from typing import Any, NamedTuple
+
+# The C API's data types, in its order, by DLPack's type code and bits.
+_TYPES = {(2, 32): "float32", (2, 16): "float16", (4, 16): "bfloat16", (0, 8): "int8", (0, 32): "int32"}
+TYPE_NAMES = tuple(_TYPES.values())
+_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}
+
+_HOST_MEMORY = (1, 3)
+_CUDA_MEMORY = (2, 13)
+_READ_ONLY = 1
+_DEFAULT_STREAM = 1
+_FULL_ALIGNMENT = 16
+
+
+class Layout(NamedTuple):
+    """All that compiled code assumes about an array."""
+
+    dtype: str
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    alignment: int
+
+
+class View(NamedTuple):
+    layout: Layout
+    address: int
+    # The number of the GPU, or None for host memory.
+    gpu: int | None
+    writable: bool
+    # Keeps the memory alive.
+    owner: Any
+
+
+class _Tensor(ctypes.Structure):
+    _fields_ = (
+        ("data", c_void_p),
+        ("device_type", c_int32),
+        ("device_id", c_int32),
+        ("ndim", c_int32),
+        ("code", c_uint8),
+        ("bits", c_uint8),
+        ("lanes", c_uint16),
+        ("shape", POINTER(c_int64)),
+        ("strides", POINTER(c_int64)),
+        ("byte_offset", c_uint64),
+    )
+
+
+class _VersionedTensor(ctypes.Structure):
+    _fields_ = (
+        ("version", c_uint32 * 2),
+        ("context", c_void_p),
+        ("deleter", c_void_p),
+        ("flags", c_uint64),
+        ("tensor", _Tensor),
+    )
+
+
+_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
+_capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
+
+
+def layout_at(address: int, dtype: str, shape: tuple[int, ...], strides: tuple[int, ...]) -> Layout:
+    if dtype not in TYPE_NAMES:
+        raise TypeError(f"an array holds {dtype}, but must hold one of {', '.join(TYPE_NAMES)}")
+    return Layout(dtype, shape, strides, math.gcd(address, _FULL_ALIGNMENT))
+
+
+def packed_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(math.prod(shape[dim + 1 :]) for dim in range(len(shape)))
+
+
+def view_of(array: Any) -> View:
+    if not hasattr(array, "__dlpack__"):
+        raise TypeError(f"expected an array with DLPack, not {type(array).__name__}")
+    memory, ordinal = array.__dlpack_device__()
+    if memory not in _HOST_MEMORY + _CUDA_MEMORY:
+        raise TypeError(f"an array is on DLPack device type {int(memory)}, not the CPU or CUDA")
+    on_gpu = memory in _CUDA_MEMORY
+    stream = _DEFAULT_STREAM if on_gpu else None
+    try:
+        capsule = array.__dlpack__(stream=stream, max_version=(1, 0))
+    except TypeError:  # The protocol's way to meet a producer from before version 1.
+        capsule = array.__dlpack__(stream=stream)
+
+    name = _capsule_name(capsule)
+    pointer = _capsule_pointer(capsule, name)
+    versioned = _VersionedTensor.from_address(pointer) if name == b"dltensor_versioned" else None
+    tensor = versioned.tensor if versioned else _Tensor.from_address(pointer)
+    shape = tuple(tensor.shape[: tensor.ndim])
+    strides = tuple(tensor.strides[: tensor.ndim]) if tensor.strides else packed_strides(shape)
+    address = (tensor.data or 0) + tensor.byte_offset
+    dtype = f"{_KINDS.get(tensor.code, 'type')}{tensor.bits}"
+    writable = not (versioned and versioned.flags & _READ_ONLY)
+    return View(layout_at(address, dtype, shape, strides), address, ordinal if on_gpu else None, writable, capsule)

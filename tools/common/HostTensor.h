@@ -1,0 +1,48 @@
+// A tensor in host memory, laid out exactly as the device will see it.
+#pragma once
+
+#include "conv/Runtime/Device.h"
+
+namespace conv {
+
+double decode(ElementType type, const std::byte *element);
+/// Rounds to the nearest even.
+void encode(ElementType type, double value, std::byte *element);
+
+/// Steps `index` through `extents` in row-major order. Returns false after the last.
+bool advance(Extents &index, const Extents &extents);
+
+class HostTensor {
+public:
+  /// Leaves `guardBytes` free at each end, and aligns element zero no better than `tensor` says.
+  explicit HostTensor(Tensor tensor, int64_t guardBytes = 0);
+  static int64_t bytesFor(const Tensor &tensor);
+
+  int64_t offsetOf(std::span<const int64_t> index) const;
+  double at(int64_t offset) const { return decode(tensor.type, &bytes[origin + offset * size]); }
+  void set(int64_t offset, double value) { encode(tensor.type, value, &bytes[origin + offset * size]); }
+
+  /// Fills all the memory with seeded values, uniform in [-1, 1) or over the range of an i8.
+  void randomize(uint64_t seed);
+  /// Fills all the memory with NaN, or with an integer that no test's sum reaches.
+  void poison();
+  /// The elements of the whole memory that hold poison or are not finite.
+  int64_t countPoison() const;
+  int64_t capacity() const { return std::ssize(bytes) / size; }
+
+  /// Copies the memory to `device`, and returns the address of element zero there.
+  void *upload(Device &device);
+  void download(Device &device);
+
+  Tensor tensor;
+  std::vector<std::byte> bytes;
+
+private:
+  int64_t size, origin;
+  Allocation onDevice;
+};
+
+/// Refuses tensors that do not fit `device`, or whose copies do not fit the host.
+void checkMemory(const Device &device, const std::vector<Tensor> &tensors, int64_t workspaceBytes);
+
+} // namespace conv

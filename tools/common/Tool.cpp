@@ -1,0 +1,57 @@
+#include "common/Tool.h"
+
+#include "llvm/Support/Error.h"
+#include "llvm/Support/MemoryBuffer.h"
+
+namespace conv {
+
+void CompileFlags::parse(llvm::ArrayRef<const char *> arguments, llvm::StringRef overview) {
+  llvm::cl::HideUnrelatedOptions(category);
+  llvm::cl::ParseCommandLineOptions(static_cast<int>(arguments.size()), arguments.data(), overview);
+}
+
+CompileOptions CompileFlags::optionsFor(Target base) const {
+  base.describeDevice(computeUnits, maxAlloc);
+  Preferences preferences{parsePolicy(policy), solver, algorithm, config, std::nullopt};
+  if (workspaceLimit < 0)
+    refuse("workspace-limit is ", workspaceLimit.getValue(), ", but must not be negative");
+  if (workspaceLimit.getNumOccurrences() > 0)
+    preferences.workspaceLimit = workspaceLimit;
+  preferences.check();
+  return {base, parseMath(math), preferences};
+}
+
+std::string readFile(const std::string &path) {
+  auto buffer = llvm::MemoryBuffer::getFileOrSTDIN(path);
+  if (!buffer)
+    refuse("cannot read ", path, ": ", buffer.getError().message());
+  return (*buffer)->getBuffer().str();
+}
+
+std::string readText(const std::string &path) {
+  std::string bytes = readFile(path);
+  llvm::StringRef text = bytes;
+  text.consume_front("\xEF\xBB\xBF");
+  return text.str();
+}
+
+void writeFile(const std::string &path, std::string_view bytes) {
+  llvm::Error failure = llvm::writeToOutput(path, [&](llvm::raw_ostream &stream) {
+    stream << bytes;
+    return llvm::Error::success();
+  });
+  if (failure)
+    refuse("cannot write ", llvm::toString(std::move(failure)));
+}
+
+int runTool(std::string_view tool, llvm::function_ref<int()> main) {
+  try {
+    return main();
+  } catch (const std::exception &error) {
+    llvm::outs().flush();
+    llvm::errs() << tool << ": error: " << error.what() << '\n';
+    return 1;
+  }
+}
+
+} // namespace conv

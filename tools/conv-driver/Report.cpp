@@ -1,0 +1,130 @@
+#include "Report.h"
+
+#include "llvm/Support/Format.h"
+#include "llvm/Support/JSON.h"
+
+#include <cmath>
+
+namespace conv {
+
+namespace json = llvm::json;
+
+static std::string asText(std::string_view bytes) {
+  return json::isUTF8(bytes) ? std::string(bytes) : json::fixUTF8(bytes);
+}
+
+static json::Value jsonOf(const Verdict &verdict, size_t configs) {
+  json::Object solver{{"name", std::string(verdict.solver->name)},
+                      {"algorithm", std::string(nameOf(verdict.solver->algorithm))},
+                      {"applicable", verdict.applies()},
+                      {"reason", verdict.reason},
+                      {"workspace", verdict.applies() ? verdict.candidates[0].workspaceBytes : 0},
+                      {"estimate_us", verdict.applies() ? json::Value(verdict.candidates[0].estimateUs) : nullptr}};
+  json::Array listed;
+  for (const Candidate &one : llvm::ArrayRef(verdict.candidates).take_front(configs))
+    listed.push_back(json::Object{{"config", one.config}, {"workspace", one.workspaceBytes}, {"estimate_us", one.estimateUs}});
+  if (configs > 0)
+    solver["configs"] = std::move(listed);
+  return solver;
+}
+
+/// The problem as it was understood, so that scripts need no parser of their own.
+static json::Value jsonOf(const Problem &problem) {
+  auto tensor = [](const Tensor &it) {
+    return json::Object{{"type", std::string(nameOf(it.type))}, {"shape", json::Array(it.extents)}, {"strides", json::Array(it.strides)}};
+  };
+  json::Array strides, dilations, padding, outputPadding;
+  for (const Window &window : problem.conv.windows) {
+    strides.push_back(window.stride);
+    dilations.push_back(window.dilation);
+    padding.push_back(json::Array{window.padLow, window.padHigh});
+    outputPadding.push_back(window.outputPad);
+  }
+  return json::Object{{"x", tensor(problem.x)}, {"w", tensor(problem.w)}, {"y", tensor(problem.y)},
+                      {"stride", std::move(strides)}, {"dilation", std::move(dilations)},
+                      {"padding", std::move(padding)}, {"output_padding", std::move(outputPadding)},
+                      {"groups", problem.conv.groups}, {"transposed", problem.conv.transposed}};
+}
+
+static void printJson(const Report &report, size_t configs) {
+  json::Array solvers;
+  int64_t workspaceQuery = 0;
+  for (const Verdict &verdict : report.verdicts) {
+    solvers.push_back(jsonOf(verdict, configs));
+    if (verdict.applies())
+      workspaceQuery = std::max(workspaceQuery, verdict.candidates[0].workspaceBytes);
+  }
+  json::Object object{{"problem", asText(report.line)},
+                      {"direction", std::string(nameOf(report.problem.direction))},
+                      {"target", report.target.name},
+                      {"convolution", jsonOf(report.problem)},
+                      {"output_shape", json::Array(report.problem.y.extents)},
+                      {"chosen", report.choice ? json::Value(std::string(report.choice->solver->name)) : nullptr},
+                      {"config", report.choice ? json::Value(report.choice->candidate.config) : nullptr},
+                      {"workspace_query", workspaceQuery},
+                      {"solvers", std::move(solvers)}};
+  if (report.compileMs)
+    object["compile_ms"] = *report.compileMs;
+  if (report.timeUs)
+    object["time_us"] = *report.timeUs;
+  if (const auto &checked = report.verification) {
+    object["rel_error"] = std::isfinite(checked->error) ? json::Value(checked->error) : nullptr;
+    object["verified"] = checked->fault.empty();
+    if (!checked->fault.empty())
+      object["fault"] = checked->fault;
+  }
+  llvm::outs() << json::Value(std::move(object)) << '\n';
+}
+
+static double gigaflopsOf(const Problem &problem, double timeUs) {
+  if (problem.direction == Direction::BackwardBias)
+    return problem.y.elements() / timeUs / 1e3;
+  const Tensor &narrow = problem.conv.transposed ? problem.x : problem.y;
+  return 2.0 * narrow.elements() * problem.w.elements() / problem.w.extents[0] / timeUs / 1e3;
+}
+
+static void printVerdicts(const std::vector<Verdict> &verdicts, size_t configs) {
+  for (const Verdict &verdict : verdicts) {
+    llvm::outs() << "    " << verdict.describe() << '\n';
+    for (const Candidate &one : llvm::ArrayRef(verdict.candidates).take_front(configs))
+      llvm::outs() << llvm::format("      %10.1f us  ", one.estimateUs) << one.config << '\n';
+  }
+}
+
+void Printer::printLine(const std::string &line) const {
+  if (!isJson)
+    llvm::outs() << line << '\n';
+}
+
+void Printer::print(const Report &report) const {
+  llvm::raw_ostream &out = llvm::outs();
+  if (isJson) {
+    printJson(report, configs);
+    return out.flush();
+  }
+  out << "  " << nameOf(report.problem.direction) << " on " << report.target.name << ": ";
+  if (report.choice)
+    out << report.choice->solver->name << ' ' << report.choice->candidate.config;
+  else
+    out << "no solver applies";
+  if (report.compileMs)
+    out << llvm::format(", compiled in %.0f ms", *report.compileMs);
+  if (report.timeUs)
+    out << llvm::format(", %.1f us, %.1f GFLOP/s", *report.timeUs, gigaflopsOf(report.problem, *report.timeUs));
+  if (const auto &checked = report.verification)
+    out << llvm::format(", error %.1e, ", checked->error) << (checked->fault.empty() ? "verified" : "FAILED: ") << checked->fault;
+  out << '\n';
+  if (explains)
+    printVerdicts(report.verdicts, configs);
+  out.flush();
+}
+
+void Printer::printError(const std::string &line, std::string_view place, std::string_view message) const {
+  if (isJson)
+    llvm::outs() << json::Value(json::Object{{"problem", asText(line)}, {"error", asText(message)}}) << '\n';
+  llvm::outs().flush();
+  if (!isJson)
+    llvm::errs() << "conv-driver: error: " << place << message << '\n';
+}
+
+} // namespace conv

@@ -1,0 +1,31 @@
+// What conv-driver prints about one direction of one problem, as text or as a line of JSON.
+#pragma once
+
+#include "Trial.h"
+#include "conv/Solvers/Selection.h"
+
+namespace conv {
+
+struct Report {
+  const std::string &line;
+  const Problem &problem;
+  const Target &target;
+  const std::vector<Verdict> &verdicts;
+  std::optional<Choice> choice;
+  std::optional<double> compileMs, timeUs;
+  std::optional<Verification> verification;
+};
+
+struct Printer {
+  bool isJson = false;
+  /// Whether text shows every solver's verdict, and how many of its configs either form lists.
+  bool explains = false;
+  size_t configs = 0;
+
+  void printLine(const std::string &line) const;
+  void print(const Report &report) const;
+  /// `place` is "file:line: ", or empty.
+  void printError(const std::string &line, std::string_view place, std::string_view message) const;
+};
+
+} // namespace conv

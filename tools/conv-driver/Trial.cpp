@@ -1,0 +1,160 @@
+#include "Trial.h"
+
+#include "Reference.h"
+#include "conv/Problem/Error.h"
+#include "conv/Runtime/ThreadPool.h"
+#include "llvm/Support/xxhash.h"
+
+#include <cmath>
+#include <random>
+
+namespace conv {
+
+constexpr int64_t kGuardBytes = 1024;
+
+std::vector<Tensor> Trial::tensorsOf(const Call &call) {
+  std::vector<Tensor> tensors;
+  for (Operand input : inputsOf(call.problem.direction))
+    tensors.push_back(call.problem[input]);
+  if (call.bias)
+    tensors.push_back(*call.bias);
+  tensors.push_back(call.problem.result());
+  return tensors;
+}
+
+Trial::Trial(const Call &call, Device &device)
+    : call(call), device(device), result(call.problem.result(), kGuardBytes) {
+  std::vector<Tensor> tensors = tensorsOf(call);
+  tensors.pop_back();
+  for (const Tensor &tensor : tensors) {
+    inputs.emplace_back(tensor);
+    inputs.back().randomize(inputs.size());
+    buffers.push_back(inputs.back().upload(device));
+  }
+  buffers.push_back(nullptr);
+  resetResult();
+}
+
+/// Poisons the result's memory, but for the old values that beta blends in.
+void Trial::resetResult() {
+  result.poison();
+  Extents index(result.tensor.rank(), 0);
+  std::minstd_rand source(result.tensor.elements());
+  for (bool more = call.beta != 0 && result.tensor.elements() > 0; more; more = advance(index, result.tensor.extents))
+    result.set(result.offsetOf(index), (static_cast<double>(source() % 255) - 127) / (isInteger(result.tensor.type) ? 1 : 64));
+  buffers.back() = result.upload(device);
+}
+
+Trial::Expectation Trial::expectAt(const Extents &index) const {
+  const Problem &problem = call.problem;
+  ReferenceSum sum = referenceSum(problem, inputs[0], inputs[inputsOf(problem.direction).size() - 1], index);
+  if (isInteger(problem.inputType()) && !isInteger(result.tensor.type)) {
+    sum.value = static_cast<float>(sum.value) * problem.conv.lowpQuant;
+    sum.squares *= std::pow(problem.conv.lowpQuant, 2);
+  }
+  sum = {call.alpha * sum.value, call.alpha * call.alpha * sum.squares};
+  int64_t offset = result.offsetOf(index);
+  if (call.bias)
+    sum.add(inputs.back().at(index[1] * call.bias->strides[0]));
+  if (call.beta != 0)
+    sum.add(call.beta * result.at(offset));
+  return {offset, sum.value, sum.squares};
+}
+
+/// All elements if that is affordable. Otherwise the first and last rows, or as much of them as a
+/// quarter of the sample covers, and others at random.
+void Trial::computeExpectations() {
+  constexpr int64_t kAffordableTerms = 200'000'000, kFewestSamples = 256, kTermsPerSample = 100;
+  const Extents &extents = result.tensor.extents;
+  int64_t total = result.tensor.elements();
+  int64_t count = std::min(total, std::max(kAffordableTerms / (termsPerSum(call.problem) + kTermsPerSample), kFewestSamples));
+  int64_t edge = count == total ? total : count / 4;
+  expected.resize(count);
+  constexpr int64_t kPieces = 64;
+  ThreadPool::shared().forEach(kPieces, [&](int64_t piece) {
+    std::mt19937_64 source(piece);
+    Extents index(extents.size());
+    for (int64_t sample = count * piece / kPieces; sample < count * (piece + 1) / kPieces; ++sample) {
+      auto element = static_cast<int64_t>(source() % total);
+      if (sample < 2 * edge)
+        element = sample < edge ? sample : total - 1 - (sample - edge);
+      for (size_t dim = extents.size(); dim-- > 0; element /= extents[dim])
+        index[dim] = element % extents[dim];
+      expected[sample] = expectAt(index);
+    }
+  });
+}
+
+static double errorBound(const Call &call, Math math) {
+  constexpr double kF32 = 2e-5, kF16 = 1e-3, kBF16 = 4e-3;
+  ElementType type = call.problem.inputType();
+  bool blends = call.alpha != 1 || call.beta != 0 || call.bias;
+  if (isInteger(type))
+    return blends && !isInteger(call.problem.result().type) ? kF32 : 0;
+  // TF32 has the precision of f16.
+  if (type == ElementType::F32)
+    return math == Math::Strict ? kF32 : kF16;
+  return type == ElementType::F16 ? kF16 : kBF16;
+}
+
+Verification Trial::compare(double bound) const {
+  constexpr double kWorstElement = 20;
+  double errors = 0, values = 0, squares = 0, worst = 0, largest = 0;
+  for (const Expectation &one : expected) {
+    double error = std::abs(result.at(one.offset) - one.value);
+    errors += error * error;
+    values += one.value * one.value;
+    squares += one.squares;
+    worst = std::max(worst, error);
+    largest = std::max({largest, std::abs(one.value), std::sqrt(one.squares)});
+  }
+  Verification outcome{errors == 0 ? 0 : std::sqrt(errors / std::max(values, squares))};
+  if (!(outcome.error <= bound))
+    outcome.fault = concat("the error is ", outcome.error, ", above the bound of ", bound);
+  else if (worst > kWorstElement * bound * largest)
+    outcome.fault = concat("one element is off by ", worst, ", where the largest is ", largest);
+  return outcome;
+}
+
+Verification Trial::verify(const LoadedExecutable &loaded, Math math) {
+  int64_t words = ceilDiv(loaded.executable.workspaceBytes, 4);
+  HostTensor workspace(Tensor::packed(ElementType::F32, {words}, {0}), kGuardBytes);
+  workspace.poison();
+  void *scratch = workspace.upload(device);
+  auto run = [&] {
+    resetResult();
+    if (expected.empty())
+      computeExpectations();
+    loaded.run(buffers, scratch, nullptr);
+    result.download(device);
+    return llvm::xxh3_64bits({reinterpret_cast<const uint8_t *>(result.bytes.data()), result.bytes.size()});
+  };
+  uint64_t firstBits = run();
+  Verification outcome = compare(errorBound(call, math));
+  if (!outcome.fault.empty())
+    return outcome;
+
+  int64_t unwritten = result.countPoison() - (result.capacity() - result.tensor.elements());
+  workspace.download(device);
+  auto isIntact = [](std::byte byte) { return byte == std::byte{0xff}; };
+  std::span<const std::byte> band(workspace.bytes);
+  if (unwritten != 0)
+    outcome.fault = unwritten > 0 ? concat(unwritten, " elements are unwritten or not finite")
+                                  : concat(-unwritten, " elements outside the result were written");
+  else if (!std::ranges::all_of(band.first(kGuardBytes), isIntact) || !std::ranges::all_of(band.last(kGuardBytes), isIntact))
+    outcome.fault = "memory outside the workspace was written";
+  else if (run() != firstBits)
+    outcome.fault = "a second run gave other bits";
+  return outcome;
+}
+
+double Trial::timeUs(const LoadedExecutable &loaded, int64_t iterations) {
+  Allocation workspace = device.allocate(loaded.executable.workspaceBytes);
+  loaded.run(buffers, workspace.get(), nullptr);
+  return device.timeUs([&] {
+    for (int64_t i = 0; i < iterations; ++i)
+      loaded.run(buffers, workspace.get(), nullptr);
+  }) / iterations;
+}
+
+} // namespace conv

@@ -1,0 +1,48 @@
+// Running a call on random tensors, checking it against the reference, and timing it.
+#pragma once
+
+#include "common/HostTensor.h"
+#include "conv/Problem/Problem.h"
+
+namespace conv {
+
+struct Verification {
+  /// ||out - ref|| / max(||ref||, ||sqrt(conv(x^2, w^2))||), over the elements checked.
+  double error = 0;
+  /// What is wrong, or nothing.
+  std::string fault;
+};
+
+/// The tensors of a call and its expected result, on which several executables may be tried.
+class Trial {
+public:
+  Trial(const Call &call, Device &device);
+
+  Verification verify(const LoadedExecutable &loaded, Math math);
+  /// The mean of `iterations` calls, after one to warm up.
+  double timeUs(const LoadedExecutable &loaded, int64_t iterations);
+
+  /// The tensors that a trial of `call` keeps on the device.
+  static std::vector<Tensor> tensorsOf(const Call &call);
+
+private:
+  struct Expectation {
+    int64_t offset;
+    double value, squares;
+  };
+
+  void resetResult();
+  void computeExpectations();
+  Expectation expectAt(const Extents &index) const;
+  Verification compare(double bound) const;
+
+  Call call;
+  Device &device;
+  /// The inputs, and the bias if there is one.
+  std::vector<HostTensor> inputs;
+  HostTensor result;
+  std::vector<void *> buffers;
+  std::vector<Expectation> expected;
+};
+
+} // namespace conv
