@@ -32,8 +32,6 @@ static void addWindowAttributes(Builder &b, NamedAttrList &attributes, const Con
     attributes.set("groups", b.getI64IntegerAttr(conv.groups));
   if (conv.transposed)
     attributes.set("transposed", b.getUnitAttr());
-  if (conv.lowpQuant != 1)
-    attributes.set("lowp_quant", b.getF32FloatAttr(conv.lowpQuant));
 }
 
 /// alpha * sum + bias + beta * old, leaving out whatever changes nothing.
@@ -94,6 +92,8 @@ static void buildFunction(ImplicitLocOpBuilder &b, const Call &call) {
     state.addAttribute("extra_layouts", b.getStrArrayAttr(extraLayouts));
   if (problem.direction != Direction::BackwardBias)
     addWindowAttributes(b, state.attributes, problem.conv);
+  if (problem.conv.lowpQuant != 1)
+    state.addAttribute("lowp_quant", b.getF32FloatAttr(problem.conv.lowpQuant));
   buildBlend(b, *state.addRegion(), call);
   func::ReturnOp::create(b, b.OpBuilder::create(state)->getResults());
 }

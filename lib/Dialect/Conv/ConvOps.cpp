@@ -37,6 +37,10 @@ static void readPadding(Convolution &conv, Attribute padding) {
   }
 }
 
+template <class Op> static float readLowpQuant(Op &op) {
+  return op.getLowpQuant().value_or(APFloat(1.0F)).convertToFloat();
+}
+
 /// `op` is one of the three ops with a filter, or an adaptor of one.
 template <class Op> static Convolution readConvolution(Op &op) {
   Convolution conv;
@@ -55,7 +59,7 @@ template <class Op> static Convolution readConvolution(Op &op) {
     readPadding(conv, padding);
   conv.groups = static_cast<int64_t>(op.getGroups().value_or(1));
   conv.transposed = op.getTransposed();
-  conv.lowpQuant = op.getLowpQuant().value_or(APFloat(1.0F)).convertToFloat();
+  conv.lowpQuant = readLowpQuant(op);
   return conv;
 }
 

@@ -21,6 +21,15 @@ void printLayouts(OpAsmPrinter &printer, Operation * /*op*/, ArrayAttr layouts) 
   printer << ']';
 }
 
+ParseResult parseNumbers(OpAsmParser &parser, DenseI64ArrayAttr &numbers) {
+  numbers = dyn_cast_or_null<DenseI64ArrayAttr>(DenseI64ArrayAttr::parse(parser, {}));
+  return success(numbers != nullptr);
+}
+
+void printNumbers(OpAsmPrinter &printer, Operation * /*op*/, DenseI64ArrayAttr numbers) {
+  numbers.print(printer);
+}
+
 ParseResult parsePadding(OpAsmParser &parser, Attribute &padding) {
   StringRef mode;
   if (failed(parser.parseOptionalKeyword(&mode)))

@@ -9,6 +9,10 @@ namespace conv {
 mlir::ParseResult parseLayouts(mlir::OpAsmParser &parser, mlir::ArrayAttr &layouts);
 void printLayouts(mlir::OpAsmPrinter &printer, mlir::Operation *op, mlir::ArrayAttr layouts);
 
+/// `[2, 2]`
+mlir::ParseResult parseNumbers(mlir::OpAsmParser &parser, mlir::DenseI64ArrayAttr &numbers);
+void printNumbers(mlir::OpAsmPrinter &printer, mlir::Operation *op, mlir::DenseI64ArrayAttr numbers);
+
 /// `same`, `valid`, or `[1, [0, 1]]`
 mlir::ParseResult parsePadding(mlir::OpAsmParser &parser, mlir::Attribute &padding);
 void printPadding(mlir::OpAsmPrinter &printer, mlir::Operation *op, mlir::Attribute padding);

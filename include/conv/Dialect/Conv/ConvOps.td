@@ -67,7 +67,8 @@ def Conv_OpInterface : OpInterface<"ConvOp"> {
 class Conv_Op<string mnemonic, string direction, dag operands, dag window, list<Trait> traits>
     : Op<Conv_Dialect, mnemonic, !listconcat([Pure, IsolatedFromAbove, Conv_OpInterface], traits)> {
   let arguments = !con(operands, (ins Variadic<Conv_Tensor>:$extras, StrArrayAttr:$layouts), window,
-                       (ins OptionalAttr<StrArrayAttr>:$extra_layouts,
+                       (ins OptionalAttr<F32Attr>:$lowp_quant,
+                            OptionalAttr<StrArrayAttr>:$extra_layouts,
                             OptionalAttr<StrAttr>:$solver, OptionalAttr<StrAttr>:$config));
   let results = (outs Conv_Tensor:$result);
   let regions = (region MaxSizedRegion<1>:$epilogue);
@@ -81,7 +82,7 @@ class Conv_Op<string mnemonic, string direction, dag operands, dag window, list<
     ::llvm::LogicalResult $cppClass::verify() { return verifyShapes(*this); }
     ::llvm::LogicalResult $cppClass::verifyRegions() { return verifyEpilogue(*this); }
   }];
-  string choiceFormat = "`solver` $solver | `config` $config";
+  string commonFormat = "`lowp_quant` $lowp_quant | `solver` $solver | `config` $config";
   string resultFormat = [{
     `->` type($result) `` custom<Epilogue>($extras, type($extras), $extra_layouts, $epilogue)
   }];
@@ -94,12 +95,12 @@ class Conv_FilterOp<string mnemonic, string direction, string first, string seco
                    OptionalAttr<DenseI64ArrayAttr>:$dilations,
                    OptionalAttr<AnyAttrOf<[ArrayAttr, StrAttr]>>:$padding,
                    OptionalAttr<I64Attr>:$groups, UnitAttr:$transposed,
-                   OptionalAttr<DenseI64ArrayAttr>:$output_padding,
-                   OptionalAttr<F32Attr>:$lowp_quant), traits> {
+                   OptionalAttr<DenseI64ArrayAttr>:$output_padding), traits> {
   let assemblyFormat = "$" # first # "`,` $" # second # [{ `layouts` custom<Layouts>($layouts)
-    oilist(`strides` $strides | `dilations` $dilations | `padding` custom<Padding>($padding)
-           | `groups` $groups | `transposed` $transposed | `output_padding` $output_padding
-           | `lowp_quant` $lowp_quant | }] # choiceFormat # ") attr-dict `:` `(` type($" # first #
+    oilist(`strides` custom<Numbers>($strides) | `dilations` custom<Numbers>($dilations)
+           | `padding` custom<Padding>($padding) | `groups` $groups | `transposed` $transposed
+           | `output_padding` custom<Numbers>($output_padding) |
+    }] # commonFormat # ") attr-dict `:` `(` type($" # first #
     ") `,` type($" # second # ") `)`" # resultFormat;
   let extraClassDefinition = verifiers # [{
     Convolution $cppClass::getConvolution() { return readConvolution(*this); }
@@ -139,7 +140,8 @@ def Conv_BackwardWeightsOp : Conv_FilterOp<"backward_weights", "BackwardWeights"
   }];
 }
 
-def Conv_BackwardBiasOp : Conv_Op<"backward_bias", "BackwardBias", (ins Conv_Tensor:$dy), (ins),
+def Conv_BackwardBiasOp : Conv_Op<"backward_bias", "BackwardBias", (ins Conv_Tensor:$dy),
+                                  (ins),
                                   [InferShapedTypeOpAdaptor]> {
   let summary = "Sums an output gradient over everything but its channels";
   let description = [{
@@ -147,9 +149,11 @@ def Conv_BackwardBiasOp : Conv_Op<"backward_bias", "BackwardBias", (ins Conv_Ten
     %db = conv.backward_bias %dy layouts [nhwc, c] : (tensor<8x28x28x128xf16>) -> tensor<128xf16>
     ```
   }];
-  let assemblyFormat = "$dy `layouts` custom<Layouts>($layouts) oilist(" # choiceFormat #
+  let assemblyFormat = "$dy `layouts` custom<Layouts>($layouts) oilist(" # commonFormat #
                        ") attr-dict `:` `(` type($dy) `)`" # resultFormat;
-  let extraClassDefinition = verifiers # "Convolution $cppClass::getConvolution() { return {}; }";
+  let extraClassDefinition = verifiers # [{
+    Convolution $cppClass::getConvolution() { return {.lowpQuant = readLowpQuant(*this)}; }
+  }];
 }
 
 def Conv_YieldOp : Op<Conv_Dialect, "yield", [

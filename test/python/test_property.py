@@ -1,0 +1,64 @@
+"""Every applicable solver agrees with the reference on random problems."""
+
+import collections
+import os
+import random
+import shutil
+
+import pytest
+from random_problems import TYPES, draw
+from tools import assert_all_verify, drive_in_parallel, require
+
+SEED = os.environ.get("CONV_SEED", "0")
+DRAWS = int(os.environ.get("CONV_DRAWS", "24"))
+LEAST_COVERAGE = 20
+DIRECTIONS = ("fwd", "bwd_data", "bwd_weights")
+
+
+def draw_lines(target, kind, count):
+    rng = random.Random(f"{SEED} {target} {kind}")
+    lines = [draw(rng, kind, bias=i < LEAST_COVERAGE or i % 4 == 0) for i in range(count)]
+    if target == "sm_90a" and kind in ("f16", "bf16"):
+        lines += [draw(rng, kind, tidy=True, bias=i % 4 == 0) for i in range(2 * count)]
+    return lines
+
+
+def count_cases(records):
+    cases = {(record["chosen"], record["direction"], record["problem"]) for record in records}
+    return collections.Counter((solver, direction) for solver, direction, _ in cases)
+
+
+@pytest.mark.parametrize("kind", TYPES)
+@pytest.mark.parametrize("target", ["cpu", "sm_80", "sm_90a"])
+def test_solvers_match_the_reference(target, kind):
+    require(target)
+    # Planning for few units gives each persistent block several tiles of a small problem.
+    records = drive_in_parallel(draw_lines(target, kind, DRAWS), "--target", target, "--survey", 2, "--compute-units", 5)
+    assert_all_verify(records)
+
+    solvers = ["ImplicitGemm", "DirectStencil"]
+    if target == "sm_90a" and kind in ("f16", "bf16"):
+        solvers.append("ImplicitGemmWgmma")
+    counts = count_cases(records)
+    print(f"{target} {kind}: {len(records)} runs of {counts.total()} cases: {dict(counts)}")
+    for served in [*((solver, direction) for solver in solvers for direction in DIRECTIONS), ("BiasSum", "bwd_bias")]:
+        assert counts[served] >= LEAST_COVERAGE, served
+
+
+@pytest.mark.parametrize(("target", "kind", "math"), [("sm_80", "f32", "relaxed"), ("sm_75", "f16", "strict"), ("sm_75", "i8", "strict")])
+def test_tf32_and_fma_on_narrow_types_match_the_reference(target, kind, math):
+    require(target)
+    lines = draw_lines(target, kind, DRAWS)
+    assert_all_verify(drive_in_parallel(lines, "--target", target, "--math", math, "--solver", "ImplicitGemm"))
+
+
+def test_gpu_kernels_stay_inside_their_buffers():
+    require("sm_90a")
+    if not shutil.which("compute-sanitizer"):
+        pytest.skip("needs compute-sanitizer")
+    lines = [line for kind in TYPES for line in draw_lines("sm_90a", kind, 6)]
+    memcheck = ["compute-sanitizer", "--tool", "memcheck", "--error-exitcode", "9"]
+    records = drive_in_parallel(lines, "--target", "sm_90a", "--survey", 1, wrapper=memcheck)
+    assert_all_verify(records)
+    print(f"memcheck: {len(records)} runs of {len(lines)} problems")
+    assert len(lines) >= 50
