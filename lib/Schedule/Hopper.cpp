@@ -102,9 +102,12 @@ int64_t HopperSchedule::barrierOffset() const {
   return stagingOffset() + (stagesOutput ? consumers * 4 * kStagingBytesPerWarp : 0);
 }
 
+static int64_t registersAtLaunch(const HopperSchedule &schedule) {
+  return std::min<int64_t>(65536 / (schedule.threads() * schedule.resident) / 8 * 8, 248);
+}
+
 int64_t HopperSchedule::consumerRegisters() const {
-  int64_t atLaunch = std::min<int64_t>(65536 / (threads() * resident) / 8 * 8, 248);
-  int64_t share = (atLaunch * (consumers + 1) - kProducerRegisters) / consumers / 8 * 8;
+  int64_t share = (registersAtLaunch(*this) * (consumers + 1) - kProducerRegisters) / consumers / 8 * 8;
   return std::min<int64_t>(share, 248);
 }
 
@@ -114,9 +117,12 @@ static bool allotResources(const Nest &nest, HopperSchedule &schedule) {
   constexpr int64_t kRegistersBesideSums = 36;
   int64_t slabs = schedule.rows.size / kWgmmaRows;
   schedule.consumers = slabs == 3 ? 3 : std::min<int64_t>(slabs, 2);
+  // The assembler wants each single wgmma to fit the registers that the kernel starts with.
+  constexpr int64_t kRegistersBesideOneWgmma = 26;
   auto sumsFit = [&] {
-    return slabs / schedule.consumers * schedule.columns.size / 2 + kRegistersBesideSums <=
-           schedule.consumerRegisters();
+    int64_t perSlab = schedule.columns.size / 2;
+    return slabs / schedule.consumers * perSlab + kRegistersBesideSums <= schedule.consumerRegisters() &&
+           perSlab + kRegistersBesideOneWgmma <= registersAtLaunch(schedule);
   };
   if (!sumsFit())
     schedule.consumers = 1;
