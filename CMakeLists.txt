@@ -13,6 +13,7 @@ find_package(MLIR REQUIRED CONFIG)
 if(NOT LLVM_VERSION_MAJOR EQUAL 22)
   message(FATAL_ERROR "conv-opt needs MLIR 22, but MLIR_DIR holds ${LLVM_PACKAGE_VERSION}")
 endif()
+include(cmake/Tidy.cmake)
 include(cmake/Conv.cmake)
 
 add_subdirectory(include/conv)

@@ -50,14 +50,25 @@ def _key(line: str, direction: str) -> tuple[str, str]:
 
 def read_recorded(path: Path) -> Recorded:
     with path.open(encoding="utf-8-sig", newline="") as file:
-        return {_key(row["problem"], row["direction"]): float(row["cudnn_us"]) for row in csv.DictReader(file)}
+        return {
+            _key(row["problem"], row["direction"]): float(row["cudnn_us"])
+            for row in csv.DictReader(file)
+        }
 
 
 def sweep(case: Case, sets: list[Tensors], check: Callable[..., bool]) -> None:
     """Adds a measured time to each listed config that the model puts within twice of the best."""
-    listed = [(solver["name"], config) for solver in case.record["solvers"] for config in solver.get("configs", [])]
+    listed = [
+        (solver["name"], config)
+        for solver in case.record["solvers"]
+        for config in solver.get("configs", [])
+    ]
     best = min((config["estimate_us"] for _, config in listed), default=0)
-    near = [({"solver": name, "config": config["config"]}, config) for name, config in listed if config["estimate_us"] < 2 * best]
+    near = [
+        ({"solver": name, "config": config["config"]}, config)
+        for name, config in listed
+        if config["estimate_us"] < 2 * best
+    ]
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda pair: case.ours(sets[0], **pair[0]), near))
     torch.cuda.synchronize()
@@ -69,22 +80,33 @@ def sweep(case: Case, sets: list[Tensors], check: Callable[..., bool]) -> None:
 def measure(case: Case, recorded: Recorded) -> Result:
     torch.cuda.empty_cache()
     sets = [case.random_tensors("cuda")]
-    count = min(int(_SETS_BYTES // sum(tensor.nbytes for tensor in sets[0].values())) + 1, _MOST_SETS)
+    count = min(
+        int(_SETS_BYTES // sum(tensor.nbytes for tensor in sets[0].values())) + 1, _MOST_SETS
+    )
     sets += [case.random_tensors("cuda") for _ in range(count - 1)]
     check = case.checker(sets[0])
     verified = check()
     ours = graph_time_us(case.ours, sets)
     theirs = graph_time_us(case.theirs, sets)
     sweep(case, sets, check)
-    return Result(case, ours, min(theirs, recorded.get(_key(case.record["problem"], case.direction), math.inf)), verified)
+    return Result(
+        case,
+        ours,
+        min(theirs, recorded.get(_key(case.record["problem"], case.direction), math.inf)),
+        verified,
+    )
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", help="groups of the suite; all by default")
     parser.add_argument("--problems", type=Path, default=SUITE, help="another suite")
-    parser.add_argument("--recorded", type=Path, help="a CSV of cuDNN's times on this card; it gets the better")
-    parser.add_argument("--sweep", default="0", metavar="N", help="also time N configs of each solver")
+    parser.add_argument(
+        "--recorded", type=Path, help="a CSV of cuDNN's times on this card; it gets the better"
+    )
+    parser.add_argument(
+        "--sweep", default="0", metavar="N", help="also time N configs of each solver"
+    )
     parser.add_argument("--json", type=Path, help="write every measurement here")
     arguments = parser.parse_args()
     groups = read_groups(arguments.problems)
@@ -97,13 +119,19 @@ def main() -> int:
     torch.backends.cudnn.allow_tf32 = False
     print(torch.cuda.get_device_name(), "with PyTorch", torch.__version__)
     recorded = read_recorded(arguments.recorded) if arguments.recorded else {}
-    cases = [case for name in arguments.groups or groups for case in cases_of(name, groups[name], "--configs", arguments.sweep)]
+    cases = [
+        case
+        for name in arguments.groups or groups
+        for case in cases_of(name, groups[name], "--configs", arguments.sweep)
+    ]
     # A graph cannot be captured on the default stream.
     new_stream: Any = torch.cuda.Stream
     with torch.cuda.stream(new_stream()):
         results = report(cases, lambda case: measure(case, recorded), "cuDNN")
     if arguments.json:
-        arguments.json.write_text(json.dumps([vars(result) | {"case": vars(result.case)} for result in results]))
+        arguments.json.write_text(
+            json.dumps([vars(result) | {"case": vars(result.case)} for result in results])
+        )
     return 0 if all(result.verified for result in results) else 1
 
 

@@ -40,13 +40,17 @@ def measure(case: Case) -> Result:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("-F", dest="directions", default="0", help="directions, as for conv-driver; all by default")
+    parser.add_argument(
+        "-F", dest="directions", default="0", help="directions, as for conv-driver; all by default"
+    )
     arguments = parser.parse_args()
     threads = len(os.sched_getaffinity(0))
     torch.set_num_threads(threads)
     print(f"{threads} threads, PyTorch {torch.__version__}")
     layers = read_groups(SUITE)["resnet-train"]
-    cases = cases_of("resnet-50", layers, "--target", "cpu", "conv", "-n", "8", "-F", arguments.directions)
+    cases = cases_of(
+        "resnet-50", layers, "--target", "cpu", "conv", "-n", "8", "-F", arguments.directions
+    )
     return 0 if all(result.verified for result in report(cases, measure, "oneDNN")) else 1
 
 

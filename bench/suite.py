@@ -37,13 +37,18 @@ class Case:
 
     def __str__(self) -> str:
         conv = self.record["convolution"]
-        x, w, stride = ("x".join(map(str, part)) for part in (conv["x"]["shape"], conv["w"]["shape"], conv["stride"]))
+        x, w, stride = (
+            "x".join(map(str, part))
+            for part in (conv["x"]["shape"], conv["w"]["shape"], conv["stride"])
+        )
         return f"{self.direction:11} {conv['x']['type']:4} {x:17} {w:15} /{stride:5}"
 
     def random_tensors(self, device: str) -> Tensors:
         described = {name: self.record["convolution"][name] for name in "xwy"}
         return {
-            name: torch.empty_strided(it["shape"], it["strides"], dtype=_DTYPES[it["type"]], device=device).uniform_(-1, 1)
+            name: torch.empty_strided(
+                it["shape"], it["strides"], dtype=_DTYPES[it["type"]], device=device
+            ).uniform_(-1, 1)
             for name, it in described.items()
         }
 
@@ -63,11 +68,20 @@ class Case:
         conv = self.record["convolution"]
         x, w, y = (tensors[name] for name in "xwy")
         padding = [low for low, _ in conv["padding"]]
-        window = (conv["stride"], padding, conv["dilation"], conv["transposed"], conv["output_padding"], conv["groups"])
+        window = (
+            conv["stride"],
+            padding,
+            conv["dilation"],
+            conv["transposed"],
+            conv["output_padding"],
+            conv["groups"],
+        )
         if self.direction == "fwd":
             return torch.convolution(x, w, None, *window)
         wanted = [self.result == "x", self.result == "w", False]
-        gradients: Sequence[torch.Tensor] = torch.ops.aten.convolution_backward(y, x, w, None, *window, wanted)
+        gradients: Sequence[torch.Tensor] = torch.ops.aten.convolution_backward(
+            y, x, w, None, *window, wanted
+        )
         return gradients[wanted.index(True)]
 
     def checker(self, tensors: Tensors) -> Callable[..., bool]:
@@ -81,7 +95,9 @@ class Case:
             tensors[self.result].fill_(torch.nan)
             error = self.ours(tensors, **choice) - expected
             is_close = error.norm() <= bound * expected.norm()
-            return bool(is_close and error.abs().max() <= _WORST_ELEMENT * bound * expected.abs().max())
+            return bool(
+                is_close and error.abs().max() <= _WORST_ELEMENT * bound * expected.abs().max()
+            )
 
         return check
 
@@ -99,5 +115,7 @@ def read_groups(path: Path) -> dict[str, list[str]]:
 
 def cases_of(group: str, lines: list[str], *options: str) -> list[Case]:
     command = [str(DRIVER), "--explain", "--json", "--problems", "-", *options]
-    output = subprocess.run(command, input="\n".join(lines), stdout=subprocess.PIPE, text=True, check=True).stdout
+    output = subprocess.run(
+        command, input="\n".join(lines), stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
     return [Case(group, json.loads(line)) for line in output.splitlines()]

@@ -37,8 +37,16 @@ def report(cases: Iterable[Case], measure: Callable[[Case], Result], rival: str)
     results = []
     for case in cases:
         results.append(result := measure(case))
-        times = f"{result.ours_us:8.1f} us, {rival} {result.theirs_us:8.1f} us, {result.speedup:5.2f}x"
-        print(case, times, case.record["config"], "" if result.verified else "WRONG RESULT", flush=True)
+        times = (
+            f"{result.ours_us:8.1f} us, {rival} {result.theirs_us:8.1f} us, {result.speedup:5.2f}x"
+        )
+        print(
+            case,
+            times,
+            case.record["config"],
+            "" if result.verified else "WRONG RESULT",
+            flush=True,
+        )
 
     print(f"\n| Group | Verified | {rival} time / ours | Forward | Data | Weights | Slowest case |")
     print("|---" * 7 + "|")

@@ -1,0 +1,28 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+file(GLOB sources CONFIGURE_DEPENDS unit/*.cpp)
+add_executable(conv-unit-tests ${sources})
+target_link_libraries(conv-unit-tests PRIVATE convopt GTest::gtest_main)
+target_compile_definitions(conv-unit-tests PRIVATE CONV_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+target_include_directories(conv-unit-tests PRIVATE ${PROJECT_SOURCE_DIR}/tools)
+gtest_discover_tests(conv-unit-tests DISCOVERY_MODE PRE_TEST)
+conv_tidy(conv-unit-tests)
+
+add_executable(conv-c-example capi/Example.c)
+target_link_libraries(conv-c-example PRIVATE convopt)
+add_test(NAME capi.Example COMMAND conv-c-example)
+conv_tidy(conv-c-example)
+
+find_program(CONV_PYTHON NAMES python3 HINTS ${PROJECT_SOURCE_DIR}/.venv/bin REQUIRED)
+find_program(CONV_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
+add_test(NAME lit COMMAND ${CONV_LIT} -v ${CMAKE_CURRENT_SOURCE_DIR}/lit
+  -Dbuild=${PROJECT_BINARY_DIR} -Dllvm_tools=${LLVM_TOOLS_BINARY_DIR})
+
+# A test for each file. A file whose tests all skip, as the GPU's do without one, shows as skipped.
+file(GLOB suites CONFIGURE_DEPENDS python/test_*.py)
+foreach(suite IN LISTS suites)
+  cmake_path(GET suite STEM name)
+  add_test(NAME python.${name} COMMAND ${CONV_PYTHON} -m pytest -q -rs --tb=short ${suite})
+  set_tests_properties(python.${name} PROPERTIES
+    ENVIRONMENT CONV_BUILD=${PROJECT_BINARY_DIR} SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
+endforeach()

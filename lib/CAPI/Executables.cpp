@@ -71,7 +71,8 @@ ConvStatus convSaveExecutable(const ConvExecutable *executable, ConvWriter write
 
 ConvStatus convLoadExecutable(const ConvDevice *device, const char *bytes, size_t count,
                               ConvExecutable **executable) {
-  return guarded([&] { load(device, Executable::deserialize({nonNull(bytes, "bytes"), count}), executable); });
+  return guarded(
+      [&] { load(device, Executable::deserialize({nonNull(bytes, "bytes"), count}), executable); });
 }
 
 int64_t convWorkspaceBytes(const ConvExecutable *executable) {

@@ -18,7 +18,8 @@ ConvStatus convCreateProblem(ConvDirection direction, int spatialRank, ConvProbl
     if (spatialRank < 1 || spatialRank > 3)
       refuse("a convolution has 1 to 3 spatial axes, not ", spatialRank);
     nonNull(problem, "problem");
-    *problem = new ConvProblem{{{static_cast<Direction>(direction), {std::vector<Window>(spatialRank)}}}};
+    *problem =
+        new ConvProblem{{{static_cast<Direction>(direction), {std::vector<Window>(spatialRank)}}}};
   });
 }
 

@@ -29,7 +29,8 @@ static bool isOffered(const Tile &tile, const Nest &nest, const Target &target) 
 
 static Launch emitKernel(const KernelRequest &request) {
   if (request.target.vendor == Vendor::Amd)
-    throw Error(Status::NotImplemented, "cannot compile for ", request.target.name, ": there is no AMD back end");
+    throw Error(Status::NotImplemented, "cannot compile for ", request.target.name,
+                ": there is no AMD back end");
   if (!request.step.tile)
     return emitBlocks(request);
   const Tile &tile = *request.step.tile;
@@ -37,17 +38,21 @@ static Launch emitKernel(const KernelRequest &request) {
     refuse(request.target.name, " has no such tile for these operands");
   if (tile.engine == Engine::Vector)
     return emitCpuContraction(request, tile);
-  return tile.engine == Engine::Wgmma ? emitHopperContraction(request, tile) : emitSimtContraction(request, tile);
+  return tile.engine == Engine::Wgmma ? emitHopperContraction(request, tile)
+                                      : emitSimtContraction(request, tile);
 }
 
-static void replaceByLaunch(kernel::NestOp op, ModuleOp kernels, const Target &target, size_t number) {
+static void replaceByLaunch(kernel::NestOp op, ModuleOp kernels, const Target &target,
+                            size_t number) {
   SmallVector<Value> buffers;
   Step step = kernel::readStep(op, buffers);
   if (buffers.size() > kMostLaunchBuffers)
-    refuse("a kernel takes at most ", kMostLaunchBuffers, " tensors, but this one has ", buffers.size());
+    refuse("a kernel takes at most ", kMostLaunchBuffers, " tensors, but this one has ",
+           buffers.size());
   // The name holds nothing that a user wrote, since it ends up in assembly.
   std::string name = concat(op->getName().stripDialect().str(), "_", number);
-  Launch launch = emitKernel({kernels, op.getLoc(), name, target, step, buffers.size(), op.getEpilogue()});
+  Launch launch =
+      emitKernel({kernels, op.getLoc(), name, target, step, buffers.size(), op.getEpilogue()});
   launch.kernel = name;
   ImplicitLocOpBuilder b(op.getLoc(), op);
   kernel::buildLaunch(b, launch, buffers);
@@ -86,14 +91,16 @@ struct ConvertKernelToTarget final : impl::ConvertKernelToTargetPassBase<Convert
 private:
   LogicalResult convert(ModuleOp module) {
     if (emit != "ir" && emit != "asm" && emit != "binary")
-      return emitError(module.getLoc()) << "emit is '" << emit.getValue() << "', but must be ir, asm or binary";
+      return emitError(module.getLoc())
+             << "emit is '" << emit.getValue() << "', but must be ir, asm or binary";
     SmallVector<kernel::NestOp> ops;
     module.walk([&](kernel::NestOp op) { ops.push_back(op); });
     if (ops.empty())
       return success();
     auto attribute = module->getAttrOfType<TargetAttr>(ConvDialect::kTarget);
     if (!attribute)
-      return emitError(module.getLoc(), "the module has no conv.target; --conv-select-algorithm adds it");
+      return emitError(module.getLoc(),
+                       "the module has no conv.target; --conv-select-algorithm adds it");
 
     Target target = targetOf(attribute);
     OpBuilder b = OpBuilder::atBlockEnd(module.getBody());

@@ -41,7 +41,8 @@ static void checkOverwrite(BlockArgument argument, Value result) {
               problem.epilogueOperands[extra].strides == problem.result().strides;
   }
   if (!isSafe)
-    refuse("argument ", argument.getArgNumber(), " holds a result, so it must have that result's "
+    refuse("argument ", argument.getArgNumber(),
+           " holds a result, so it must have that result's "
            "type, and only that op's epilogue may read it, in the result's layout");
 }
 
@@ -108,7 +109,8 @@ private:
       if (!result.getDefiningOp<ConvOp>() || llvm::count(results, result) > 1)
         refuse("each result must come from a conv op of its own");
     for (BlockArgument argument : source.getArguments()) {
-      auto held = source.getArgAttrOfType<IntegerAttr>(argument.getArgNumber(), ConvDialect::kHoldsResult);
+      auto held =
+          source.getArgAttrOfType<IntegerAttr>(argument.getArgNumber(), ConvDialect::kHoldsResult);
       addParameter(argument, held);
       if (!held)
         continue;

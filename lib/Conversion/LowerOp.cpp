@@ -13,7 +13,8 @@ Plan planOf(ConvOp op, TargetAttr target) {
   if (!target || !op.getSolver())
     refuse("no solver has been chosen; run --conv-select-algorithm first");
   Problem problem = staticProblemOf(op);
-  Preferences preferences{.solver = op.getSolver()->str(), .config = op.getConfig().value_or("").str()};
+  Preferences preferences{.solver = op.getSolver()->str(),
+                          .config = op.getConfig().value_or("").str()};
   std::vector<Verdict> verdicts =
       explain({problem, targetOf(target), parseMath(target.getMath())}, preferences);
   return choose(verdicts, preferences).candidate.plan();
@@ -45,7 +46,8 @@ static void buildEpilogue(ConvOp op, const Nest &nest, Region &region) {
   kernel::YieldOp::create(b, value);
 }
 
-void buildPlan(ImplicitLocOpBuilder &b, ConvOp op, const Plan &plan, ArrayRef<kernel::Place> places) {
+void buildPlan(ImplicitLocOpBuilder &b, ConvOp op, const Plan &plan,
+               ArrayRef<kernel::Place> places) {
   for (const Step &step : plan.steps) {
     kernel::NestOp built = kernel::buildStep(b, step, places);
     if (step.nest.finishes)

@@ -25,7 +25,8 @@ static void addWindowAttributes(Builder &b, NamedAttrList &attributes, const Con
     return b.getI64ArrayAttr({at.padLow, at.padHigh});
   };
   if (conv.paddingMode != PaddingMode::Explicit)
-    attributes.set("padding", b.getStringAttr(conv.paddingMode == PaddingMode::Same ? "same" : "valid"));
+    attributes.set("padding",
+                   b.getStringAttr(conv.paddingMode == PaddingMode::Same ? "same" : "valid"));
   else if (llvm::any_of(conv.windows, [](const Window &at) { return at.padLow + at.padHigh > 0; }))
     attributes.set("padding", b.getArrayAttr(llvm::map_to_vector(conv.windows, padOf)));
   if (conv.groups != 1)
@@ -46,15 +47,18 @@ static void buildBlend(ImplicitLocOpBuilder b, Region &region, const Call &call)
     if (factor == 1)
       return value;
     if (isWhole)
-      return arith::MulIOp::create(b, value, arith::ConstantIntOp::create(b, type, static_cast<int64_t>(factor)));
-    return arith::MulFOp::create(b, value, arith::ConstantOp::create(b, b.getF32FloatAttr(static_cast<float>(factor))));
+      return arith::MulIOp::create(
+          b, value, arith::ConstantIntOp::create(b, type, static_cast<int64_t>(factor)));
+    return arith::MulFOp::create(
+        b, value, arith::ConstantOp::create(b, b.getF32FloatAttr(static_cast<float>(factor))));
   };
   Value sum = nextArgumentTimes(call.alpha);
   for (double factor : {call.bias ? 1.0 : 0.0, call.beta}) {
     if (factor == 0)
       continue;
     Value term = nextArgumentTimes(factor);
-    sum = isWhole ? Value(arith::AddIOp::create(b, sum, term)) : arith::AddFOp::create(b, sum, term);
+    sum =
+        isWhole ? Value(arith::AddIOp::create(b, sum, term)) : arith::AddFOp::create(b, sum, term);
   }
   YieldOp::create(b, sum);
 }
@@ -62,7 +66,8 @@ static void buildBlend(ImplicitLocOpBuilder b, Region &region, const Call &call)
 static void buildFunction(ImplicitLocOpBuilder &b, const Call &call) {
   const Problem &problem = call.problem;
   auto laidOut = [&](Operand operand) {
-    return typeOf(problem[operand], lettersOf(operand, problem.direction, problem.y.rank()), b.getContext());
+    return typeOf(problem[operand], lettersOf(operand, problem.direction, problem.y.rank()),
+                  b.getContext());
   };
   SmallVector<LaidOutType> arguments = llvm::map_to_vector(inputsOf(problem.direction), laidOut);
   size_t inputs = arguments.size();
@@ -79,14 +84,17 @@ static void buildFunction(ImplicitLocOpBuilder &b, const Call &call) {
     types.push_back(argument.type);
   }
   layouts.push_back(result.layout);
-  auto function = func::FuncOp::create(b, nameOf(problem.direction), b.getFunctionType(types, result.type));
+  auto function =
+      func::FuncOp::create(b, nameOf(problem.direction), b.getFunctionType(types, result.type));
   if (call.beta != 0)
     function.setArgAttr(types.size() - 1, ConvDialect::kHoldsResult, b.getI64IntegerAttr(0));
   b.setInsertionPointToStart(function.addEntryBlock());
 
   constexpr std::array kOps{ForwardOp::getOperationName(), BackwardDataOp::getOperationName(),
-                            BackwardWeightsOp::getOperationName(), BackwardBiasOp::getOperationName()};
-  OperationState state(b.getLoc(), kOps.at(static_cast<size_t>(problem.direction)), function.getArguments(), result.type);
+                            BackwardWeightsOp::getOperationName(),
+                            BackwardBiasOp::getOperationName()};
+  OperationState state(b.getLoc(), kOps.at(static_cast<size_t>(problem.direction)),
+                       function.getArguments(), result.type);
   state.addAttribute("layouts", b.getStrArrayAttr(layouts));
   if (!extraLayouts.empty())
     state.addAttribute("extra_layouts", b.getStrArrayAttr(extraLayouts));

@@ -47,17 +47,18 @@ public:
   ModuleOp run(const CompileOptions &options, const std::string &emit) {
     const Preferences &preferences = options.preferences;
     PassManager manager(&context);
-    buildPipeline(manager,
-                  createSelectAlgorithmPass({.target = options.target.name,
-                                             .computeUnits = options.target.computeUnits,
-                                             .maxAlloc = options.target.maxAllocation,
-                                             .math = options.math == Math::Strict ? "strict" : "relaxed",
-                                             .policy = preferences.policy == Policy::Auto ? "auto" : "miopen",
-                                             .solver = preferences.solver,
-                                             .algorithm = preferences.algorithm,
-                                             .config = preferences.config,
-                                             .workspaceLimit = preferences.workspaceLimit.value_or(-1)}),
-                  {emit});
+    buildPipeline(
+        manager,
+        createSelectAlgorithmPass({.target = options.target.name,
+                                   .computeUnits = options.target.computeUnits,
+                                   .maxAlloc = options.target.maxAllocation,
+                                   .math = options.math == Math::Strict ? "strict" : "relaxed",
+                                   .policy = preferences.policy == Policy::Auto ? "auto" : "miopen",
+                                   .solver = preferences.solver,
+                                   .algorithm = preferences.algorithm,
+                                   .config = preferences.config,
+                                   .workspaceLimit = preferences.workspaceLimit.value_or(-1)}),
+        {emit});
     throwUnless(manager.run(*module));
     return *module;
   }
@@ -67,7 +68,9 @@ private:
     if (diagnostic.getSeverity() != DiagnosticSeverity::Error || firstError)
       return;
     auto at = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>();
-    std::string place = at && isNamed ? concat(at.getFilename().str(), ":", at.getLine(), ":", at.getColumn(), ": ") : "";
+    std::string place =
+        at && isNamed ? concat(at.getFilename().str(), ":", at.getLine(), ":", at.getColumn(), ": ")
+                      : "";
     firstError.emplace(statusOf(diagnostic), place, diagnostic.str());
   }
 
@@ -88,8 +91,10 @@ static void addParameter(Executable &executable, func::FuncOp function, unsigned
   using kernel::KernelDialect;
   auto type = cast<MemRefType>(function.getArgument(index).getType());
   SmallVector<int64_t> strides = type.getStridesAndOffset().first;
-  executable.parameters.push_back({elementTypeOf(type.getElementType()), type.getShape().vec(), Extents(strides.begin(), strides.end()),
-           function.getArgAttrOfType<IntegerAttr>(index, KernelDialect::kAlign).getInt()});
+  executable.parameters.push_back(
+      {elementTypeOf(type.getElementType()), type.getShape().vec(),
+       Extents(strides.begin(), strides.end()),
+       function.getArgAttrOfType<IntegerAttr>(index, KernelDialect::kAlign).getInt()});
   if (!function.getArgAttr(index, KernelDialect::kWriteOnly))
     ++executable.arguments;
   if (auto result = function.getArgAttrOfType<IntegerAttr>(index, KernelDialect::kResult)) {

@@ -30,8 +30,10 @@ void registerDialects(DialectRegistry &registry) {
 void registerPasses() {
   registerEachPasses();
   registerPassPipeline(
-      "conv-pipeline", "Compile conv ops to a binary and launches; takes the options of --conv-select-algorithm",
-      [](OpPassManager &manager, StringRef options, function_ref<LogicalResult(const Twine &)> fail) {
+      "conv-pipeline",
+      "Compile conv ops to a binary and launches; takes the options of --conv-select-algorithm",
+      [](OpPassManager &manager, StringRef options,
+         function_ref<LogicalResult(const Twine &)> fail) {
         std::unique_ptr<Pass> selection = createSelectAlgorithmPass();
         if (failed(selection->initializeOptions(options, fail)))
           return failure();

@@ -6,9 +6,7 @@ namespace conv {
 
 /// Puts `value` in the place of `gone` everywhere, and renumbers the axes after it.
 static void eliminate(Nest &nest, AxisId gone, int64_t value) {
-  auto renumbered = [&](AxisId id) {
-    return id > gone ? AxisId{id.index - 1} : id;
-  };
+  auto renumbered = [&](AxisId id) { return id > gone ? AxisId{id.index - 1} : id; };
   auto rewrite = [&](Linear &index) {
     Linear result = index.constant + index.coefficient(gone) * value;
     for (auto [id, coefficient] : index.terms)

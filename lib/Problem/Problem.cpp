@@ -31,14 +31,16 @@ Operand resultOf(Direction direction) {
 }
 
 static bool areCompatible(const Extents &a, const Extents &b) {
-  return std::ranges::equal(a, b, [](int64_t x, int64_t y) { return x == y || x == kDynamic || y == kDynamic; });
+  return std::ranges::equal(
+      a, b, [](int64_t x, int64_t y) { return x == y || x == kDynamic || y == kDynamic; });
 }
 
 static void checkBiasGradient(const Tensor &dy, const Tensor &db) {
   if (dy.rank() < 3 || dy.rank() > 5)
     refuse("output gradient has rank ", dy.rank(), ", but must have 3 to 5");
   for (size_t dim = 0; dim < dy.rank(); ++dim)
-    if (int64_t extent = dy.extents[dim]; extent != kDynamic && (extent < (dim == 0 ? 0 : 1) || extent > kMaxExtent))
+    if (int64_t extent = dy.extents[dim];
+        extent != kDynamic && (extent < (dim == 0 ? 0 : 1) || extent > kMaxExtent))
       refuse("output gradient cannot have the extents ", describe(dy.extents));
   if (!areCompatible(db.extents, {dy.extents[1]}))
     refuse("bias gradient is ", describe(db.extents), ", but the output has ", dy.extents[1],
@@ -48,7 +50,8 @@ static void checkBiasGradient(const Tensor &dy, const Tensor &db) {
 void Problem::check() const {
   if (direction == Direction::BackwardBias)
     checkBiasGradient(y, w);
-  else if (Extents expected = conv.outputExtents(x.extents, w.extents); !areCompatible(y.extents, expected))
+  else if (Extents expected = conv.outputExtents(x.extents, w.extents);
+           !areCompatible(y.extents, expected))
     refuse("output is ", describe(y.extents), ", but the convolution gives ", describe(expected),
            " (in N, C, spatial order)");
 

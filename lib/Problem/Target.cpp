@@ -42,22 +42,22 @@ constexpr Card kTypicalAmdCard{"", 0, 64, 16, 1500, 64, 0, 800};
 
 } // namespace
 
-static Target hostProcessor() {
+static Target hostProcessor(std::string_view name) {
   cpu_set_t allowed;
   CPU_ZERO(&allowed);
   sched_getaffinity(0, sizeof allowed, &allowed);
   int64_t lanes = 4;
   std::vector<std::string> features;
-  if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+  if (name != "cpu" || (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))) {
     lanes = 8;
     features = {"avx2", "fma", "f16c", "bmi2"};
   }
-  if (__builtin_cpu_supports("avx512bw")) {
+  if (name == "cpu" && __builtin_cpu_supports("avx512bw")) {
     lanes = 16;
     features.insert(features.end(), {"avx512f", "avx512bw", "avx512dq", "avx512vl"});
   }
   int64_t threads = std::max(CPU_COUNT(&allowed), 1);
-  return {.name = "cpu",
+  return {.name = std::string(name),
           .computeUnits = threads,
           .maxAllocation = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
           .lanes = lanes,
@@ -89,11 +89,11 @@ static bool isAmdChip(std::string_view name) {
 }
 
 Target Target::parse(std::string_view name) {
-  if (name == "cpu")
-    return hostProcessor();
+  if (name == "cpu" || name == "cpu:avx2")
+    return hostProcessor(name);
   if (isAmdChip(name))
     return describeCard(name, Vendor::Amd, kTypicalAmdCard);
-  std::vector<std::string_view> known{"cpu"};
+  std::vector<std::string_view> known{"cpu", "cpu:avx2"};
   for (const Card &card : kCards) {
     if (card.name == name)
       return describeCard(name, Vendor::Nvidia, card);

@@ -5,7 +5,7 @@
 
 namespace conv {
 
-std::shared_ptr<Device> openCpuDevice();
+std::shared_ptr<Device> openCpuDevice(std::string_view target);
 
 bool hasCudaDevice();
 /// An empty `target` means the card's own.

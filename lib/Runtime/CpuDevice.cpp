@@ -36,10 +36,12 @@ public:
 private:
   void launch(size_t index, void **buffers, void * /*stream*/) const override {
     const Launch &launch = executable.launches[index];
-    auto *kernel = reinterpret_cast<void (*)(void **, int64_t, void *)>(code.get() + launch.entryOffset);
+    auto *kernel =
+        reinterpret_cast<void (*)(void **, int64_t, void *)>(code.get() + launch.entryOffset);
     ThreadPool::shared().forEach(launch.blocks, [&](int64_t block) {
       thread_local std::vector<CacheLine> scratch;
-      scratch.resize(std::max<size_t>(scratch.size(), ceilDiv(launch.localBytes, sizeof(CacheLine))));
+      scratch.resize(
+          std::max<size_t>(scratch.size(), ceilDiv(launch.localBytes, sizeof(CacheLine))));
       kernel(buffers, block, scratch.data());
     });
   }
@@ -49,7 +51,7 @@ private:
 
 class CpuDevice final : public Device {
 public:
-  CpuDevice() { described = Target::parse("cpu"); }
+  explicit CpuDevice(std::string_view target) { described = Target::parse(target); }
 
   int64_t freeBytes() const override { return described.maxAllocation; }
   Allocation allocate(int64_t bytes) override { return mapPages(bytes); }
@@ -64,14 +66,15 @@ public:
   double timeUs(const std::function<void()> &work) override {
     auto start = std::chrono::steady_clock::now();
     work();
-    return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
+    return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
+        .count();
   }
 
   std::unique_ptr<LoadedExecutable> load(Executable executable) override {
-    if (executable.target != "cpu")
+    if (Target::parse(executable.target).isGpu())
       refuse("the executable is for ", executable.target, ", not for the cpu");
     for (const std::string &feature : executable.features)
-      if (std::ranges::count(described.features, feature) == 0)
+      if (std::ranges::count(Target::parse("cpu").features, feature) == 0)
         refuse("the executable needs ", feature, ", which this processor lacks");
     return std::make_unique<CpuExecutable>(std::move(executable));
   }
@@ -79,6 +82,8 @@ public:
 
 } // namespace
 
-std::shared_ptr<Device> openCpuDevice() { return std::make_shared<CpuDevice>(); }
+std::shared_ptr<Device> openCpuDevice(std::string_view target) {
+  return std::make_shared<CpuDevice>(target);
+}
 
 } // namespace conv

@@ -57,8 +57,8 @@ cuda::EncodedMap encode(const TensorMap &map, void *buffer, int driverVersion) {
                          box.data(), steps.data(), 0, swizzle, kPromoteTo128Bytes, 0);
   else
     driver().encodeIm2col(&encoded, kUint16, rank, address, map.extents.data(), map.strides.data(),
-                          narrowed(map.lowerCorner).data(), narrowed(map.upperCorner).data(), box[0],
-                          box[1], steps.data(), 0, swizzle, kPromoteTo128Bytes, 0);
+                          narrowed(map.lowerCorner).data(), narrowed(map.upperCorner).data(),
+                          box[0], box[1], steps.data(), 0, swizzle, kPromoteTo128Bytes, 0);
 
   // Drivers up to 13.1 set a bit that makes TMA fault on a tensor under 128 KiB.
   int64_t bytes = map.extents[0] * bytesOf(map.type);

@@ -11,7 +11,11 @@ namespace conv::cuda {
 /// A context, module, function, stream or event.
 using Handle = void *;
 
-enum DeviceAttribute : uint8_t { MultiprocessorCount = 16, CapabilityMajor = 75, CapabilityMinor = 76 };
+enum DeviceAttribute : uint8_t {
+  MultiprocessorCount = 16,
+  CapabilityMajor = 75,
+  CapabilityMinor = 76
+};
 constexpr int kMaxDynamicSharedBytes = 8, kSharedMemoryCarveout = 9;
 constexpr int kJitErrorLog = 5, kJitErrorLogBytes = 6;
 constexpr int kProgrammaticStreamSerialization = 6;

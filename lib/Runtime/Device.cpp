@@ -9,10 +9,10 @@ std::shared_ptr<Device> Device::open(std::string_view target, int ordinal) {
   if (target == "cuda" || (target.empty() && hasCudaDevice()))
     return openCudaDevice("", ordinal);
   if (target.empty())
-    return openCpuDevice();
+    return openCpuDevice("cpu");
   switch (Target::parse(target).vendor) {
   case Vendor::Cpu:
-    return openCpuDevice();
+    return openCpuDevice(target);
   case Vendor::Nvidia:
     return openCudaDevice(target, ordinal);
   case Vendor::Amd:
@@ -37,7 +37,8 @@ void LoadedExecutable::run(std::span<void *const> parameters, void *workspace, v
     if (const Tensor &tensor = executable.parameters[i]; tensor.elements() > 0)
       checkPointer(parameters[i], tensor.alignment, "buffer ", i);
   for (int64_t result : executable.results)
-    if (executable.parameters[result].elements() > 0 && std::ranges::count(parameters, parameters[result]) > 1)
+    if (executable.parameters[result].elements() > 0 &&
+        std::ranges::count(parameters, parameters[result]) > 1)
       refuse("buffer ", result, " is a result, but another buffer has the same address");
   if (executable.workspaceBytes > 0)
     checkPointer(workspace, kFullAlignment, "the workspace");

@@ -23,7 +23,8 @@ template <class Archive, class T> void visitFields(Archive &archive, T &it) {
   else if constexpr (Is<T, Tensor>)
     archive(it.type, it.extents, it.strides, it.alignment);
   else
-    archive(it.target, it.features, it.parameters, it.arguments, it.results, it.workspaceBytes, it.binary, it.launches);
+    archive(it.target, it.features, it.parameters, it.arguments, it.results, it.workspaceBytes,
+            it.binary, it.launches);
 }
 
 struct Writer {

@@ -42,7 +42,8 @@ static std::vector<AxisId> itemAxes(const Nest &nest, const Target &target) {
   return axes;
 }
 
-std::vector<ItemDigit> itemDigits(const Nest &nest, const Blocking &blocking, const Target &target) {
+std::vector<ItemDigit> itemDigits(const Nest &nest, const Blocking &blocking,
+                                  const Target &target) {
   std::vector<ItemDigit> digits;
   for (AxisId axis : itemAxes(nest, target))
     digits.push_back({axis, ceilDiv(nest[axis].extent, blocking.spanOf(axis)), 1});
@@ -78,8 +79,7 @@ public:
     for (size_t i = 0; i < nest.axes.size(); ++i) {
       bool isParallel = nest.axes[i].isParallel();
       (isParallel ? sums : terms) *= blocking.sizes[i];
-      (isParallel ? items : steps) *=
-          ceilDiv(nest.axes[i].extent, blocking.spanOf(AxisId{i}));
+      (isParallel ? items : steps) *= ceilDiv(nest.axes[i].extent, blocking.spanOf(AxisId{i}));
     }
     steps = std::ceil(steps / nest.volumeOf(Role::Split));
 
@@ -89,8 +89,8 @@ public:
     if (!target.isGpu())
       return sums > target.lanes * 1.5 || sums * terms > 160 || step.accesses > 64
                  ? HUGE_VAL
-                 : std::ceil(items / target.computeUnits) *
-                       (steps * step.issues + finish.issues) / 2;
+                 : std::ceil(items / target.computeUnits) * (steps * step.issues + finish.issues) /
+                       2;
 
     double registers = 24 + sums + std::min(step.elements, 40 + 0.4 * step.elements);
     if (sums > 64 || sums * terms > 800 || step.accesses > 72 || registers > 200)
@@ -130,7 +130,8 @@ private:
     for (AxisId axis : fastestFirst) {
       double count = std::min<double>(lanes, ceilDiv(nest[axis].extent, blocking.sizeOf(axis)));
       AxisId moved = nest[axis].role == Role::Split && &view != &nest.output ? innerStep : axis;
-      double gap = std::abs(view.strideOf(moved)) * 1.0 * blocking.sizeOf(moved) * bytesOf(view.type);
+      double gap =
+          std::abs(view.strideOf(moved)) * 1.0 * blocking.sizeOf(moved) * bytesOf(view.type);
       if (gap >= 128)
         pieces *= count;
       else
@@ -141,7 +142,8 @@ private:
     return std::max(pieces * std::ceil(pieceBytes / 128), accessBytes / 4);
   }
 
-  void addAccesses(Work &work, const View &view, VectorAccess vector, const Blocking &blocking) const {
+  void addAccesses(Work &work, const View &view, VectorAccess vector,
+                   const Blocking &blocking) const {
     double elements = distinctElements(view, blocking), conversions = bytesOf(view.type) < 4;
     double count = target.isGpu() ? elements / vector.width : elements;
     work.elements += elements;
@@ -198,7 +200,8 @@ Blocking Blocking::of(const Nest &nest, const Target &target) {
       continue;
     if (!target.isGpu())
       start = {unit.sizes, axis, target.lanes};
-    else if (axis == contiguousAxis(nest, nest.inputs[0]) || axis == contiguousAxis(nest, nest.output))
+    else if (axis == contiguousAxis(nest, nest.inputs[0]) ||
+             axis == contiguousAxis(nest, nest.output))
       start.sizes[axis.index] = std::min<int64_t>(nest[axis].extent, 4);
     else
       continue;

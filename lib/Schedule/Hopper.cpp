@@ -6,8 +6,9 @@ namespace conv {
 static std::optional<int64_t> chooseRun(const TiledWalk &walk, int64_t least) {
   int64_t inner = walk.counts.back();
   for (int64_t run = 64; run >= least; run /= 2)
-    if (walk.size % run == 0 && (walk.axes.size() == 1 || inner % run == 0 ||
-                                 roundUp(inner, run) * 7 <= roundUp(inner, least) * 8) &&
+    if (walk.size % run == 0 &&
+        (walk.axes.size() == 1 || inner % run == 0 ||
+         roundUp(inner, run) * 7 <= roundUp(inner, least) * 8) &&
         run < 2 * roundUp(inner, least))
       return run;
   return std::nullopt;
@@ -107,7 +108,8 @@ static int64_t registersAtLaunch(const HopperSchedule &schedule) {
 }
 
 int64_t HopperSchedule::consumerRegisters() const {
-  int64_t share = (registersAtLaunch(*this) * (consumers + 1) - kProducerRegisters) / consumers / 8 * 8;
+  int64_t share =
+      (registersAtLaunch(*this) * (consumers + 1) - kProducerRegisters) / consumers / 8 * 8;
   return std::min<int64_t>(share, 248);
 }
 
@@ -121,7 +123,8 @@ static bool allotResources(const Nest &nest, HopperSchedule &schedule) {
   constexpr int64_t kRegistersBesideOneWgmma = 26;
   auto sumsFit = [&] {
     int64_t perSlab = schedule.columns.size / 2;
-    return slabs / schedule.consumers * perSlab + kRegistersBesideSums <= schedule.consumerRegisters() &&
+    return slabs / schedule.consumers * perSlab + kRegistersBesideSums <=
+               schedule.consumerRegisters() &&
            perSlab + kRegistersBesideOneWgmma <= registersAtLaunch(schedule);
   };
   if (!sumsFit())

@@ -17,7 +17,8 @@ static double loadClocks(const HopperSchedule &schedule) {
   constexpr double kBytesPerClock = 40, kClocksPerLine = 2, kClocksPerBox = 30;
   double streaming = 0, issuing = 0;
   for (const HopperOperand &operand : schedule.operands) {
-    streaming += operand.loadedLines() * std::max(operand.lineBytes() / kBytesPerClock, kClocksPerLine);
+    streaming +=
+        operand.loadedLines() * std::max(operand.lineBytes() / kBytesPerClock, kClocksPerLine);
     issuing += kClocksPerBox * operand.loadedLines() / operand.boxLines;
   }
   return std::max(streaming, issuing);
@@ -38,9 +39,8 @@ double HopperSchedule::clocks(const Nest &nest, const Target &target) const {
   double together = std::min<double>(perUnit, resident);
   double multiplying = multiplyClocks(*this) + kClocksPerStep / together;
   double waiting = kLoadLatency / ((stages - 1) * together);
-  double step = std::pow(std::pow(multiplying, 6) + std::pow(loadClocks(*this), 6) +
-                             std::pow(waiting, 6),
-                         1.0 / 6);
+  double step = std::pow(
+      std::pow(multiplying, 6) + std::pow(loadClocks(*this), 6) + std::pow(waiting, 6), 1.0 / 6);
   double main = stepsPerTask(nest) * step, store = storeClocks(*this, nest);
   // A second block multiplies while the first stores.
   double task = together > 1 ? std::hypot(main, store) : main + store;

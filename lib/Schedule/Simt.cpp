@@ -9,8 +9,12 @@ static Fragment fragmentOf(Engine engine, ElementType type) {
   if (engine == Engine::Fma)
     return {.rows = 16, .columns = 32, .depth = 1, .laneRows = 4, .laneRuns = 1, .run = 4};
   // Two m16n8 instructions, whose second operands one ldmatrix fetches. Each is 32 bytes deep.
-  return {
-      .rows = 16, .columns = 16, .depth = 32 / bytesOf(type), .laneRows = 2, .laneRuns = 2, .run = 2};
+  return {.rows = 16,
+          .columns = 16,
+          .depth = 32 / bytesOf(type),
+          .laneRows = 2,
+          .laneRuns = 2,
+          .run = 2};
 }
 
 SimtSchedule::SimtSchedule(const Nest &nest, const Tile &tile)
@@ -67,8 +71,9 @@ double SimtSchedule::clocks(const Nest &nest, const Target &target) const {
   constexpr double kIssuesPerClock = 100, kIssuesPerLoad = 12, kIssuesPerStep = 60;
   constexpr double kSharedBytesPerClock = 128, kLoadLatency = 700, kIssuesPerStore = 14;
   double products = static_cast<double>(rows.size) * columns.size * reduction.size;
-  double issues = threads() * (kIssuesPerStep + kIssuesPerLoad * (loadsPerThread(*this, 0) +
-                                                                  loadsPerThread(*this, 1)));
+  double issues =
+      threads() *
+      (kIssuesPerStep + kIssuesPerLoad * (loadsPerThread(*this, 0) + loadsPerThread(*this, 1)));
   double sharedBytes = (rows.size * (warpColumns + 1) + columns.size * (warpRows + 1)) *
                        reduction.size * bytesOf(sharedType);
   double rate = engine == Engine::Fma ? 0.9 * target.fmaPerClock

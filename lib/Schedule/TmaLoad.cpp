@@ -48,7 +48,8 @@ static bool appendTiled(TmaLoad &load, const Nest &nest, std::vector<Dimension> 
     return false;
   load.map.box.push_back(box.lines * step);
   load.map.box.resize(2 + dims.size(), 1);
-  return std::ranges::all_of(dims, [&](const Dimension &rest) { return append(load, nest, rest, 1); });
+  return std::ranges::all_of(dims,
+                             [&](const Dimension &rest) { return append(load, nest, rest, 1); });
 }
 
 /// Appends a spatial dimension along which the walk takes `count` steps of `moving`. The corners

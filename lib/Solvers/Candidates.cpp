@@ -113,7 +113,8 @@ static std::set<int64_t> splitsWorthTrying(const TileFit &fit, const Target &tar
 }
 
 void addTiledCandidates(std::vector<Candidate> &candidates, const Formulation &formulation,
-                        const std::vector<Tile> &tiles, const TileFitter &fit, const Target &target) {
+                        const std::vector<Tile> &tiles, const TileFitter &fit,
+                        const Target &target) {
   std::optional<CandidateMaker> maker;
   for (const Tile &tile : tiles) {
     std::optional<TileFit> fitted = fit(formulation.nest, tile);

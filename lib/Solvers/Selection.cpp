@@ -111,7 +111,8 @@ static Verdict judge(const Solver &solver, const Context &context, int64_t works
   }
   int64_t least = std::ranges::min(all, {}, &Candidate::workspaceBytes).workspaceBytes;
   if (least > workspaceLimit)
-    verdict.reason = concat("workspace-fits: it needs ", least, " bytes; the limit is ", workspaceLimit);
+    verdict.reason =
+        concat("workspace-fits: it needs ", least, " bytes; the limit is ", workspaceLimit);
   std::erase_if(all, [&](const Candidate &one) { return one.workspaceBytes > workspaceLimit; });
   std::ranges::stable_sort(all, {}, &Candidate::estimateUs);
   verdict.candidates = std::move(all);
@@ -128,7 +129,8 @@ std::string Verdict::describe() const {
 
 std::vector<Verdict> explain(const Context &context, const Preferences &preferences) {
   preferences.check();
-  int64_t limit = std::min(context.target.maxAllocation, preferences.workspaceLimit.value_or(kSaturated));
+  int64_t limit =
+      std::min(context.target.maxAllocation, preferences.workspaceLimit.value_or(kSaturated));
   std::vector<Verdict> verdicts;
   for (const Solver *solver : allSolvers())
     verdicts.push_back(judge(*solver, context, limit));
@@ -137,7 +139,8 @@ std::vector<Verdict> explain(const Context &context, const Preferences &preferen
 
 static bool isAllowed(const Solver &solver, const Preferences &preferences) {
   return (preferences.solver.empty() || preferences.solver == solver.name) &&
-         (preferences.algorithm.empty() || parseAlgorithm(preferences.algorithm) == solver.algorithm);
+         (preferences.algorithm.empty() ||
+          parseAlgorithm(preferences.algorithm) == solver.algorithm);
 }
 
 Choice choose(const std::vector<Verdict> &verdicts, const Preferences &preferences) {

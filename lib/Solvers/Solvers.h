@@ -39,7 +39,8 @@ using TileFitter = std::function<std::optional<TileFit>(const Nest &, const Tile
 
 /// Adds a candidate for each tile that fits, and for each split of its reduction worth trying.
 void addTiledCandidates(std::vector<Candidate> &candidates, const Formulation &formulation,
-                        const std::vector<Tile> &tiles, const TileFitter &fit, const Target &target);
+                        const std::vector<Tile> &tiles, const TileFitter &fit,
+                        const Target &target);
 
 /// The candidates that run `formulation` without tiles.
 std::vector<Candidate> blockedCandidates(const Formulation &formulation, const Target &target);

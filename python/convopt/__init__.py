@@ -13,7 +13,9 @@ from ._descriptor import Keywords
 __all__ = ["backward_data", "backward_weights", "forward"]
 
 
-def forward(x: Any, w: Any, bias: Any = None, *, out: Any = None, **keywords: Unpack[Keywords]) -> Any:
+def forward(
+    x: Any, w: Any, bias: Any = None, *, out: Any = None, **keywords: Unpack[Keywords]
+) -> Any:
     """Cross-correlates `x` with the filters `w`, and adds `bias` to each channel.
 
     Keywords:
@@ -29,11 +31,15 @@ def forward(x: Any, w: Any, bias: Any = None, *, out: Any = None, **keywords: Un
     return call(Direction.FORWARD, inputs, None, out, keywords)
 
 
-def backward_data(dy: Any, w: Any, x_shape: Sequence[int], *, out: Any = None, **keywords: Unpack[Keywords]) -> Any:
+def backward_data(
+    dy: Any, w: Any, x_shape: Sequence[int], *, out: Any = None, **keywords: Unpack[Keywords]
+) -> Any:
     """The gradient of `forward`, called with the same keywords, with respect to `x`."""
     return call(Direction.BACKWARD_DATA, {Operand.Y: dy, Operand.W: w}, x_shape, out, keywords)
 
 
-def backward_weights(x: Any, dy: Any, w_shape: Sequence[int], *, out: Any = None, **keywords: Unpack[Keywords]) -> Any:
+def backward_weights(
+    x: Any, dy: Any, w_shape: Sequence[int], *, out: Any = None, **keywords: Unpack[Keywords]
+) -> Any:
     """The gradient of `forward`, called with the same keywords, with respect to `w`."""
     return call(Direction.BACKWARD_WEIGHTS, {Operand.X: x, Operand.Y: dy}, w_shape, out, keywords)

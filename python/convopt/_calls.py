@@ -46,8 +46,12 @@ def _problem(direction: Direction, descriptor: Descriptor, layouts: Layouts) -> 
     _library.set_transposed(problem, descriptor.transposed)
     for operand, (dtype, shape, strides, alignment) in layouts:
         if len(shape) != (rank := 1 if operand == Operand.BIAS else axes + 2):
-            raise ValueError(f"{operand.name.lower()} has {len(shape)} dimensions, but needs {rank}")
-        _library.set_tensor(problem, operand, TYPE_NAMES.index(dtype), numbers(shape), numbers(strides), alignment)
+            raise ValueError(
+                f"{operand.name.lower()} has {len(shape)} dimensions, but needs {rank}"
+            )
+        _library.set_tensor(
+            problem, operand, TYPE_NAMES.index(dtype), numbers(shape), numbers(strides), alignment
+        )
     return problem
 
 
@@ -60,12 +64,16 @@ def _output_shape(descriptor: Descriptor, layouts: Layouts) -> tuple[int, ...]:
 
 # Never evicted, since a captured graph may launch an executable's kernels at any time.
 @functools.cache
-def _executable(gpu: int | None, direction: Direction, descriptor: Descriptor, layouts: Layouts) -> Handle:
+def _executable(
+    gpu: int | None, direction: Direction, descriptor: Descriptor, layouts: Layouts
+) -> Handle:
     options = Handle(_library.create_options, destroy="convDestroyOptions")
     for name, value in descriptor.options:
         _library.set_option(options, name.encode(), value.encode())
     problem = _problem(direction, descriptor, layouts)
-    return Handle(_library.compile_problem, _device(gpu), problem, options, destroy="convDestroyExecutable")
+    return Handle(
+        _library.compile_problem, _device(gpu), problem, options, destroy="convDestroyExecutable"
+    )
 
 
 def _layouts(views: dict[Operand, View]) -> Layouts:
@@ -77,7 +85,9 @@ def _run(executable: Handle, like: Any, views: list[View]) -> None:
     address, size = None, _library.workspace_bytes(executable)
     if size > 0:
         # From the framework's allocator, which knows its streams and its graphs.
-        workspace = _frameworks.view_of(_frameworks.empty(like, "int8", (size + _WORKSPACE_ALIGNMENT,)))
+        workspace = _frameworks.view_of(
+            _frameworks.empty(like, "int8", (size + _WORKSPACE_ALIGNMENT,))
+        )
         address = workspace.address + -workspace.address % _WORKSPACE_ALIGNMENT
     buffers = (ctypes.c_void_p * len(views))(*(view.address for view in views))
     _library.run(executable, buffers, len(views), address, size, stream)
@@ -85,7 +95,9 @@ def _run(executable: Handle, like: Any, views: list[View]) -> None:
         _library.synchronize(_device(gpu), None)
 
 
-def call(direction: Direction, inputs: dict[Operand, Any], shape: Any, out: Any, keywords: Keywords) -> Any:
+def call(
+    direction: Direction, inputs: dict[Operand, Any], shape: Any, out: Any, keywords: Keywords
+) -> Any:
     """Runs `direction` on `inputs`, in the C API's order. Forward takes no result `shape`."""
     like = next(iter(inputs.values()))
     views = {operand: _frameworks.view_of(array) for operand, array in inputs.items()}

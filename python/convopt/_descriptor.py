@@ -63,7 +63,9 @@ def describe(axes: int, keywords: Keywords) -> Descriptor:
     windows = zip(
         per_axis("stride", keywords.get("stride", 1)),
         per_axis("dilation", keywords.get("dilation", 1)),
-        *zip(*(per_axis("a pad", pad, 2) for pad in _spread("padding", padding, axes)), strict=True),
+        *zip(
+            *(per_axis("a pad", pad, 2) for pad in _spread("padding", padding, axes)), strict=True
+        ),
         per_axis("output_padding", keywords.get("output_padding", 0)),
         strict=True,
     )

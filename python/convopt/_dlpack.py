@@ -6,7 +6,13 @@ from ctypes import POINTER, c_int32, c_int64, c_uint8, c_uint16, c_uint32, c_uin
 from typing import Any, NamedTuple
 
 # The C API's data types, in its order, by DLPack's type code and bits.
-_TYPES = {(2, 32): "float32", (2, 16): "float16", (4, 16): "bfloat16", (0, 8): "int8", (0, 32): "int32"}
+_TYPES = {
+    (2, 32): "float32",
+    (2, 16): "float16",
+    (4, 16): "bfloat16",
+    (0, 8): "int8",
+    (0, 32): "int32",
+}
 TYPE_NAMES = tuple(_TYPES.values())
 _KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}
 
@@ -61,7 +67,9 @@ class _VersionedTensor(ctypes.Structure):
     )
 
 
-_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
+_capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
+    ("PyCapsule_GetName", ctypes.pythonapi)
+)
 _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
@@ -99,4 +107,10 @@ def view_of(array: Any) -> View:
     address = (tensor.data or 0) + tensor.byte_offset
     dtype = f"{_KINDS.get(tensor.code, 'type')}{tensor.bits}"
     writable = not (versioned and versioned.flags & _READ_ONLY)
-    return View(layout_at(address, dtype, shape, strides), address, ordinal if on_gpu else None, writable, capsule)
+    return View(
+        layout_at(address, dtype, shape, strides),
+        address,
+        ordinal if on_gpu else None,
+        writable,
+        capsule,
+    )

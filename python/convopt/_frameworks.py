@@ -1,5 +1,6 @@
 """What differs between kinds of array: how to make one, and which stream it lives on."""
 
+import math
 import sys
 from typing import Any
 
@@ -36,9 +37,11 @@ def empty(like: Any, dtype: str, shape: tuple[int, ...], channels_last: bool = F
         namespace = like.__array_namespace__()
     else:
         namespace = sys.modules[type(like).__module__.partition(".")[0]]
-    if not hasattr(namespace, "empty"):
+    if not hasattr(namespace, "empty_like"):
         raise TypeError(f"cannot make a new {type(like).__name__}")
-    array = namespace.empty_like(like, shape=stored, dtype=getattr(namespace, dtype))
+    # Flat first, or the new array would take on the memory order of `like`.
+    flat = namespace.empty_like(like, shape=(math.prod(stored),), dtype=getattr(namespace, dtype))
+    array = flat.reshape(stored)
     return namespace.moveaxis(array, -1, 1) if channels_last else array
 
 

@@ -2,10 +2,43 @@
 
 import math
 
-TYPES = {"f32": "conv", "f16": "convfp16", "bf16": "convbfp16", "i8": "convint8", "i8x4": "convint8 -Z 1"}
+TYPES = {
+    "f32": "conv",
+    "f16": "convfp16",
+    "bf16": "convbfp16",
+    "i8": "convint8",
+    "i8x4": "convint8 -Z 1",
+}
 
 # Ones, primes, and each tile edge with its neighbours.
-EXTENTS = [1, 1, 2, 3, 4, 5, 7, 8, 9, 13, 15, 16, 17, 23, 31, 32, 33, 63, 64, 65, 127, 128, 129, 255, 256, 257]
+EXTENTS = [
+    1,
+    1,
+    2,
+    3,
+    4,
+    5,
+    7,
+    8,
+    9,
+    13,
+    15,
+    16,
+    17,
+    23,
+    31,
+    32,
+    33,
+    63,
+    64,
+    65,
+    127,
+    128,
+    129,
+    255,
+    256,
+    257,
+]
 WHOLE_LINES = [8, 16, 24, 32, 40, 48, 64, 64, 72, 96, 128, 136, 160, 192, 256, 320]
 MOST_PRODUCTS = 4e7
 
@@ -54,7 +87,9 @@ def _draw_storage(rng, stem, letters, shape, common, tidy):
     strides, step = {}, 1 if tidy else rng.choice([1, 1, 2])
     for letter in reversed(order):
         strides[letter] = step * (-1 if not tidy and rng.random() < 0.1 else 1)
-        step = step * max(shape[letters.index(letter)], 1) + rng.choice([0, 8] if tidy else [0, 1, 8])
+        step = step * max(shape[letters.index(letter)], 1) + rng.choice(
+            [0, 8] if tidy else [0, 1, 8]
+        )
     return f"--{stem}_strides " + ",".join(str(strides[letter]) for letter in letters)
 
 
@@ -76,20 +111,41 @@ def draw(rng, kind, *, tidy=False, bias=False):
     windows = {axis: _draw_axis(rng, transposed, tidy) for axis in axes}
     groups, inputs, outputs = _draw_channels(rng, tidy, 4 if kind == "i8x4" else 1)
     batch = rng.choice([1, 1, 2, 3, 5, 8, 17, 33] * 4 + [0])
-    size, taps, output = ([window[key] for window in windows.values()] for key in ("in", "fil", "out"))
+    size, taps, output = (
+        [window[key] for window in windows.values()] for key in ("in", "fil", "out")
+    )
     pixels = max(batch, 1) * max(math.prod(size), math.prod(output))
-    if pixels * groups * max(inputs * outputs * math.prod(taps), 40 * (inputs + outputs)) > MOST_PRODUCTS:
+    if (
+        pixels * groups * max(inputs * outputs * math.prod(taps), 40 * (inputs + outputs))
+        > MOST_PRODUCTS
+    ):
         return draw(rng, kind, tidy=tidy, bias=bias)
 
-    words = [TYPES[kind], f"--extended 1 -i 1 --spatial_dim {len(axes)} -m {'trans' if transposed else 'conv'}"]
-    words.append(f"-n {batch} -g {groups} -c {groups * inputs} -k {groups * outputs} -b {int(bias)}")
-    words += [f"--{key}_{axis} {value}" for axis in axes for key, value in windows[axis].items() if key != "out"]
+    words = [
+        TYPES[kind],
+        f"--extended 1 -i 1 --spatial_dim {len(axes)} -m {'trans' if transposed else 'conv'}",
+    ]
+    words.append(
+        f"-n {batch} -g {groups} -c {groups * inputs} -k {groups * outputs} -b {int(bias)}"
+    )
+    words += [
+        f"--{key}_{axis} {value}"
+        for axis in axes
+        for key, value in windows[axis].items()
+        if key != "out"
+    ]
     if kind != "i8x4":
         letters = "nc" + axes
         common = rng.choice([letters, f"n{axes}c", f"n{axes}c"])
         filters = [groups * inputs, outputs] if transposed else [groups * outputs, inputs]
-        shapes = {"in": [batch, groups * inputs, *size], "fil": filters + taps, "out": [batch, groups * outputs, *output]}
-        words += [_draw_storage(rng, stem, letters, shape, common, tidy) for stem, shape in shapes.items()]
+        shapes = {
+            "in": [batch, groups * inputs, *size],
+            "fil": filters + taps,
+            "out": [batch, groups * outputs, *output],
+        }
+        words += [
+            _draw_storage(rng, stem, letters, shape, common, tidy) for stem, shape in shapes.items()
+        ]
     if not tidy and rng.random() < 0.2:
         words.append(f"--alignment {rng.choice([1, 4, 8])}")
     return " ".join(words + _draw_arithmetic(rng, kind))

@@ -1,6 +1,7 @@
 """Every applicable solver agrees with the reference on random problems."""
 
 import collections
+import itertools
 import os
 import random
 import shutil
@@ -28,12 +29,16 @@ def count_cases(records):
     return collections.Counter((solver, direction) for solver, direction, _ in cases)
 
 
-@pytest.mark.parametrize("kind", TYPES)
-@pytest.mark.parametrize("target", ["cpu", "sm_80", "sm_90a"])
+@pytest.mark.parametrize(
+    ("target", "kind"),
+    [*itertools.product(["cpu", "sm_80", "sm_90a"], TYPES), ("cpu:avx2", "f16")],
+)
 def test_solvers_match_the_reference(target, kind):
     require(target)
     # Planning for few units gives each persistent block several tiles of a small problem.
-    records = drive_in_parallel(draw_lines(target, kind, DRAWS), "--target", target, "--survey", 2, "--compute-units", 5)
+    records = drive_in_parallel(
+        draw_lines(target, kind, DRAWS), "--target", target, "--survey", 2, "--compute-units", 5
+    )
     assert_all_verify(records)
 
     solvers = ["ImplicitGemm", "DirectStencil"]
@@ -41,15 +46,25 @@ def test_solvers_match_the_reference(target, kind):
         solvers.append("ImplicitGemmWgmma")
     counts = count_cases(records)
     print(f"{target} {kind}: {len(records)} runs of {counts.total()} cases: {dict(counts)}")
-    for served in [*((solver, direction) for solver in solvers for direction in DIRECTIONS), ("BiasSum", "bwd_bias")]:
+    for served in [
+        *((solver, direction) for solver in solvers for direction in DIRECTIONS),
+        ("BiasSum", "bwd_bias"),
+    ]:
         assert counts[served] >= LEAST_COVERAGE, served
 
 
-@pytest.mark.parametrize(("target", "kind", "math"), [("sm_80", "f32", "relaxed"), ("sm_75", "f16", "strict"), ("sm_75", "i8", "strict")])
+@pytest.mark.parametrize(
+    ("target", "kind", "math"),
+    [("sm_80", "f32", "relaxed"), ("sm_75", "f16", "strict"), ("sm_75", "i8", "strict")],
+)
 def test_tf32_and_fma_on_narrow_types_match_the_reference(target, kind, math):
     require(target)
     lines = draw_lines(target, kind, DRAWS)
-    assert_all_verify(drive_in_parallel(lines, "--target", target, "--math", math, "--solver", "ImplicitGemm"))
+    assert_all_verify(
+        drive_in_parallel(
+            lines, "--target", target, "--math", math, "--solver", "ImplicitGemm", "-b", 0
+        )
+    )
 
 
 def test_gpu_kernels_stay_inside_their_buffers():

@@ -15,13 +15,17 @@ PROCESSORS = len(os.sched_getaffinity(0))
 
 def run(tool, *arguments, stdin=None, wrapper=(), timeout=300):
     command = [*wrapper, BIN / tool, *map(str, arguments)]
-    return subprocess.run(command, input=stdin, capture_output=True, text=True, timeout=timeout, check=False)
+    return subprocess.run(
+        command, input=stdin, capture_output=True, text=True, timeout=timeout, check=False
+    )
 
 
 def drive(lines, *options, **how):
     """The JSON records of conv-driver for these problems."""
     done = run("conv-driver", "--json", "--problems", "-", *options, stdin="\n".join(lines), **how)
-    assert done.returncode in (0, 1), f"status {done.returncode} on {lines}\n{done.stdout[-3000:]}{done.stderr}"
+    assert done.returncode in (0, 1), (
+        f"status {done.returncode} on {lines}\n{done.stdout[-3000:]}{done.stderr}"
+    )
     records = [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
     assert {record["problem"] for record in records} == set(lines), done.stderr
     return records
@@ -30,12 +34,18 @@ def drive(lines, *options, **how):
 def drive_in_parallel(lines, *options, workers=PROCESSORS, **how):
     batches = [lines[first::workers] for first in range(min(workers, len(lines)))]
     with ThreadPoolExecutor(workers) as pool:
-        return [record for batch in pool.map(lambda batch: drive(batch, *options, **how), batches) for record in batch]
+        return [
+            record
+            for batch in pool.map(lambda batch: drive(batch, *options, **how), batches)
+            for record in batch
+        ]
 
 
 def assert_all_verify(records):
     keys = ("error", "fault", "chosen", "config", "direction", "problem")
-    failures = [" | ".join(r[key] for key in keys if key in r) for r in records if not r.get("verified")]
+    failures = [
+        " | ".join(r[key] for key in keys if key in r) for r in records if not r.get("verified")
+    ]
     assert not failures, f"{len(failures)} of {len(records)} failed:\n" + "\n".join(failures[:5])
 
 
@@ -47,6 +57,8 @@ def _runs(target):
 def require(target):
     """Skips unless this machine has a device for `target`."""
     message = _runs(target)
-    if any(cause in message for cause in ("no NVIDIA driver", "cuInit failed", "cannot run on this")):
+    if any(
+        cause in message for cause in ("no NVIDIA driver", "cuInit failed", "cannot run on this")
+    ):
         pytest.skip(f"no device runs {target}")
     assert not message

@@ -30,7 +30,8 @@ static std::vector<float> allValuesOf(ElementType type) {
 }
 
 double decode(ElementType type, const std::byte *element) {
-  static const std::vector<float> kF16 = allValuesOf(ElementType::F16), kBF16 = allValuesOf(ElementType::BF16);
+  static const std::vector<float> kF16 = allValuesOf(ElementType::F16),
+                                  kBF16 = allValuesOf(ElementType::BF16);
   if (bytesOf(type) == 2)
     return (type == ElementType::F16 ? kF16 : kBF16)[read<uint16_t>(element)];
   if (type == ElementType::F32)
@@ -106,7 +107,9 @@ void HostTensor::randomize(uint64_t seed) {
 
 constexpr int32_t kIntegerPoison = 0x7f7f7f7f;
 
-void HostTensor::poison() { std::ranges::fill(bytes, std::byte(isInteger(tensor.type) ? 0x7f : 0xff)); }
+void HostTensor::poison() {
+  std::ranges::fill(bytes, std::byte(isInteger(tensor.type) ? 0x7f : 0xff));
+}
 
 int64_t HostTensor::countPoison() const {
   std::atomic<int64_t> total = 0;
@@ -140,8 +143,8 @@ void checkMemory(const Device &device, const std::vector<Tensor> &tensors, int64
     needed = saturatingAdd(needed, HostTensor::bytesFor(tensor));
   auto check = [](std::string_view where, int64_t wanted, int64_t available) {
     if (wanted > available)
-      throw Error(Status::AllocFailed, "the tensors and the workspace take ", wanted, " bytes, but ",
-                  where, " has ", available);
+      throw Error(Status::AllocFailed, "the tensors and the workspace take ", wanted,
+                  " bytes, but ", where, " has ", available);
   };
   bool isGpu = device.target().isGpu();
   check("the device", needed, device.freeBytes());

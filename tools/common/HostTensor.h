@@ -20,7 +20,9 @@ public:
 
   int64_t offsetOf(std::span<const int64_t> index) const;
   double at(int64_t offset) const { return decode(tensor.type, &bytes[origin + offset * size]); }
-  void set(int64_t offset, double value) { encode(tensor.type, value, &bytes[origin + offset * size]); }
+  void set(int64_t offset, double value) {
+    encode(tensor.type, value, &bytes[origin + offset * size]);
+  }
 
   /// Fills all the memory with seeded values, uniform in [-1, 1) or over the range of an i8.
   void randomize(uint64_t seed);

@@ -13,11 +13,15 @@ struct CompileFlags {
 
   llvm::cl::OptionCategory category{"Options"};
   llvm::cl::cat shown{category};
-  Option<std::string> target{"target", Help("cpu, sm_80, sm_90a, ...; by default the GPU present, else cpu"), shown};
-  Option<int64_t> computeUnits{"compute-units", Help("Multiprocessors or threads to plan for"), shown};
+  Option<std::string> target{
+      "target", Help("cpu, sm_80, sm_90a, ...; by default the GPU present, else cpu"), shown};
+  Option<int64_t> computeUnits{"compute-units", Help("Multiprocessors or threads to plan for"),
+                               shown};
   Option<int64_t> maxAlloc{"max-alloc", Help("The largest buffer, in bytes"), shown};
-  Option<std::string> math{"math", Help("strict, or relaxed to admit TF32"), llvm::cl::init("strict"), shown};
-  Option<std::string> policy{"policy", Help("Which solvers compete"), llvm::cl::init("auto"), shown};
+  Option<std::string> math{"math", Help("strict, or relaxed to admit TF32"),
+                           llvm::cl::init("strict"), shown};
+  Option<std::string> policy{"policy", Help("Which solvers compete"), llvm::cl::init("auto"),
+                             shown};
   Option<std::string> solver{"solver", Help("Use this solver"), shown};
   Option<std::string> algorithm{"algorithm", Help("Use a solver of this algorithm"), shown};
   Option<std::string> config{"config", Help("Use this point of the solver's tuning space"), shown};

@@ -9,14 +9,16 @@
 namespace conv {
 
 /// Each solver's best config, and others that are drawn with the problem's text as the seed.
-static std::vector<Choice> surveyOf(const Report &report, size_t perSolver, const std::string &only) {
+static std::vector<Choice> surveyOf(const Report &report, size_t perSolver,
+                                    const std::string &only) {
   std::mt19937_64 source(llvm::xxh3_64bits(report.line));
   std::vector<Choice> choices;
   for (const Verdict &verdict : report.verdicts) {
     if (!verdict.applies() || (!only.empty() && only != verdict.solver->name))
       continue;
     std::vector<Candidate> drawn{verdict.candidates.front()};
-    std::sample(verdict.candidates.begin() + 1, verdict.candidates.end(), std::back_inserter(drawn), perSolver - 1, source);
+    std::sample(verdict.candidates.begin() + 1, verdict.candidates.end(), std::back_inserter(drawn),
+                perSolver - 1, source);
     for (const Candidate &candidate : drawn)
       choices.push_back({verdict.solver, candidate});
   }
@@ -28,8 +30,9 @@ bool Driver::run(Report report, const Call &call, const DriverFlags &flags) cons
   if (iterations < 1)
     refuse("--iter is ", iterations, ", but must be at least 1");
   bool verifies = flags.choice("verify", {"0", "1"}) == 1, allPass = true;
-  std::vector<Choice> choices = survey > 0 ? surveyOf(report, survey, options.preferences.solver)
-                                           : std::vector{choose(report.verdicts, options.preferences)};
+  std::vector<Choice> choices = survey > 0
+                                    ? surveyOf(report, survey, options.preferences.solver)
+                                    : std::vector{choose(report.verdicts, options.preferences)};
   for (const Choice &choice : choices)
     checkMemory(*device, Trial::tensorsOf(call), choice.candidate.workspaceBytes);
 
@@ -40,7 +43,8 @@ bool Driver::run(Report report, const Call &call, const DriverFlags &flags) cons
     forced.preferences.config = choice.candidate.config;
     auto start = std::chrono::steady_clock::now();
     std::unique_ptr<LoadedExecutable> loaded = device->load(compile(sourceOf(call), "", forced));
-    report.compileMs = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+    report.compileMs =
+        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
     report.choice = choice;
     try {
       if (verifies)

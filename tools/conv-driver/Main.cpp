@@ -9,24 +9,30 @@ namespace {
 namespace cl = llvm::cl;
 
 struct DriverOptions : CompileFlags {
-  cl::list<std::string> op{cl::Positional, Help("conv|convfp16|convbfp16|convint8 FLAGS..."), shown};
-  Option<std::string> problems{"problems", Help("A file with a problem a line, or - for standard input"), shown};
+  cl::list<std::string> op{cl::Positional, Help("conv|convfp16|convbfp16|convint8 FLAGS..."),
+                           shown};
+  Option<std::string> problems{
+      "problems", Help("A file with a problem a line, or - for standard input"), shown};
   Option<bool> explain{"explain", Help("Run nothing: list every solver with its verdict"), shown};
   Option<unsigned> configs{"configs", Help("List this many of each solver's configs"), shown};
-  Option<unsigned> survey{"survey", Help("Run this many configs of every applicable solver"), shown};
+  Option<unsigned> survey{"survey", Help("Run this many configs of every applicable solver"),
+                          shown};
   Option<bool> json{"json", Help("Print one JSON object a line"), shown};
-  Option<Action> emit{"emit", Help("Write this, and run nothing"), cl::init(Action::Run), shown,
-                      cl::values(clEnumValN(Action::EmitMlir, "mlir", "The conv-dialect function"),
-                                 clEnumValN(Action::EmitAssembly, "asm", "PTX, or the CPU's assembly"),
-                                 clEnumValN(Action::EmitExecutable, "executable", "A file for convLoadExecutable"))};
+  Option<Action> emit{
+      "emit", Help("Write this, and run nothing"), cl::init(Action::Run), shown,
+      cl::values(
+          clEnumValN(Action::EmitMlir, "mlir", "The conv-dialect function"),
+          clEnumValN(Action::EmitAssembly, "asm", "PTX, or the CPU's assembly"),
+          clEnumValN(Action::EmitExecutable, "executable", "A file for convLoadExecutable"))};
   Option<std::string> output{"output", Help("Where --emit writes"), cl::init("-"), shown};
 };
 
 std::string describeFlags() {
   std::string text = "\nFlags, as MIOpenDriver's:\n\n";
   for (const DriverFlag &flag : driverFlags())
-    text += llvm::formatv("  {0,2} --{1,-19} {2}{3}\n", flag.letter ? concat('-', flag.letter) : "", flag.name,
-                          flag.help, flag.fallback.empty() ? "" : concat(" (", flag.fallback, ")"));
+    text += llvm::formatv("  {0,2} --{1,-19} {2}{3}\n", flag.letter ? concat('-', flag.letter) : "",
+                          flag.name, flag.help,
+                          flag.fallback.empty() ? "" : concat(" (", flag.fallback, ")"));
   return text;
 }
 
@@ -38,7 +44,8 @@ Driver makeDriver(const DriverOptions &given) {
                 .survey = given.survey};
   bool needsDevice = driver.action == Action::Run || given.target.empty();
   driver.device = needsDevice ? Device::open(given.target) : nullptr;
-  driver.options = given.optionsFor(needsDevice ? driver.device->target() : Target::parse(given.target));
+  driver.options =
+      given.optionsFor(needsDevice ? driver.device->target() : Target::parse(given.target));
   return driver;
 }
 
@@ -72,9 +79,11 @@ bool handleFile(Driver &driver, const std::string &path, const DriverFlags &over
 
 void writeEmitted(const Driver &driver, const std::string &path) {
   if (driver.action == Action::EmitExecutable && driver.emitted.size() > 1)
-    refuse("a file holds one executable, but there are ", driver.emitted.size(), "; choose one direction with -F");
+    refuse("a file holds one executable, but there are ", driver.emitted.size(),
+           "; choose one direction with -F");
   if (!driver.emitted.empty())
-    writeFile(path, conv::join(driver.emitted, driver.action == Action::EmitMlir ? "\n// -----\n\n" : "\n"));
+    writeFile(path, conv::join(driver.emitted,
+                               driver.action == Action::EmitMlir ? "\n// -----\n\n" : "\n"));
 }
 
 int drive(llvm::ArrayRef<const char *> arguments) {
@@ -93,13 +102,15 @@ int drive(llvm::ArrayRef<const char *> arguments) {
   DriverOptions given;
   std::string flagHelp = describeFlags();
   cl::extrahelp help(flagHelp);
-  given.parse(options, "Runs, checks and times convolutions that are given as MIOpenDriver's are\n");
+  given.parse(options,
+              "Runs, checks and times convolutions that are given as MIOpenDriver's are\n");
 
   std::vector<std::string> words(given.op.begin(), given.op.end());
   llvm::append_range(words, flagWords);
   Driver driver = makeDriver(given);
   bool allPass = given.problems.empty()
-                     ? handleLine(driver, conv::join(words, " "), "", [&] { return DriverFlags::fromWords(words); })
+                     ? handleLine(driver, conv::join(words, " "), "",
+                                  [&] { return DriverFlags::fromWords(words); })
                      : handleFile(driver, given.problems, DriverFlags::fromWords(words));
   writeEmitted(driver, given.output);
   return allPass ? 0 : 1;
@@ -109,5 +120,6 @@ int drive(llvm::ArrayRef<const char *> arguments) {
 } // namespace conv
 
 extern "C" int convDriverMain(int argc, char **argv) {
-  return conv::runTool("conv-driver", [&] { return conv::drive({argv, static_cast<size_t>(argc)}); });
+  return conv::runTool("conv-driver",
+                       [&] { return conv::drive({argv, static_cast<size_t>(argc)}); });
 }

@@ -1,7 +1,8 @@
 // Call the tensor that the filter slides over "wide" and the other "narrow": x and y, or y and x
 // in transposed mode. Every direction sums products over the one relation
 //
-//   wide[n, g * C + c, o * stride + r * dilation - pad],  w[g * K + k, c, r],  narrow[n, g * K + k, o].
+//   wide[n, g * C + c, o * stride + r * dilation - pad],  w[g * K + k, c, r],  narrow[n, g * K + k,
+//   o].
 #include "Reference.h"
 
 namespace conv {
@@ -60,8 +61,8 @@ ReferenceSum sumIntoWide(const Convolution &conv, const HostTensor &narrow, cons
   return sum;
 }
 
-ReferenceSum sumIntoFilter(const Convolution &conv, const HostTensor &wide, const HostTensor &narrow,
-                           const Extents &at) {
+ReferenceSum sumIntoFilter(const Convolution &conv, const HostTensor &wide,
+                           const HostTensor &narrow, const Extents &at) {
   int64_t channels = wide.tensor.extents[1] / conv.groups;
   int64_t c = at[0] / (narrow.tensor.extents[1] / conv.groups) * channels + at[1];
   std::vector<std::vector<Pair>> lists(at.size() - 1);
@@ -96,13 +97,17 @@ ReferenceSum referenceSum(const Problem &problem, const HostTensor &first, const
   if (problem.direction == Direction::BackwardBias)
     return sumChannel(first, index[0]);
   if (problem.direction == Direction::BackwardWeights)
-    return conv.transposed ? sumIntoFilter(conv, second, first, index) : sumIntoFilter(conv, first, second, index);
+    return conv.transposed ? sumIntoFilter(conv, second, first, index)
+                           : sumIntoFilter(conv, first, second, index);
   bool intoNarrow = (problem.direction == Direction::Forward) != conv.transposed;
-  return intoNarrow ? sumIntoNarrow(conv, first, second, index) : sumIntoWide(conv, first, second, index);
+  return intoNarrow ? sumIntoNarrow(conv, first, second, index)
+                    : sumIntoWide(conv, first, second, index);
 }
 
 int64_t termsPerSum(const Problem &problem) {
-  const Tensor &narrow = problem.conv.transposed && problem.direction != Direction::BackwardBias ? problem.x : problem.y;
+  const Tensor &narrow = problem.conv.transposed && problem.direction != Direction::BackwardBias
+                             ? problem.x
+                             : problem.y;
   if (resultOf(problem.direction) == Operand::W)
     return narrow.elements() / narrow.extents[1];
   return problem.w.elements() / problem.result().extents[1];

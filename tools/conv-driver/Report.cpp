@@ -14,15 +14,18 @@ static std::string asText(std::string_view bytes) {
 }
 
 static json::Value jsonOf(const Verdict &verdict, size_t configs) {
-  json::Object solver{{"name", std::string(verdict.solver->name)},
-                      {"algorithm", std::string(nameOf(verdict.solver->algorithm))},
-                      {"applicable", verdict.applies()},
-                      {"reason", verdict.reason},
-                      {"workspace", verdict.applies() ? verdict.candidates[0].workspaceBytes : 0},
-                      {"estimate_us", verdict.applies() ? json::Value(verdict.candidates[0].estimateUs) : nullptr}};
+  json::Object solver{
+      {"name", std::string(verdict.solver->name)},
+      {"algorithm", std::string(nameOf(verdict.solver->algorithm))},
+      {"applicable", verdict.applies()},
+      {"reason", verdict.reason},
+      {"workspace", verdict.applies() ? verdict.candidates[0].workspaceBytes : 0},
+      {"estimate_us", verdict.applies() ? json::Value(verdict.candidates[0].estimateUs) : nullptr}};
   json::Array listed;
   for (const Candidate &one : llvm::ArrayRef(verdict.candidates).take_front(configs))
-    listed.push_back(json::Object{{"config", one.config}, {"workspace", one.workspaceBytes}, {"estimate_us", one.estimateUs}});
+    listed.push_back(json::Object{{"config", one.config},
+                                  {"workspace", one.workspaceBytes},
+                                  {"estimate_us", one.estimateUs}});
   if (configs > 0)
     solver["configs"] = std::move(listed);
   return solver;
@@ -31,7 +34,9 @@ static json::Value jsonOf(const Verdict &verdict, size_t configs) {
 /// The problem as it was understood, so that scripts need no parser of their own.
 static json::Value jsonOf(const Problem &problem) {
   auto tensor = [](const Tensor &it) {
-    return json::Object{{"type", std::string(nameOf(it.type))}, {"shape", json::Array(it.extents)}, {"strides", json::Array(it.strides)}};
+    return json::Object{{"type", std::string(nameOf(it.type))},
+                        {"shape", json::Array(it.extents)},
+                        {"strides", json::Array(it.strides)}};
   };
   json::Array strides, dilations, padding, outputPadding;
   for (const Window &window : problem.conv.windows) {
@@ -40,10 +45,15 @@ static json::Value jsonOf(const Problem &problem) {
     padding.push_back(json::Array{window.padLow, window.padHigh});
     outputPadding.push_back(window.outputPad);
   }
-  return json::Object{{"x", tensor(problem.x)}, {"w", tensor(problem.w)}, {"y", tensor(problem.y)},
-                      {"stride", std::move(strides)}, {"dilation", std::move(dilations)},
-                      {"padding", std::move(padding)}, {"output_padding", std::move(outputPadding)},
-                      {"groups", problem.conv.groups}, {"transposed", problem.conv.transposed}};
+  return json::Object{{"x", tensor(problem.x)},
+                      {"w", tensor(problem.w)},
+                      {"y", tensor(problem.y)},
+                      {"stride", std::move(strides)},
+                      {"dilation", std::move(dilations)},
+                      {"padding", std::move(padding)},
+                      {"output_padding", std::move(outputPadding)},
+                      {"groups", problem.conv.groups},
+                      {"transposed", problem.conv.transposed}};
 }
 
 static void printJson(const Report &report, size_t configs) {
@@ -54,15 +64,16 @@ static void printJson(const Report &report, size_t configs) {
     if (verdict.applies())
       workspaceQuery = std::max(workspaceQuery, verdict.candidates[0].workspaceBytes);
   }
-  json::Object object{{"problem", asText(report.line)},
-                      {"direction", std::string(nameOf(report.problem.direction))},
-                      {"target", report.target.name},
-                      {"convolution", jsonOf(report.problem)},
-                      {"output_shape", json::Array(report.problem.y.extents)},
-                      {"chosen", report.choice ? json::Value(std::string(report.choice->solver->name)) : nullptr},
-                      {"config", report.choice ? json::Value(report.choice->candidate.config) : nullptr},
-                      {"workspace_query", workspaceQuery},
-                      {"solvers", std::move(solvers)}};
+  json::Object object{
+      {"problem", asText(report.line)},
+      {"direction", std::string(nameOf(report.problem.direction))},
+      {"target", report.target.name},
+      {"convolution", jsonOf(report.problem)},
+      {"output_shape", json::Array(report.problem.y.extents)},
+      {"chosen", report.choice ? json::Value(std::string(report.choice->solver->name)) : nullptr},
+      {"config", report.choice ? json::Value(report.choice->candidate.config) : nullptr},
+      {"workspace_query", workspaceQuery},
+      {"solvers", std::move(solvers)}};
   if (report.compileMs)
     object["compile_ms"] = *report.compileMs;
   if (report.timeUs)
@@ -110,18 +121,22 @@ void Printer::print(const Report &report) const {
   if (report.compileMs)
     out << llvm::format(", compiled in %.0f ms", *report.compileMs);
   if (report.timeUs)
-    out << llvm::format(", %.1f us, %.1f GFLOP/s", *report.timeUs, gigaflopsOf(report.problem, *report.timeUs));
+    out << llvm::format(", %.1f us, %.1f GFLOP/s", *report.timeUs,
+                        gigaflopsOf(report.problem, *report.timeUs));
   if (const auto &checked = report.verification)
-    out << llvm::format(", error %.1e, ", checked->error) << (checked->fault.empty() ? "verified" : "FAILED: ") << checked->fault;
+    out << llvm::format(", error %.1e, ", checked->error)
+        << (checked->fault.empty() ? "verified" : "FAILED: ") << checked->fault;
   out << '\n';
   if (explains)
     printVerdicts(report.verdicts, configs);
   out.flush();
 }
 
-void Printer::printError(const std::string &line, std::string_view place, std::string_view message) const {
+void Printer::printError(const std::string &line, std::string_view place,
+                         std::string_view message) const {
   if (isJson)
-    llvm::outs() << json::Value(json::Object{{"problem", asText(line)}, {"error", asText(message)}}) << '\n';
+    llvm::outs() << json::Value(json::Object{{"problem", asText(line)}, {"error", asText(message)}})
+                 << '\n';
   llvm::outs().flush();
   if (!isJson)
     llvm::errs() << "conv-driver: error: " << place << message << '\n';

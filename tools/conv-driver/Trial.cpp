@@ -40,14 +40,17 @@ void Trial::resetResult() {
   result.poison();
   Extents index(result.tensor.rank(), 0);
   std::minstd_rand source(result.tensor.elements());
-  for (bool more = call.beta != 0 && result.tensor.elements() > 0; more; more = advance(index, result.tensor.extents))
-    result.set(result.offsetOf(index), (static_cast<double>(source() % 255) - 127) / (isInteger(result.tensor.type) ? 1 : 64));
+  for (bool more = call.beta != 0 && result.tensor.elements() > 0; more;
+       more = advance(index, result.tensor.extents))
+    result.set(result.offsetOf(index), (static_cast<double>(source() % 255) - 127) /
+                                           (isInteger(result.tensor.type) ? 1 : 64));
   buffers.back() = result.upload(device);
 }
 
 Trial::Expectation Trial::expectAt(const Extents &index) const {
   const Problem &problem = call.problem;
-  ReferenceSum sum = referenceSum(problem, inputs[0], inputs[inputsOf(problem.direction).size() - 1], index);
+  ReferenceSum sum =
+      referenceSum(problem, inputs[0], inputs[inputsOf(problem.direction).size() - 1], index);
   if (isInteger(problem.inputType()) && !isInteger(result.tensor.type)) {
     sum.value = static_cast<float>(sum.value) * problem.conv.lowpQuant;
     sum.squares *= std::pow(problem.conv.lowpQuant, 2);
@@ -67,14 +70,17 @@ void Trial::computeExpectations() {
   constexpr int64_t kAffordableTerms = 200'000'000, kFewestSamples = 256, kTermsPerSample = 100;
   const Extents &extents = result.tensor.extents;
   int64_t total = result.tensor.elements();
-  int64_t count = std::min(total, std::max(kAffordableTerms / (termsPerSum(call.problem) + kTermsPerSample), kFewestSamples));
+  int64_t count =
+      std::min(total, std::max(kAffordableTerms / (termsPerSum(call.problem) + kTermsPerSample),
+                               kFewestSamples));
   int64_t edge = count == total ? total : count / 4;
   expected.resize(count);
   constexpr int64_t kPieces = 64;
   ThreadPool::shared().forEach(kPieces, [&](int64_t piece) {
     std::mt19937_64 source(piece);
     Extents index(extents.size());
-    for (int64_t sample = count * piece / kPieces; sample < count * (piece + 1) / kPieces; ++sample) {
+    for (int64_t sample = count * piece / kPieces; sample < count * (piece + 1) / kPieces;
+         ++sample) {
       auto element = static_cast<int64_t>(source() % total);
       if (sample < 2 * edge)
         element = sample < edge ? sample : total - 1 - (sample - edge);
@@ -127,7 +133,8 @@ Verification Trial::verify(const LoadedExecutable &loaded, Math math) {
       computeExpectations();
     loaded.run(buffers, scratch, nullptr);
     result.download(device);
-    return llvm::xxh3_64bits({reinterpret_cast<const uint8_t *>(result.bytes.data()), result.bytes.size()});
+    return llvm::xxh3_64bits(
+        {reinterpret_cast<const uint8_t *>(result.bytes.data()), result.bytes.size()});
   };
   uint64_t firstBits = run();
   Verification outcome = compare(errorBound(call, math));
@@ -141,7 +148,8 @@ Verification Trial::verify(const LoadedExecutable &loaded, Math math) {
   if (unwritten != 0)
     outcome.fault = unwritten > 0 ? concat(unwritten, " elements are unwritten or not finite")
                                   : concat(-unwritten, " elements outside the result were written");
-  else if (!std::ranges::all_of(band.first(kGuardBytes), isIntact) || !std::ranges::all_of(band.last(kGuardBytes), isIntact))
+  else if (!std::ranges::all_of(band.first(kGuardBytes), isIntact) ||
+           !std::ranges::all_of(band.last(kGuardBytes), isIntact))
     outcome.fault = "memory outside the workspace was written";
   else if (run() != firstBits)
     outcome.fault = "a second run gave other bits";

@@ -8,5 +8,6 @@ extern "C" int convOptMain(int argc, char **argv) {
   conv::registerPasses();
   mlir::DialectRegistry registry;
   conv::registerDialects(registry);
-  return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, "The convolution compiler\n", registry));
+  return mlir::asMainReturnCode(
+      mlir::MlirOptMain(argc, argv, "The convolution compiler\n", registry));
 }

@@ -9,14 +9,16 @@ namespace cl = llvm::cl;
 struct RunOptions : CompileFlags {
   Option<std::string> file{cl::Positional, Help("FILE.mlir"), cl::Required, shown};
   Option<std::string> entry{"entry", Help("The function to run, if there are several"), shown};
-  cl::list<std::string> inputs{"input", Help("A .npy file for the next argument; the rest are random"), shown};
+  cl::list<std::string> inputs{
+      "input", Help("A .npy file for the next argument; the rest are random"), shown};
   cl::list<std::string> outputs{"output", Help("A .npy file for the next result"), shown};
 };
 
 void printSummary(size_t number, const HostTensor &result) {
   constexpr int kShown = 8;
   const Tensor &tensor = result.tensor;
-  llvm::outs() << concat("result ", number, ": ", describe(tensor.extents), "x", nameOf(tensor.type), " =");
+  llvm::outs() << concat("result ", number, ": ", describe(tensor.extents), "x",
+                         nameOf(tensor.type), " =");
   Extents index(tensor.rank(), 0);
   bool more = tensor.elements() > 0;
   for (int shown = 0; more && shown < kShown; ++shown, more = advance(index, tensor.extents))
@@ -28,14 +30,16 @@ int run(llvm::ArrayRef<const char *> arguments) {
   RunOptions given;
   given.parse(arguments, "Compiles a function of conv ops, and runs it on tensors\n");
   std::shared_ptr<Device> device = Device::open(given.target);
-  std::unique_ptr<LoadedExecutable> loaded =
-      device->load(compile({readText(given.file), given.file}, given.entry, given.optionsFor(device->target())));
+  std::unique_ptr<LoadedExecutable> loaded = device->load(
+      compile({readText(given.file), given.file}, given.entry, given.optionsFor(device->target())));
 
   const Executable &executable = loaded->executable;
   if (std::ssize(given.inputs) > executable.arguments)
-    refuse("there are ", given.inputs.size(), " inputs, but the function takes ", executable.arguments);
+    refuse("there are ", given.inputs.size(), " inputs, but the function takes ",
+           executable.arguments);
   if (given.outputs.size() > executable.results.size())
-    refuse("there are ", given.outputs.size(), " outputs, but the function gives ", executable.results.size());
+    refuse("there are ", given.outputs.size(), " outputs, but the function gives ",
+           executable.results.size());
   checkMemory(*device, executable.parameters, executable.workspaceBytes);
 
   std::vector<HostTensor> tensors;

@@ -31,10 +31,12 @@ struct Array {
     bytes.resize(sizeof(uint64_t));
     uint64_t bits = llvm::support::endian::read64le(bytes.data());
     if (kind != 'f')
-      return kind == 'u' ? static_cast<double>(bits) : static_cast<double>(llvm::SignExtend64(bits, 8 * size));
+      return kind == 'u' ? static_cast<double>(bits)
+                         : static_cast<double>(llvm::SignExtend64(bits, 8 * size));
     if (size == sizeof(double))
       return std::bit_cast<double>(bits);
-    return decode(size == 2 ? ElementType::F16 : ElementType::F32, reinterpret_cast<const std::byte *>(&bits));
+    return decode(size == 2 ? ElementType::F16 : ElementType::F32,
+                  reinterpret_cast<const std::byte *>(&bits));
   }
 };
 
@@ -57,12 +59,17 @@ Array parse(StringRef bytes) {
   if (!llvm::Regex("^[<>|]([iu][1248]|f[248])$").match(type))
     refuse("its elements are '", type.str(), "', but must be floats or integers");
 
-  Array array{type[1], static_cast<size_t>(type[2] - '0'), type[0] == '>',
-              fieldOf(header, "'fortran_order': *([A-Za-z]*)") == "True", {}, bytes.substr(length)};
+  Array array{type[1],
+              static_cast<size_t>(type[2] - '0'),
+              type[0] == '>',
+              fieldOf(header, "'fortran_order': *([A-Za-z]*)") == "True",
+              {},
+              bytes.substr(length)};
   for (StringRef extent : llvm::split(fieldOf(header, R"('shape': *\(([0-9, ]*)\))"), ','))
     if (int64_t value = 0; llvm::to_integer(extent.trim(), value))
       array.shape.push_back(value);
-  if (auto wanted = saturatingMultiply(product(array.shape), static_cast<int64_t>(array.size)); std::ssize(array.data) != wanted)
+  if (auto wanted = saturatingMultiply(product(array.shape), static_cast<int64_t>(array.size));
+      std::ssize(array.data) != wanted)
     refuse("it has ", array.data.size(), " bytes of data, but its shape takes ", wanted);
   return array;
 }
@@ -70,16 +77,19 @@ Array parse(StringRef bytes) {
 void fill(HostTensor &host, const Array &array) {
   const Tensor &tensor = host.tensor;
   if (array.shape != tensor.extents)
-    refuse("its shape is ", describe(array.shape), ", but the argument's is ", describe(tensor.extents));
+    refuse("its shape is ", describe(array.shape), ", but the argument's is ",
+           describe(tensor.extents));
   if (array.kind == 'f' && isInteger(tensor.type))
     refuse("it holds floats, but the argument is ", nameOf(tensor.type));
   Order order = channelsFirst(tensor.rank());
   if (array.isColumnMajor)
     std::ranges::reverse(order);
-  Extents strides = Tensor::packed(tensor.type, tensor.extents, order).strides, index(tensor.rank(), 0);
+  Extents strides = Tensor::packed(tensor.type, tensor.extents, order).strides,
+          index(tensor.rank(), 0);
   double limit = std::ldexp(1, static_cast<int>(8 * bytesOf(tensor.type) - 1));
   for (bool more = tensor.elements() > 0; more; more = advance(index, tensor.extents)) {
-    double value = array.at(std::inner_product(index.begin(), index.end(), strides.begin(), int64_t{0}));
+    double value =
+        array.at(std::inner_product(index.begin(), index.end(), strides.begin(), int64_t{0}));
     if (isInteger(tensor.type) && (value < -limit || value >= limit))
       refuse("it holds ", value, ", which does not fit ", nameOf(tensor.type));
     host.set(host.offsetOf(index), value);
@@ -99,9 +109,11 @@ void readNpy(const std::string &path, HostTensor &tensor) {
 
 void writeNpy(const std::string &path, const HostTensor &tensor) {
   const Extents &extents = tensor.tensor.extents;
-  ElementType type = tensor.tensor.type == ElementType::BF16 ? ElementType::F32 : tensor.tensor.type;
-  std::string header = concat("{'descr': '<", isInteger(type) ? 'i' : 'f', bytesOf(type),
-                              "', 'fortran_order': False, 'shape': (", conv::join(extents, ", "), ",), }");
+  ElementType type =
+      tensor.tensor.type == ElementType::BF16 ? ElementType::F32 : tensor.tensor.type;
+  std::string header =
+      concat("{'descr': '<", isInteger(type) ? 'i' : 'f', bytesOf(type),
+             "', 'fortran_order': False, 'shape': (", conv::join(extents, ", "), ",), }");
   // The data starts at a multiple of 64, after ten bytes and a header that ends in a newline.
   header.resize(roundUp(std::ssize(header) + 11, 64) - 11, ' ');
   header += '\n';

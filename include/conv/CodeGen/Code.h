@@ -30,7 +30,8 @@ public:
               llvm::function_ref<Values(Index, Values)> body);
   void loop(Index count, llvm::function_ref<void(Index)> body);
   void when(Condition condition, llvm::function_ref<void()> body);
-  Values branch(Condition condition, llvm::function_ref<Values()> yes, llvm::function_ref<Values()> no);
+  Values branch(Condition condition, llvm::function_ref<Values()> yes,
+                llvm::function_ref<Values()> no);
 
   // Values. Arithmetic takes scalars or vectors, of f32 or of i32.
 

@@ -64,7 +64,7 @@ public:
   static Index min(const Index &a, const Index &b);
   static Index max(const Index &a, const Index &b);
 
-/// The same value, known to lie in `range`.
+  /// The same value, known to lie in `range`.
   Index knownIn(Interval range) const;
 
 private:

@@ -15,12 +15,13 @@ public:
   BlockEmitter(Kernel &k, const Blocking &blocking)
       : k(k), nest(k.nest), blocking(blocking), outputs(offsetsOf(/*parallel=*/true)),
         terms(offsetsOf(/*parallel=*/false)),
-        isPlainCopy(nest.inputs.size() == 1 && nest.volumeOf(Role::Reduction) == 1 && !nest.finishes &&
-                    nest.inputs[0].type == nest.output.type) {}
+        isPlainCopy(nest.inputs.size() == 1 && nest.volumeOf(Role::Reduction) == 1 &&
+                    !nest.finishes && nest.inputs[0].type == nest.output.type) {}
 
   void emitItem(const Point &origin) {
     if (isPlainCopy)
-      return store(origin, llvm::map_to_vector(outputs, [&](const Offsets &at) { return valueOf(0, origin, at); }));
+      return store(origin, llvm::map_to_vector(
+                               outputs, [&](const Offsets &at) { return valueOf(0, origin, at); }));
 
     Walk steps = reductionWalk(nest);
     for (size_t digit = 0; digit < steps.axes.size(); ++digit)
@@ -32,7 +33,8 @@ public:
     Index first = takesTurns ? part : part * share;
     Index end = takesTurns ? steps.length() : Index::min(first + share, steps.length());
 
-    mlir::Type type = takesTurns ? k.typeOf(nest.sumType()) : k.vectorOf(nest.sumType(), blocking.lanes);
+    mlir::Type type =
+        takesTurns ? k.typeOf(nest.sumType()) : k.vectorOf(nest.sumType(), blocking.lanes);
     store(origin, k.loop(first, end, takesTurns ? parts : 1, Values(outputs.size(), k.zero(type)),
                          [&](Index step, Values sums) {
                            accumulate(stepOrigin(origin, steps, step), sums);
@@ -89,17 +91,21 @@ private:
     return lanes;
   }
 
-  bool sumsAcrossLanes() const { return blocking.laneAxis && !nest[*blocking.laneAxis].isParallel(); }
+  bool sumsAcrossLanes() const {
+    return blocking.laneAxis && !nest[*blocking.laneAxis].isParallel();
+  }
 
   /// An input at a point of the block. Points that name the same element share one load.
   Value valueOf(size_t input, const Point &origin, Offsets offsets) {
     const View &view = nest.inputs[input];
-    VectorAccess vector = k.target.isGpu() ? VectorAccess::widest(nest, view).within(blocking) : VectorAccess{};
+    VectorAccess vector =
+        k.target.isGpu() ? VectorAccess::widest(nest, view).within(blocking) : VectorAccess{};
     int64_t lane = vector.width > 1 ? offsets[vector.axis.index] % vector.width : 0;
     if (lane > 0)
       offsets[vector.axis.index] -= lane;
 
-    Extents element{static_cast<int64_t>(input), sumsAcrossLanes() ? offsets[blocking.laneAxis->index] : 0};
+    Extents element{static_cast<int64_t>(input),
+                    sumsAcrossLanes() ? offsets[blocking.laneAxis->index] : 0};
     for (const Dimension &dim : view.dims) {
       int64_t &distance = element.emplace_back();
       for (auto [axis, coefficient] : dim.index.terms)
@@ -118,7 +124,8 @@ private:
       run = k.widen(run, view.type);
     if (!k.target.isGpu())
       return {run};
-    return llvm::map_to_vector(llvm::seq(width), [&](int64_t lane) { return k.element(run, lane); });
+    return llvm::map_to_vector(llvm::seq(width),
+                               [&](int64_t lane) { return k.element(run, lane); });
   }
 
   void accumulate(const Point &origin, Values &sums) {
@@ -130,7 +137,8 @@ private:
         Values factors;
         for (size_t input = 0; input < nest.inputs.size(); ++input)
           factors.push_back(valueOf(input, origin, at));
-        Value added = factors.size() == 1 ? k.add(sum, factors[0]) : k.multiplyAdd(factors[0], factors[1], sum);
+        Value added = factors.size() == 1 ? k.add(sum, factors[0])
+                                          : k.multiplyAdd(factors[0], factors[1], sum);
         sum = k.select(counts, added, sum);
       }
     }
@@ -144,7 +152,9 @@ private:
   }
 
   void store(const Point &origin, const Values &sums) {
-    VectorAccess vector = k.target.isGpu() ? VectorAccess::widest(nest, nest.output).within(blocking) : VectorAccess{};
+    VectorAccess vector = k.target.isGpu()
+                              ? VectorAccess::widest(nest, nest.output).within(blocking)
+                              : VectorAccess{};
     Walk along;
     if (vector.width > 1)
       along = {{vector.axis}, {nest[vector.axis].extent}};
@@ -190,14 +200,16 @@ Launch emitBlocks(const KernelRequest &request) {
 
   // A CPU thread takes several tasks, so that one that is held up does not hold up the rest.
   constexpr int64_t kThreadsPerBlock = 128, kTasksPerThread = 16;
-  int64_t perBlock = target.isGpu() ? kThreadsPerBlock : ceilDiv(items, kTasksPerThread * target.computeUnits);
+  int64_t perBlock =
+      target.isGpu() ? kThreadsPerBlock : ceilDiv(items, kTasksPerThread * target.computeUnits);
   Launch launch{.blocks = ceilDiv(items, perBlock), .threads = target.isGpu() ? perBlock : 1};
   Kernel k(request, launch);
   auto emitItem = [&](Index item) {
     item = item.knownIn({0, items - 1});
     Point origin(nest);
     for (const ItemDigit &digit : digits) {
-      origin[digit.axis] = origin[digit.axis] + item % digit.count * (digit.step * blocking.spanOf(digit.axis));
+      origin[digit.axis] =
+          origin[digit.axis] + item % digit.count * (digit.step * blocking.spanOf(digit.axis));
       item = item / digit.count;
     }
     k.derive(origin);

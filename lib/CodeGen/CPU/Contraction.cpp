@@ -14,7 +14,8 @@ struct Scratch {
   int64_t first = 0, second, untransposed, sums, size;
 
   Scratch(const CpuSchedule &schedule, int64_t lanes)
-      : panelColumns(schedule.panelVectors * lanes), panels(ceilDiv(schedule.columns.size, panelColumns)),
+      : panelColumns(schedule.panelVectors * lanes),
+        panels(ceilDiv(schedule.columns.size, panelColumns)),
         deepPitch(roundUp(schedule.reduction.size, lanes) + lanes),
         rowPitch(roundUp(roundUp(schedule.rows.size, schedule.stripRows), lanes) + lanes),
         columnPitch(panels * panelColumns + lanes),
@@ -39,8 +40,10 @@ public:
       depth = Index::max(Index::min(left, schedule.reduction.size), 0);
       packSecond();
       if (schedule.readsAlongSide[0])
-        packAlongSide(0, schedule.rowRun, [&](Index row, Index deep) { return firstAt(row, deep); });
-      k.loop(strips(), [&](Index strip) { multiplyStrip(strip * schedule.stripRows, step + 1 == end); });
+        packAlongSide(0, schedule.rowRun,
+                      [&](Index row, Index deep) { return firstAt(row, deep); });
+      k.loop(strips(),
+             [&](Index strip) { multiplyStrip(strip * schedule.stripRows, step + 1 == end); });
       return Values();
     });
   }
@@ -56,13 +59,15 @@ private:
   Value scratchAt(Index offset) { return k.advance(k.local, offset, sizeof(float)); }
   /// Where rows are packed strip by strip, `row` counts from the strip's first.
   Value firstAt(Index row, Index deep) {
-    return scratchAt(schedule.readsAlongSide[0] ? deep * scratch.rowPitch + row : row * scratch.deepPitch + deep);
+    return scratchAt(schedule.readsAlongSide[0] ? deep * scratch.rowPitch + row
+                                                : row * scratch.deepPitch + deep);
   }
   Value secondAt(Index column, Index deep) {
     if (!scratch.isPanelled)
       return scratchAt(deep * scratch.columnPitch + column + scratch.second);
     Index panel = column / scratch.panelColumns * (scratch.deepPitch * scratch.panelColumns);
-    return scratchAt(panel + column % scratch.panelColumns + deep * scratch.panelColumns + scratch.second);
+    return scratchAt(panel + column % scratch.panelColumns + deep * scratch.panelColumns +
+                     scratch.second);
   }
   /// With one step, a strip is stored as soon as it is summed, and all strips share a place.
   Value sumsAt(Index strip, Index row, Index column) {
@@ -80,8 +85,10 @@ private:
       k.loop(ceilDiv(run, lanes), [&](Index piece) {
         Point point = start;
         point[axis] = start[axis] + piece * lanes;
-        Index left = Index::min(Index(run) - piece * lanes, Index(k.nest[axis].extent) - point[axis]);
-        visit(point, {run > 1 ? std::optional(axis) : std::nullopt, lanes, left}, number * run + piece * lanes);
+        Index left =
+            Index::min(Index(run) - piece * lanes, Index(k.nest[axis].extent) - point[axis]);
+        visit(point, {run > 1 ? std::optional(axis) : std::nullopt, lanes, left},
+              number * run + piece * lanes);
       });
     });
   }
@@ -129,7 +136,8 @@ private:
 
   void packSecond() {
     if (schedule.readsAlongSide[1])
-      return packAlongSide(1, schedule.columnRun, [&](Index column, Index deep) { return secondAt(column, deep); });
+      return packAlongSide(1, schedule.columnRun,
+                           [&](Index column, Index deep) { return secondAt(column, deep); });
     auto untransposedAt = [&](Index line, Index deep) {
       return scratchAt(line * scratch.deepPitch + deep + scratch.untransposed);
     };
@@ -167,12 +175,14 @@ private:
 
   void multiplyStrip(Index strip, Condition isLastStep) {
     if (!schedule.readsAlongSide[0])
-      packAlongReduction(0, strip, schedule.stripRows, [&](Index row, Index deep) { return firstAt(row, deep); });
+      packAlongReduction(0, strip, schedule.stripRows,
+                         [&](Index row, Index deep) { return firstAt(row, deep); });
     k.loop(scratch.panels, [&](Index panel) {
       Index column = panel * scratch.panelColumns;
       Values sums = multiplyPanel(strip, column), places;
       for (int64_t i = 0; i < std::ssize(sums); ++i)
-        places.push_back(sumsAt(strip, i / schedule.panelVectors, column + i % schedule.panelVectors * lanes));
+        places.push_back(
+            sumsAt(strip, i / schedule.panelVectors, column + i % schedule.panelVectors * lanes));
       Values totals = k.branch(
           task.firstStep < step,
           [&] {
@@ -190,11 +200,13 @@ private:
 
   void storeStrip(Index strip) {
     k.loop(Index::min(Index(schedule.rows.size) - strip, schedule.stripRows), [&](Index row) {
-      Point line = k.placed(task.point, schedule.rows, task.tile[0] * schedule.rows.size + strip + row);
+      Point line =
+          k.placed(task.point, schedule.rows, task.tile[0] * schedule.rows.size + strip + row);
       forEachVector(line, schedule.columns, task.tile[1], schedule.columnRun, schedule.columns.size,
                     [&](const Point &point, Lanes which, Index column) {
                       which.width = which.axis ? lanes : 1;
-                      Value sums = k.load(sumsAt(strip, row, column), k.vectorOf(k.nest.sumType(), which.width));
+                      Value sums = k.load(sumsAt(strip, row, column),
+                                          k.vectorOf(k.nest.sumType(), which.width));
                       k.storeLanes(point, which, k.finishLanes(point, which, sums));
                     });
     });
@@ -215,7 +227,8 @@ private:
 Launch emitCpuContraction(const KernelRequest &request, const Tile &tile) {
   CpuSchedule schedule(request.step.nest, tile, request.target);
   Launch launch{.blocks = schedule.tasks(request.step.nest),
-                .localBytes = Scratch(schedule, request.target.lanes).size * int64_t{sizeof(float)}};
+                .localBytes =
+                    Scratch(schedule, request.target.lanes).size * int64_t{sizeof(float)}};
   Kernel k(request, launch);
   CpuEmitter(k, schedule).emit();
   return launch;

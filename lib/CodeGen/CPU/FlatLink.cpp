@@ -10,7 +10,8 @@
 namespace conv {
 namespace {
 
-class OneBlock final : public llvm::RuntimeDyld::MemoryManager, public llvm::LegacyJITSymbolResolver {
+class OneBlock final : public llvm::RuntimeDyld::MemoryManager,
+                       public llvm::LegacyJITSymbolResolver {
 public:
   explicit OneBlock(size_t capacity) {
     std::error_code error;
@@ -30,7 +31,8 @@ private:
     used = offset + static_cast<int64_t>(size);
     return start() + offset;
   }
-  uint8_t *allocateCodeSection(uintptr_t size, unsigned alignment, unsigned /*id*/, llvm::StringRef /*name*/) override {
+  uint8_t *allocateCodeSection(uintptr_t size, unsigned alignment, unsigned /*id*/,
+                               llvm::StringRef /*name*/) override {
     return take(size, alignment);
   }
   uint8_t *allocateDataSection(uintptr_t size, unsigned alignment, unsigned /*id*/,
@@ -41,7 +43,9 @@ private:
   void deregisterEHFrames() override {}
   bool finalizeMemory(std::string * /*error*/) override { return false; }
 
-  llvm::JITSymbol findSymbolInLogicalDylib(const std::string & /*name*/) override { return nullptr; }
+  llvm::JITSymbol findSymbolInLogicalDylib(const std::string & /*name*/) override {
+    return nullptr;
+  }
   /// LLVM aborts on a symbol that is not found, so note it and give any address.
   llvm::JITSymbol findSymbol(const std::string &name) override {
     missing = name;
@@ -69,7 +73,8 @@ Binary linkFlat(llvm::StringRef bytes) {
 
   Binary binary{std::string(block.start(), block.start() + block.used), {}};
   for (auto [name, symbol] : linker.getSymbolTable())
-    binary.entries[name.str()] = static_cast<int64_t>(symbol.getAddress() - llvm::pointerToJITTargetAddress(block.start()));
+    binary.entries[name.str()] =
+        static_cast<int64_t>(symbol.getAddress() - llvm::pointerToJITTargetAddress(block.start()));
   return binary;
 }
 

@@ -45,7 +45,8 @@ static std::unique_ptr<llvm::TargetMachine> machineFor(const Target &target) {
 static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   constexpr llvm::StringLiteral kPipeline =
       "function(early-cse,instcombine<no-verify-fixpoint>,simplifycfg,reassociate,early-cse,"
-      "loop-mssa(loop-rotate,licm),instcombine<no-verify-fixpoint>,early-cse<memssa>,adce,simplifycfg),globaldce";
+      "loop-mssa(loop-rotate,licm),instcombine<no-verify-fixpoint>,early-cse<memssa>,adce,"
+      "simplifycfg),globaldce";
   llvm::LoopAnalysisManager loops;
   llvm::FunctionAnalysisManager functions;
   llvm::CGSCCAnalysisManager components;
@@ -83,7 +84,8 @@ Binary compileKernels(mlir::ModuleOp kernels, const Target &target, bool asAssem
   llvm::raw_svector_ostream stream(code);
   llvm::legacy::PassManager passes;
   machine->addPassesToEmitFile(passes, stream, nullptr,
-                               isText ? llvm::CodeGenFileType::AssemblyFile : llvm::CodeGenFileType::ObjectFile);
+                               isText ? llvm::CodeGenFileType::AssemblyFile
+                                      : llvm::CodeGenFileType::ObjectFile);
   passes.run(*module);
   return isText ? Binary{std::string(code), {}} : linkFlat(code);
 }

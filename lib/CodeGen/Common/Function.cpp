@@ -49,13 +49,15 @@ void Kernel::beginCpuFunction(const KernelRequest &request, const Launch &launch
   function.setArgAttr(2, LLVM::LLVMDialect::getNoAliasAttrName(), b.getUnitAttr());
   function.setArgAttr(2, LLVM::LLVMDialect::getAlignAttrName(), b.getI64IntegerAttr(64));
   for (size_t buffer = 0; buffer < request.buffers; ++buffer)
-    buffers.push_back(load(advance(entry->getArgument(0), static_cast<int64_t>(buffer), sizeof(void *)), pointer));
+    buffers.push_back(load(
+        advance(entry->getArgument(0), static_cast<int64_t>(buffer), sizeof(void *)), pointer));
   block = {*this, entry->getArgument(1), {0, launch.blocks - 1}};
   local = entry->getArgument(2);
   zeros = addressOfArray(b, request.module, "zeros", 64, 64, 0);
 }
 
-void Kernel::beginGpuFunction(const KernelRequest &request, const Launch &launch, int64_t resident) {
+void Kernel::beginGpuFunction(const KernelRequest &request, const Launch &launch,
+                              int64_t resident) {
   if (launch.blocks > INT32_MAX)
     refuse("the kernel needs ", launch.blocks, " blocks, but a launch has at most 2^31 - 1");
   SmallVector<Type> parameters(launch.maps.size(), LLVM::LLVMPointerType::get(b.getContext()));

@@ -32,7 +32,8 @@ template <class Op> static Index apply(Code &code, const Index &a, const Index &
   return {code, op, range};
 }
 
-static Condition compare(Code &code, arith::CmpIPredicate predicate, const Index &a, const Index &b) {
+static Condition compare(Code &code, arith::CmpIPredicate predicate, const Index &a,
+                         const Index &b) {
   unsigned bits = std::max(a.bits(), b.bits());
   Value left = a.get(code, bits), right = b.get(code, bits);
   return {code, arith::CmpIOp::create(code.b, predicate, left, right)};
@@ -64,8 +65,8 @@ Value Index::get(Code &code, unsigned wanted) const {
     return code.integer(addend, wanted);
   if (addend == 0)
     return resized(code, base, wanted);
-  Value sum = arith::AddIOp::create(code.b, resized(code, base, bits()), code.integer(addend, bits()),
-                                    arith::IntegerOverflowFlags::nsw);
+  Value sum = arith::AddIOp::create(code.b, resized(code, base, bits()),
+                                    code.integer(addend, bits()), arith::IntegerOverflowFlags::nsw);
   return resized(code, sum, wanted);
 }
 
@@ -83,7 +84,8 @@ Index Index::knownIn(Interval known) const {
 Index Index::operator+(const Index &other) const {
   Index sum = base ? *this : other;
   if (base && other.base)
-    sum = apply<arith::AddIOp>(*code, withoutAddend(), other.withoutAddend(), baseRange + other.baseRange);
+    sum = apply<arith::AddIOp>(*code, withoutAddend(), other.withoutAddend(),
+                               baseRange + other.baseRange);
   sum.addend = saturatingAdd(addend, other.addend);
   return sum;
 }
@@ -117,7 +119,8 @@ Index Index::operator/(const Index &divisor) const {
     return by == 1 ? *this : quotients.low;
   // Whole multiples stay in the constant, and what is divided is never negative.
   Index rest = *this - quotients.low * by;
-  return apply<arith::DivUIOp>(*code, rest, by, {0, quotients.high - quotients.low}) + quotients.low;
+  return apply<arith::DivUIOp>(*code, rest, by, {0, quotients.high - quotients.low}) +
+         quotients.low;
 }
 
 Index Index::operator%(const Index &divisor) const {
@@ -156,7 +159,8 @@ Index Index::select(const Condition &condition, const Index &yes, const Index &n
   Code &code = *condition.code;
   unsigned bits = std::max(yes.bits(), no.bits());
   Value first = yes.get(code, bits), second = no.get(code, bits);
-  return {code, arith::SelectOp::create(code.b, condition.value, first, second),
+  return {code,
+          arith::SelectOp::create(code.b, condition.value, first, second),
           {std::min(yes.range().low, no.range().low), std::max(yes.range().high, no.range().high)}};
 }
 

@@ -33,11 +33,13 @@ struct ApproximateMath final : PassWrapper<ApproximateMath, OperationPass<Module
   void runOnOperation() override {
     SmallVector<Operation *> ops;
     getOperation().walk([&](Operation *op) {
-      if (isa<math::ErfOp, math::ExpOp, math::ExpM1Op, math::LogOp, math::Log1pOp, math::TanhOp>(op))
+      if (isa<math::ErfOp, math::ExpOp, math::ExpM1Op, math::LogOp, math::Log1pOp, math::TanhOp>(
+              op))
         ops.push_back(op);
     });
     RewritePatternSet patterns(&getContext());
-    populateMathPolynomialApproximationPatterns(patterns, [](StringRef name) { return name != "rsqrt"; });
+    populateMathPolynomialApproximationPatterns(patterns,
+                                                [](StringRef name) { return name != "rsqrt"; });
     GreedyRewriteConfig config;
     config.setStrictness(GreedyRewriteStrictness::ExistingAndNewOps).enableFolding(false);
     if (failed(applyOpPatternsGreedily(ops, std::move(patterns), config)))

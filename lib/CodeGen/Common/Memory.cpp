@@ -47,7 +47,8 @@ Value Code::loadLanes(Value pointer, VectorType type, int64_t stride, Value mask
   if (stride == 1)
     return LLVM::MaskedLoadOp::create(b, type, pointer, mask, zero(type), alignmentOf(type), false);
   Value pointers = lanePointers(pointer, type, stride);
-  return LLVM::masked_gather::create(b, type, pointers, mask ? mask : splat(integer(1, 1), type.getNumElements()),
+  return LLVM::masked_gather::create(b, type, pointers,
+                                     mask ? mask : splat(integer(1, 1), type.getNumElements()),
                                      zero(type), alignmentOf(type));
 }
 
@@ -60,7 +61,8 @@ void Code::storeLanes(Value pointer, Value vector, int64_t stride, Value mask) {
     return;
   }
   Value pointers = lanePointers(pointer, type, stride);
-  LLVM::masked_scatter::create(b, vector, pointers, mask ? mask : splat(integer(1, 1), type.getNumElements()),
+  LLVM::masked_scatter::create(b, vector, pointers,
+                               mask ? mask : splat(integer(1, 1), type.getNumElements()),
                                alignmentOf(type));
 }
 

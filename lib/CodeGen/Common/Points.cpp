@@ -31,8 +31,9 @@ Point Kernel::placed(Point point, const Walk &walk, Index number, int64_t run) {
     point[axis] = (digit == 0 ? number : number % values) * run;
     if (digit > 0)
       number = number / values;
-    point.isValid = point.isValid & (point[axis] < (digit == 0 ? Index::min(count, nest[axis].extent)
-                                                               : nest[axis].extent));
+    point.isValid =
+        point.isValid &
+        (point[axis] < (digit == 0 ? Index::min(count, nest[axis].extent) : nest[axis].extent));
   }
   return point;
 }

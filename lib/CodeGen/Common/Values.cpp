@@ -18,7 +18,9 @@ Type Code::typeOf(ElementType type) {
   return type == ElementType::F32 ? b.getF32Type() : b.getF16Type();
 }
 
-VectorType Code::vectorOf(ElementType type, int64_t lanes) { return VectorType::get(lanes, typeOf(type)); }
+VectorType Code::vectorOf(ElementType type, int64_t lanes) {
+  return VectorType::get(lanes, typeOf(type));
+}
 
 Value Code::constant(TypedAttr value) {
   Value &known = constants[value];
@@ -72,8 +74,9 @@ Value Code::widen(Value stored, ElementType type) {
   bool isPaired = target.isGpu() && lanes % 2 == 0;
   VectorType words = vectorOf(ElementType::I32, isPaired ? lanes / 2 : lanes);
   auto filled = [&](int32_t value) { return constant(DenseIntElementsAttr::get(words, value)); };
-  Value bits = isPaired ? reinterpret(stored, words)
-                        : arith::ExtUIOp::create(b, words, reinterpret(stored, wide.clone(b.getI16Type())));
+  Value bits =
+      isPaired ? reinterpret(stored, words)
+               : arith::ExtUIOp::create(b, words, reinterpret(stored, wide.clone(b.getI16Type())));
   Value result = arith::ShLIOp::create(b, bits, filled(16));
   if (isPaired)
     result = zip(result, arith::AndIOp::create(b, bits, filled(-0x10000)), 0, lanes);
@@ -96,7 +99,8 @@ Value Code::narrow(Value wide, ElementType type) {
   Value isOdd = arith::AndIOp::create(b, arith::ShRUIOp::create(b, bits, filled(16)), filled(1));
   Value rounded = arith::ShRUIOp::create(b, add(add(bits, isOdd), filled(0x7fff)), filled(16));
   Value isNan = arith::CmpFOp::create(b, arith::CmpFPredicate::UNO, wide, wide);
-  return arith::TruncIOp::create(b, stored, arith::SelectOp::create(b, isNan, filled(0x7fc0), rounded));
+  return arith::TruncIOp::create(b, stored,
+                                 arith::SelectOp::create(b, isNan, filled(0x7fc0), rounded));
 }
 
 int64_t Code::lanesOf(Value vector) { return cast<VectorType>(vector.getType()).getNumElements(); }
@@ -110,12 +114,15 @@ Value Code::pack(ValueRange scalars) {
   return vector::FromElementsOp::create(b, type, scalars);
 }
 
-Value Code::element(Value vector, int64_t lane) { return vector::ExtractOp::create(b, vector, lane); }
+Value Code::element(Value vector, int64_t lane) {
+  return vector::ExtractOp::create(b, vector, lane);
+}
 
 Value Code::slice(Value vector, int64_t first, int64_t lanes) {
   if (lanes == lanesOf(vector))
     return vector;
-  return vector::ShuffleOp::create(b, vector, vector, llvm::to_vector(llvm::seq(first, first + lanes)));
+  return vector::ShuffleOp::create(b, vector, vector,
+                                   llvm::to_vector(llvm::seq(first, first + lanes)));
 }
 
 Value Code::zip(Value x, Value y, int64_t first, int64_t lanes) {
@@ -137,13 +144,16 @@ Value Code::lanesWithin(Index first, int64_t step, int64_t extent, int64_t lanes
   Interval reach = first.range() + Interval{0, lanes - 1} * step;
   if (reach.isWithin(extent))
     return nullptr;
-  unsigned bits = std::max({first.bits(), Index(reach.low).bits(), Index(reach.high).bits(), Index(extent).bits()});
+  unsigned bits = std::max(
+      {first.bits(), Index(reach.low).bits(), Index(reach.high).bits(), Index(extent).bits()});
   SmallVector<APInt> steps;
   for (int64_t lane = 0; lane < lanes; ++lane)
     steps.push_back(APInt(64, lane * step).zextOrTrunc(bits));
-  Value offsets = constant(DenseElementsAttr::get(VectorType::get(lanes, b.getIntegerType(bits)), steps));
+  Value offsets =
+      constant(DenseElementsAttr::get(VectorType::get(lanes, b.getIntegerType(bits)), steps));
   Value indices = add(splat(first.get(*this, bits), lanes), offsets);
-  return arith::CmpIOp::create(b, arith::CmpIPredicate::ult, indices, splat(integer(extent, bits), lanes));
+  return arith::CmpIOp::create(b, arith::CmpIPredicate::ult, indices,
+                               splat(integer(extent, bits), lanes));
 }
 
 Value Code::bothMasks(Value x, Value y) {

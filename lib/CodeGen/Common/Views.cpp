@@ -95,7 +95,8 @@ void Kernel::storeLanes(const Point &point, const Lanes &lanes, Value stored) {
   const View &view = nest.output;
   when(isInBounds(view, point, lanes.axis), [&] {
     Value mask = laneMask(view, point, lanes);
-    Code::storeLanes(pointerTo(view, point), stored, lanes.axis ? view.strideOf(*lanes.axis) : 1, mask);
+    Code::storeLanes(pointerTo(view, point), stored, lanes.axis ? view.strideOf(*lanes.axis) : 1,
+                     mask);
   });
 }
 
@@ -108,7 +109,8 @@ Value Kernel::finish(Value sums, llvm::function_ref<Value(const View &)> load) {
     return narrow(sums, nest.output.type);
   int64_t lanes = lanesOf(sums);
   llvm::DenseMap<Value, Value> vectors{{epilogue.getArgument(0), sums}};
-  for (auto [argument, view] : llvm::zip(epilogue.getArguments().drop_front(), nest.epilogueOperands))
+  for (auto [argument, view] :
+       llvm::zip(epilogue.getArguments().drop_front(), nest.epilogueOperands))
     vectors[argument] = widen(load(view), view.type);
 
   // Every op of an epilogue is elementwise, so it takes vectors as it takes scalars.

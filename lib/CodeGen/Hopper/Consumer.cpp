@@ -10,11 +10,13 @@ static int64_t sideOffset(const HopperOperand &operand, int64_t along) {
 }
 
 /// The 16 positions of the reduction from `deep` on, `offset` bytes into the operand.
-static ptx::SharedMatrix matrixAt(const HopperOperand &operand, Index stage, int64_t offset, int64_t deep) {
+static ptx::SharedMatrix matrixAt(const HopperOperand &operand, Index stage, int64_t offset,
+                                  int64_t deep) {
   offset += operand.liesAlongSide
                 ? deep * operand.lineBytes()
                 : deep / operand.lineLength * operand.panelBytes() + deep % operand.lineLength * 2;
-  return {stage, operand.offset + offset, operand.lineBytes(), operand.panelBytes(), operand.liesAlongSide};
+  return {stage, operand.offset + offset, operand.lineBytes(), operand.panelBytes(),
+          operand.liesAlongSide};
 }
 
 /// Starts the multiplies of one stage, on each slab of 64 rows that this warpgroup owns.
@@ -32,7 +34,8 @@ static void multiplyStage(const Pipeline &pipeline, Index stage, Index consumer,
     for (int64_t deep = 0; deep < schedule.reduction.size; deep += kWgmmaDepth)
       for (int64_t slab = 0; slab < std::ssize(slabs); ++slab)
         slabs[slab] = ptx::multiplyAsync(
-            k, k.nest.inputs[0].type, matrixAt(a, ownRows, shift + sideOffset(a, slab * kWgmmaRows), deep),
+            k, k.nest.inputs[0].type,
+            matrixAt(a, ownRows, shift + sideOffset(a, slab * kWgmmaRows), deep),
             matrixAt(b, start, tap * b.panels * b.panelBytes(), deep), slabs[slab]);
   }
   ptx::commitMultiplies(k);
@@ -71,9 +74,11 @@ void consume(const Pipeline &pipeline, Index consumer) {
     Slot last = pipeline.carried(end);
     releasePrevious(pipeline, last, task.firstStep < task.endStep);
 
-    Index warpRow = task.tile[0] * schedule.rows.size + consumer * (slabs * kWgmmaRows) + k.thread / 32 % 4 * 16;
+    Index warpRow = task.tile[0] * schedule.rows.size + consumer * (slabs * kWgmmaRows) +
+                    k.thread / 32 % 4 * 16;
     for (int64_t slab = 0; slab < slabs; ++slab)
-      storeRows(pipeline, task, warpRow + slab * kWgmmaRows, ptx::readAccumulator(k, end[2 + slab]));
+      storeRows(pipeline, task, warpRow + slab * kWgmmaRows,
+                ptx::readAccumulator(k, end[2 + slab]));
     return last;
   });
 }

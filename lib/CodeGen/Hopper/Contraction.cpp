@@ -24,7 +24,8 @@ Launch emitHopperContraction(const KernelRequest &request, const Tile &tile) {
   if (!fitted)
     refuse("TMA cannot load these views in this tile, or the tile does not fit");
   const HopperSchedule &schedule = *fitted;
-  Launch launch{.blocks = std::min(schedule.tasks(request.step.nest), request.target.computeUnits * tile.resident),
+  Launch launch{.blocks = std::min(schedule.tasks(request.step.nest),
+                                   request.target.computeUnits * tile.resident),
                 .threads = schedule.threads(),
                 .localBytes = schedule.sharedBytes(),
                 .maps = {schedule.operands[0].load.map, schedule.operands[1].load.map}};

@@ -17,7 +17,8 @@ struct RowStore {
 
   Index lane = k.thread % 32;
   Index firstColumn = task.tile[1] * schedule.columns.size;
-  Value staging = k.advance(k.local, k.thread / 32 * kStagingBytesPerWarp + schedule.stagingOffset());
+  Value staging =
+      k.advance(k.local, k.thread / 32 * kStagingBytesPerWarp + schedule.stagingOffset());
 
   Point rowPoint(Index row) const { return k.placed(task.point, schedule.rows, firstRow + row); }
   Index ownColumn(int64_t column) const { return firstColumn + lane % 4 * 2 + column; }
@@ -46,7 +47,9 @@ struct RowStore {
           pair = k.finishRun(rows.at(half), schedule.columns, ownColumn(eighth), pair);
           words.push_back(k.reinterpret(pair, k.b.getI32Type()));
         }
-      ptx::storeMatrices(k, k.advance(staging, lane % 16 * kStagingPitch + lane / 16 * 16 + (column - first) * 2), words);
+      ptx::storeMatrices(
+          k, k.advance(staging, lane % 16 * kStagingPitch + lane / 16 * 16 + (column - first) * 2),
+          words);
     }
   }
 
@@ -59,7 +62,8 @@ struct RowStore {
       Index row = lane / lanesPerRow + pass * rowsPerPass;
       for (int64_t piece = 0; piece < count; piece += lanesPerRow * width) {
         Index column = lane % lanesPerRow * width + piece;
-        Value run = k.load(k.advance(staging, row * kStagingPitch + column * 2), k.vectorOf(output.type, width));
+        Value run = k.load(k.advance(staging, row * kStagingPitch + column * 2),
+                           k.vectorOf(output.type, width));
         k.storeRun(k.placed(rowPoint(row), schedule.columns, firstColumn + column + first), run);
       }
     };

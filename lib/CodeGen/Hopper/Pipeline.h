@@ -17,7 +17,9 @@ struct Pipeline {
   int64_t blocks;
 
   /// A stage is full once TMA has delivered its bytes, and empty once every consumer warp has left.
-  Value fullBarrier(Index stage) const { return k.advance(k.local, stage * 16 + schedule.barrierOffset()); }
+  Value fullBarrier(Index stage) const {
+    return k.advance(k.local, stage * 16 + schedule.barrierOffset());
+  }
   Value emptyBarrier(Index stage) const { return k.advance(fullBarrier(stage), 8); }
 
   Slot next(const Slot &slot) const {
@@ -33,10 +35,12 @@ struct Pipeline {
   }
 
   /// Runs `body` on each task of this block, from slot to slot.
-  void forEachTask(const Slot &first, llvm::function_ref<Slot(const Task &, const Slot &)> body) const {
-    k.loop(k.block, schedule.tasks(k.nest), blocks, carry(first), [&](Index number, const Values &state) {
-      return carry(body(k.taskOf(schedule, number), carried(state)));
-    });
+  void forEachTask(const Slot &first,
+                   llvm::function_ref<Slot(const Task &, const Slot &)> body) const {
+    k.loop(k.block, schedule.tasks(k.nest), blocks, carry(first),
+           [&](Index number, const Values &state) {
+             return carry(body(k.taskOf(schedule, number), carried(state)));
+           });
   }
 };
 

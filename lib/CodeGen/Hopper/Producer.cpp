@@ -12,20 +12,24 @@ static void loadBox(Kernel &k, const HopperOperand &operand, const Point &point,
     coordinates.push_back(point.evaluate(coordinate));
   for (const Linear &offset : operand.load.offsets)
     offsets.push_back(Index::select(point.isValid, point.evaluate(offset), 0));
-  coordinates[0] = Index::select(point.isValid, coordinates[0], roundUp(operand.load.map.extents[0], 8));
+  coordinates[0] =
+      Index::select(point.isValid, coordinates[0], roundUp(operand.load.map.extents[0], 8));
   ptx::loadBox(k, destination, map, barrier, coordinates, offsets);
 }
 
-static void loadOperand(const Pipeline &pipeline, size_t input, const Task &task, Index step, Index stage) {
+static void loadOperand(const Pipeline &pipeline, size_t input, const Task &task, Index step,
+                        Index stage) {
   Kernel &k = pipeline.k;
   const HopperSchedule &schedule = pipeline.schedule;
   const HopperOperand &operand = schedule.operands.at(input);
   const TiledWalk &side = schedule.sideOf(input);
   // The point where the box numbered `box` of a tile starts. A lone box is always wanted, even
   // if it starts in the gap that a slide leaves between rows.
-  auto boxAt = [&](const Point &from, const TiledWalk &walk, Index tile, int64_t box, int64_t boxes) {
+  auto boxAt = [&](const Point &from, const TiledWalk &walk, Index tile, int64_t box,
+                   int64_t boxes) {
     int64_t run = walk.counts.back() % (walk.size / boxes) == 0 ? walk.size / boxes : 1;
-    Point point = k.placed(from, walk, tile * (walk.size / run) + box * (walk.size / boxes / run), run);
+    Point point =
+        k.placed(from, walk, tile * (walk.size / run) + box * (walk.size / boxes / run), run);
     if (box == 0)
       point.isValid = from.isValid;
     return point;
@@ -38,7 +42,8 @@ static void loadOperand(const Pipeline &pipeline, size_t input, const Task &task
         bool alongSide = operand.liesAlongSide;
         Point point = boxAt(task.point, side, task.tile.at(input), alongSide ? panel : box,
                             alongSide ? operand.panels : boxes);
-        point = boxAt(point, schedule.reduction, step, alongSide ? box : panel, alongSide ? boxes : operand.panels);
+        point = boxAt(point, schedule.reduction, step, alongSide ? box : panel,
+                      alongSide ? boxes : operand.panels);
         if (schedule.slide)
           point[schedule.slide->axis] = copy;
         int64_t offset = operand.offset + (copy * operand.panels + panel) * operand.panelBytes() +
@@ -52,15 +57,17 @@ void produce(const Pipeline &pipeline) {
   Kernel &k = pipeline.k;
   // Starting on the other parity makes the first lap find every stage empty.
   pipeline.forEachTask({0, 1}, [&](const Task &task, const Slot &first) {
-    return pipeline.carried(
-        k.loop(task.firstStep, task.endStep, 1, pipeline.carry(first), [&](Index step, const Values &state) {
-          Slot slot = pipeline.carried(state);
-          ptx::awaitBarrier(k, pipeline.emptyBarrier(slot.stage), slot.parity);
-          ptx::arriveExpecting(k, pipeline.fullBarrier(slot.stage), pipeline.schedule.loadedBytes());
-          for (size_t input : {0, 1})
-            loadOperand(pipeline, input, task, step, slot.stage);
-          return pipeline.carry(pipeline.next(slot));
-        }));
+    return pipeline.carried(k.loop(task.firstStep, task.endStep, 1, pipeline.carry(first),
+                                   [&](Index step, const Values &state) {
+                                     Slot slot = pipeline.carried(state);
+                                     ptx::awaitBarrier(k, pipeline.emptyBarrier(slot.stage),
+                                                       slot.parity);
+                                     ptx::arriveExpecting(k, pipeline.fullBarrier(slot.stage),
+                                                          pipeline.schedule.loadedBytes());
+                                     for (size_t input : {0, 1})
+                                       loadOperand(pipeline, input, task, step, slot.stage);
+                                     return pipeline.carry(pipeline.next(slot));
+                                   }));
   });
 }
 

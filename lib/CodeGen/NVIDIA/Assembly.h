@@ -9,10 +9,10 @@ namespace conv::ptx {
 /// Has side effects, so that LLVM neither moves nor merges it.
 inline Value assembly(Code &code, mlir::Type result, const std::string &text,
                       const std::string &constraints, mlir::ValueRange operands) {
-  return mlir::LLVM::InlineAsmOp::create(code.b, result ? mlir::TypeRange(result) : mlir::TypeRange(),
-                                         operands, text, constraints, /*has_side_effects=*/true,
-                                         /*is_align_stack=*/false, mlir::LLVM::TailCallKind::None,
-                                         nullptr, nullptr)
+  return mlir::LLVM::InlineAsmOp::create(
+             code.b, result ? mlir::TypeRange(result) : mlir::TypeRange(), operands, text,
+             constraints, /*has_side_effects=*/true,
+             /*is_align_stack=*/false, mlir::LLVM::TailCallKind::None, nullptr, nullptr)
       .getRes();
 }
 

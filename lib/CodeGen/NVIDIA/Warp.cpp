@@ -13,7 +13,8 @@ void markKernel(Operation *op, int64_t threads, int64_t resident, size_t tensorM
   Builder b(op->getContext());
   using Dialect = NVVM::NVVMDialect;
   op->setAttr(Dialect::getKernelFuncAttrName(), b.getUnitAttr());
-  op->setAttr(Dialect::getReqntidAttrName(), b.getDenseI32ArrayAttr({static_cast<int32_t>(threads), 1, 1}));
+  op->setAttr(Dialect::getReqntidAttrName(),
+              b.getDenseI32ArrayAttr({static_cast<int32_t>(threads), 1, 1}));
   op->setAttr(Dialect::getMinctasmAttrName(), b.getI32IntegerAttr(static_cast<int32_t>(resident)));
   for (size_t map = 0; map < tensorMaps; ++map) {
     function.setArgAttr(map, LLVM::LLVMDialect::getByValAttrName(),
@@ -30,8 +31,8 @@ void syncWarp(Code &code) { NVVM::SyncWarpOp::create(code.b, code.integer(-1, 32
 
 Index uniform(Code &code, Index value) {
   Value shared = NVVM::ShflOp::create(code.b, code.b.getI32Type(), code.integer(-1, 32),
-                                      value.get(code, 32), code.integer(0, 32), code.integer(31, 32),
-                                      NVVM::ShflKind::idx, UnitAttr());
+                                      value.get(code, 32), code.integer(0, 32),
+                                      code.integer(31, 32), NVVM::ShflKind::idx, UnitAttr());
   return {code, shared, value.range()};
 }
 
@@ -70,7 +71,8 @@ Value loadIf(Code &code, Condition condition, Value pointer, VectorType type) {
   std::string text;
   for (int64_t i = 0; i < in.count; ++i)
     text += concat("mov.b", in.bitsEach, " $", i, ", 0; ");
-  text += concat("@$", in.count, " ld.global", in.suffix(), " ", in.operands(), ", [$", in.count + 1, "];");
+  text += concat("@$", in.count, " ld.global", in.suffix(), " ", in.operands(), ", [$",
+                 in.count + 1, "];");
   Type word = code.b.getIntegerType(in.bitsEach);
   Value loaded = assembly(code, in.count > 1 ? structOf(word, in.count) : word, text,
                           in.constraints("=&") + ",b,l", {condition.get(), pointer});
@@ -92,20 +94,23 @@ void storeIf(Code &code, Condition condition, Value pointer, Value vector) {
     operands[0] = LLVM::ZExtOp::create(code.b, code.b.getI16Type(), operands[0]);
   operands.append({condition.get(), pointer});
   assembly(code, nullptr,
-           concat("@$", in.count, " st.global", in.suffix(), " [$", in.count + 1, "], ", in.operands(), ";"),
+           concat("@$", in.count, " st.global", in.suffix(), " [$", in.count + 1, "], ",
+                  in.operands(), ";"),
            in.constraints("") + ",b,l", operands);
 }
 
 Values loadMatrices(Code &code, Value pointer, bool transposes) {
-  return membersOf(code, NVVM::LdMatrixOp::create(
-                             code.b, structOf(code.b.getI32Type(), 4), pointer, 4,
-                             transposes ? NVVM::MMALayout::col : NVVM::MMALayout::row,
-                             code.b.getAttr<NVVM::LdStMatrixShapeAttr>(8, 8), NVVM::LdStMatrixEltType::B16));
+  return membersOf(
+      code, NVVM::LdMatrixOp::create(code.b, structOf(code.b.getI32Type(), 4), pointer, 4,
+                                     transposes ? NVVM::MMALayout::col : NVVM::MMALayout::row,
+                                     code.b.getAttr<NVVM::LdStMatrixShapeAttr>(8, 8),
+                                     NVVM::LdStMatrixEltType::B16));
 }
 
 void storeMatrices(Code &code, Value pointer, ValueRange words) {
   NVVM::StMatrixOp::create(code.b, pointer, words, NVVM::MMALayout::row,
-                           code.b.getAttr<NVVM::LdStMatrixShapeAttr>(8, 8), NVVM::LdStMatrixEltType::B16);
+                           code.b.getAttr<NVVM::LdStMatrixShapeAttr>(8, 8),
+                           NVVM::LdStMatrixEltType::B16);
 }
 
 Value roundToTf32(Code &code, Value vector) {
@@ -116,7 +121,8 @@ Value roundToTf32(Code &code, Value vector) {
   return code.reinterpret(code.pack(words), vector.getType());
 }
 
-Values multiplyFragments(Code &code, ElementType type, ValueRange a, ValueRange b, ValueRange sums) {
+Values multiplyFragments(Code &code, ElementType type, ValueRange a, ValueRange b,
+                         ValueRange sums) {
   using enum NVVM::MMATypes;
   NVVM::MMATypes operands = std::array{tf32, f16, bf16, s8}.at(static_cast<size_t>(type));
   Type word = type == ElementType::F16 ? Type(code.vectorOf(type, 2)) : code.b.getI32Type();
@@ -127,10 +133,11 @@ Values multiplyFragments(Code &code, ElementType type, ValueRange a, ValueRange 
   std::optional<NVVM::MMAIntOverflow> overflow;
   if (isInteger(type))
     overflow = NVVM::MMAIntOverflow::wrapped;
-  return membersOf(code, NVVM::MmaOp::create(code.b, structOf(sums.front().getType(), 4), left, right, sums,
-                                             ArrayRef<int64_t>{16, 8, 32 / bytesOf(type)}, std::nullopt, overflow,
-                                             std::array{operands, operands},
-                                             std::array{NVVM::MMALayout::row, NVVM::MMALayout::col}));
+  return membersOf(code,
+                   NVVM::MmaOp::create(code.b, structOf(sums.front().getType(), 4), left, right,
+                                       sums, ArrayRef<int64_t>{16, 8, 32 / bytesOf(type)},
+                                       std::nullopt, overflow, std::array{operands, operands},
+                                       std::array{NVVM::MMALayout::row, NVVM::MMALayout::col}));
 }
 
 } // namespace conv::ptx

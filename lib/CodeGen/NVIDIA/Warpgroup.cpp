@@ -30,7 +30,8 @@ void awaitBarrier(Code &code, Value barrier, Index parity) {
 
 void setRegisters(Code &code, int64_t count, bool grows) {
   NVVM::SetMaxRegisterOp::create(code.b, count,
-                                 grows ? NVVM::SetMaxRegisterAction::increase : NVVM::SetMaxRegisterAction::decrease);
+                                 grows ? NVVM::SetMaxRegisterAction::increase
+                                       : NVVM::SetMaxRegisterAction::decrease);
 }
 
 void prefetchTensorMap(Code &code, Value map) {
@@ -78,7 +79,8 @@ static Value descriptorOf(Code &code, const SharedMatrix &matrix) {
 
 Index sharedAddress(Code &code, Value pointer) {
   constexpr int64_t kSharedWindow = 256 << 10;
-  return {code, LLVM::PtrToIntOp::create(code.b, code.b.getI32Type(), pointer), {0, kSharedWindow - 1}};
+  return {
+      code, LLVM::PtrToIntOp::create(code.b, code.b.getI32Type(), pointer), {0, kSharedWindow - 1}};
 }
 
 void beginMultiplies(Code &code) { NVVM::WgmmaFenceAlignedOp::create(code.b); }
@@ -86,7 +88,8 @@ void beginMultiplies(Code &code) { NVVM::WgmmaFenceAlignedOp::create(code.b); }
 Value multiplyAsync(Code &code, ElementType type, const SharedMatrix &a, const SharedMatrix &b,
                     Value accumulator) {
   using NVVM::MMALayout, NVVM::WGMMATypes;
-  auto columns = 2 * static_cast<int>(cast<LLVM::LLVMStructType>(accumulator.getType()).getBody().size());
+  auto columns =
+      2 * static_cast<int>(cast<LLVM::LLVMStructType>(accumulator.getType()).getBody().size());
   WGMMATypes operands = type == ElementType::F16 ? WGMMATypes::f16 : WGMMATypes::bf16;
   Value left = descriptorOf(code, a), right = descriptorOf(code, b);
   return NVVM::WgmmaMmaAsyncOp::create(
@@ -99,6 +102,8 @@ Value multiplyAsync(Code &code, ElementType type, const SharedMatrix &a, const S
 
 void commitMultiplies(Code &code) { NVVM::WgmmaGroupSyncAlignedOp::create(code.b); }
 
-void awaitMultiplies(Code &code, int64_t pending) { NVVM::WgmmaWaitGroupSyncOp::create(code.b, pending); }
+void awaitMultiplies(Code &code, int64_t pending) {
+  NVVM::WgmmaWaitGroupSyncOp::create(code.b, pending);
+}
 
 } // namespace conv::ptx

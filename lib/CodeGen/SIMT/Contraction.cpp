@@ -17,8 +17,8 @@ class SimtEmitter {
 public:
   SimtEmitter(Kernel &k, const SimtSchedule &schedule)
       : k(k), schedule(schedule), fragment(schedule.fragment), task(k.taskOf(schedule, k.block)),
-        lane(k.thread % kWarpSize),
-        warpExtent{schedule.rows.size / schedule.warpRows, schedule.columns.size / schedule.warpColumns},
+        lane(k.thread % kWarpSize), warpExtent{schedule.rows.size / schedule.warpRows,
+                                               schedule.columns.size / schedule.warpColumns},
         warpStart{k.thread / kWarpSize / schedule.warpColumns * warpExtent[0],
                   k.thread / kWarpSize % schedule.warpColumns * warpExtent[1]},
         laneRows(warpExtent[0] / fragment.rows * fragment.laneRows),
@@ -52,7 +52,8 @@ private:
     std::vector<Spot> spots;
     for (int64_t first = 0; first < runs; first += schedule.threads()) {
       Index run = k.thread + first, along = run % perLine * operand.width, across = run / perLine;
-      spots.push_back(operand.readsAlongSide ? Spot{along, across, run < runs} : Spot{across, along, run < runs});
+      spots.push_back(operand.readsAlongSide ? Spot{along, across, run < runs}
+                                             : Spot{across, along, run < runs});
     }
     return spots;
   }
@@ -65,7 +66,8 @@ private:
         Point point = k.placed(task.point, side, task.tile.at(input) * side.size + spot.side);
         point = k.placed(point, schedule.reduction, step * schedule.reduction.size + spot.deep);
         point.isValid = point.isValid & spot.isUsed & (step < task.endStep);
-        runs.at(input).push_back(k.loadRun(k.nest.inputs[input], point, schedule.operands.at(input).width));
+        runs.at(input).push_back(
+            k.loadRun(k.nest.inputs[input], point, schedule.operands.at(input).width));
       }
     return runs;
   }

@@ -45,7 +45,8 @@ template <class Op> static float readLowpQuant(Op &op) {
 template <class Op> static Convolution readConvolution(Op &op) {
   Convolution conv;
   conv.windows.resize(rankOf(op.getLayouts(), Direction::Forward) - 2);
-  auto readList = [&](const char *name, std::optional<ArrayRef<int64_t>> list, int64_t Window::*field) {
+  auto readList = [&](const char *name, std::optional<ArrayRef<int64_t>> list,
+                      int64_t Window::*field) {
     if (list && list->size() != conv.windows.size())
       refuse(name, " has ", list->size(), " entries, but there are ", conv.windows.size(),
              " spatial axes");
@@ -71,20 +72,22 @@ static Extents operandExtents(Adaptor &op, size_t index, Operand operand, Direct
       .extents;
 }
 
-LogicalResult ForwardOp::inferReturnTypeComponents(MLIRContext *context, std::optional<Location> location,
-                                                   Adaptor op,
+LogicalResult ForwardOp::inferReturnTypeComponents(MLIRContext *context,
+                                                   std::optional<Location> location, Adaptor op,
                                                    SmallVectorImpl<ShapedTypeComponents> &shapes) {
   return reportErrors(location.value_or(UnknownLoc::get(context)), [&] {
-    Extents y = readConvolution(op).outputExtents(operandExtents(op, 0, Operand::X, Direction::Forward),
-                                                  operandExtents(op, 1, Operand::W, Direction::Forward));
+    Extents y =
+        readConvolution(op).outputExtents(operandExtents(op, 0, Operand::X, Direction::Forward),
+                                          operandExtents(op, 1, Operand::W, Direction::Forward));
     shapes.emplace_back(ArrayRef(shapeOf(y, cast<StringAttr>(op.getLayouts()[2]).getValue(),
                                          dimensionLetters(y.size(), /*isFilter=*/false))));
   });
 }
 
-LogicalResult BackwardBiasOp::inferReturnTypeComponents(MLIRContext *context,
-                                                        std::optional<Location> location, Adaptor op,
-                                                        SmallVectorImpl<ShapedTypeComponents> &shapes) {
+LogicalResult
+BackwardBiasOp::inferReturnTypeComponents(MLIRContext *context, std::optional<Location> location,
+                                          Adaptor op,
+                                          SmallVectorImpl<ShapedTypeComponents> &shapes) {
   return reportErrors(location.value_or(UnknownLoc::get(context)), [&] {
     shapes.emplace_back(ArrayRef(operandExtents(op, 0, Operand::Y, Direction::BackwardBias)[1]));
   });
@@ -98,7 +101,8 @@ void ConvDialect::initialize() {
 LogicalResult ConvDialect::verifyOperationAttribute(Operation *op, NamedAttribute attribute) {
   auto target = dyn_cast<TargetAttr>(attribute.getValue());
   if (attribute.getName() != kTarget || !target)
-    return op->emitError("has the attribute ") << attribute.getName()
+    return op->emitError("has the attribute ")
+           << attribute.getName()
            << ", but the conv dialect knows only conv.target = #conv.target<...>";
   return reportErrors(op->getLoc(), [&] {
     targetOf(target);
@@ -111,7 +115,8 @@ LogicalResult ConvDialect::verifyRegionArgAttribute(Operation *op, unsigned /*re
   auto result = dyn_cast<IntegerAttr>(attribute.getValue());
   if (attribute.getName() == kHoldsResult && result && result.getType().isSignlessInteger(64))
     return success();
-  return op->emitError("argument ") << argument << " has the attribute " << attribute.getName()
+  return op->emitError("argument ")
+         << argument << " has the attribute " << attribute.getName()
          << ", but the conv dialect knows only conv.holds_result = <number>";
 }
 

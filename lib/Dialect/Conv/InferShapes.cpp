@@ -27,9 +27,8 @@ static LogicalResult refineResult(InferShapedTypeOpInterface op) {
   OpBuilder b(op.getContext());
   b.setInsertionPointAfter(op);
   auto cast = tensor::CastOp::create(b, op.getLoc(), stated, result);
-  result.replaceUsesWithIf(cast, [&](OpOperand &use) {
-    return use.getOwner() != cast && !isa<ConvOp>(use.getOwner());
-  });
+  result.replaceUsesWithIf(
+      cast, [&](OpOperand &use) { return use.getOwner() != cast && !isa<ConvOp>(use.getOwner()); });
   if (cast->use_empty())
     cast.erase();
   return success();

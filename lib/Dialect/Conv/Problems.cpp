@@ -117,8 +117,8 @@ static std::string_view layoutAt(ArrayAttr layouts, size_t index) {
 }
 
 /// `type`, whose dimensions are those that `layout` names, stretched to the extents of `result`.
-static Tensor broadcastTensorOf(RankedTensorType type, std::string_view layout, const Tensor &result,
-                                std::string_view letters) {
+static Tensor broadcastTensorOf(RankedTensorType type, std::string_view layout,
+                                const Tensor &result, std::string_view letters) {
   Tensor stored = storedTensorOf(type);
   if (stored.rank() != layout.size())
     refuse("an epilogue operand has ", stored.rank(), " dimensions, but 'as ", layout, "' names ",
@@ -173,7 +173,8 @@ Problem problemOf(ConvOp op) {
 Problem staticProblemOf(ConvOp op) {
   for (Type type : llvm::concat<Type>(op->getOperandTypes(), op->getResultTypes()))
     if (auto tensor = cast<ShapedType>(type); !tensor.hasStaticShape())
-      refuse("choosing a solver takes static shapes, but a tensor is ", describe(tensor.getShape().vec()));
+      refuse("choosing a solver takes static shapes, but a tensor is ",
+             describe(tensor.getShape().vec()));
   return problemOf(op);
 }
 

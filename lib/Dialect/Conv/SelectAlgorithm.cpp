@@ -29,8 +29,8 @@ static void honourOp(Preferences &preferences, ConvOp op, const std::vector<Verd
 }
 
 static void remark(ConvOp op, const Choice &choice, const std::vector<Verdict> &verdicts) {
-  InFlightDiagnostic remark = emitRemark(op.getLoc())
-                              << concat("chose ", choice.solver->name, " ", choice.candidate.config);
+  InFlightDiagnostic remark = emitRemark(op.getLoc()) << concat("chose ", choice.solver->name, " ",
+                                                                choice.candidate.config);
   for (const Verdict &verdict : verdicts)
     remark.attachNote() << verdict.describe();
 }
@@ -61,8 +61,9 @@ struct SelectAlgorithm final : impl::SelectAlgorithmPassBase<SelectAlgorithm> {
 
 private:
   TargetAttr resolveTarget(TargetAttr recorded) {
-    Target resolved = target.empty() && recorded ? targetOf(recorded)
-                                                 : Target::parse(target.empty() ? "cpu" : target.getValue());
+    Target resolved = target.empty() && recorded
+                          ? targetOf(recorded)
+                          : Target::parse(target.empty() ? "cpu" : target.getValue());
     resolved.describeDevice(computeUnits, maxAlloc);
     StringRef arithmetic = math;
     if (arithmetic.empty())

@@ -45,7 +45,8 @@ void printPadding(OpAsmPrinter &printer, Operation * /*op*/, Attribute padding) 
     printer << padding;
 }
 
-ParseResult parseEpilogue(OpAsmParser &parser, SmallVectorImpl<OpAsmParser::UnresolvedOperand> &extras,
+ParseResult parseEpilogue(OpAsmParser &parser,
+                          SmallVectorImpl<OpAsmParser::UnresolvedOperand> &extras,
                           SmallVectorImpl<Type> &types, ArrayAttr &layouts, Region &region) {
   if (failed(parser.parseOptionalKeyword("epilogue")))
     return success();
@@ -62,7 +63,8 @@ ParseResult parseEpilogue(OpAsmParser &parser, SmallVectorImpl<OpAsmParser::Unre
         (succeeded(parser.parseOptionalKeyword("as")) && parser.parseKeyword(&name)))
       return failure();
     types.push_back(type);
-    arguments.back().type = type.getElementType().isInteger() ? Type(b.getI32Type()) : b.getF32Type();
+    arguments.back().type =
+        type.getElementType().isInteger() ? Type(b.getI32Type()) : b.getF32Type();
   }
   if (!names.empty())
     layouts = b.getStrArrayAttr(names);

@@ -11,7 +11,8 @@ void printLayouts(mlir::OpAsmPrinter &printer, mlir::Operation *op, mlir::ArrayA
 
 /// `[2, 2]`
 mlir::ParseResult parseNumbers(mlir::OpAsmParser &parser, mlir::DenseI64ArrayAttr &numbers);
-void printNumbers(mlir::OpAsmPrinter &printer, mlir::Operation *op, mlir::DenseI64ArrayAttr numbers);
+void printNumbers(mlir::OpAsmPrinter &printer, mlir::Operation *op,
+                  mlir::DenseI64ArrayAttr numbers);
 
 /// `same`, `valid`, or `[1, [0, 1]]`
 mlir::ParseResult parsePadding(mlir::OpAsmParser &parser, mlir::Attribute &padding);

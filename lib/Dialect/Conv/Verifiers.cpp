@@ -14,10 +14,10 @@ LogicalResult verifyShapes(ConvOp op) {
 /// The ops that every target computes without a library, and that cannot trap.
 static bool isEpilogueOp(Operation &op) {
   static constexpr auto kArith = std::to_array<llvm::StringLiteral>(
-      {"addf",    "addi",    "andi",     "bitcast",  "cmpf",  "cmpi",  "constant", "divf",
-       "extui",   "fptosi",  "maximumf", "maxnumf",  "maxsi", "minimumf", "minnumf", "minsi",
-       "mulf",    "muli",    "negf",     "ori",      "select", "shli", "shrsi",    "shrui",
-       "sitofp",  "subf",    "subi",     "uitofp",   "xori"});
+      {"addf",   "addi",   "andi",     "bitcast", "cmpf",   "cmpi",     "constant", "divf",
+       "extui",  "fptosi", "maximumf", "maxnumf", "maxsi",  "minimumf", "minnumf",  "minsi",
+       "mulf",   "muli",   "negf",     "ori",     "select", "shli",     "shrsi",    "shrui",
+       "sitofp", "subf",   "subi",     "uitofp",  "xori"});
   static constexpr auto kMath = std::to_array<llvm::StringLiteral>(
       {"absf", "ceil", "copysign", "erf", "exp", "expm1", "floor", "fma", "log", "log1p",
        "roundeven", "rsqrt", "sqrt", "tanh"});
@@ -29,7 +29,8 @@ static bool isEpilogueOp(Operation &op) {
 LogicalResult verifyEpilogue(ConvOp op) {
   Region &region = op.getEpilogue();
   if (region.empty())
-    return op.getExtras().empty() ? success() : op->emitOpError("has extra operands, but no epilogue");
+    return op.getExtras().empty() ? success()
+                                  : op->emitOpError("has extra operands, but no epilogue");
 
   auto widenedTypeOf = [&](Value tensor) {
     Type element = cast<ShapedType>(tensor.getType()).getElementType();
@@ -38,7 +39,8 @@ LogicalResult verifyEpilogue(ConvOp op) {
   SmallVector<Type> expected{widenedTypeOf(op->getResult(0))};
   llvm::append_range(expected, llvm::map_range(op.getExtras(), widenedTypeOf));
   if (!llvm::equal(region.getArgumentTypes(), expected))
-    return op->emitOpError("epilogue must take (") << expected << "): the sum and each operand, widened";
+    return op->emitOpError("epilogue must take (")
+           << expected << "): the sum and each operand, widened";
 
   for (Operation &inner : region.front()) {
     if (!isEpilogueOp(inner))
@@ -49,7 +51,8 @@ LogicalResult verifyEpilogue(ConvOp op) {
   }
   Type yielded = cast<YieldOp>(region.front().getTerminator()).getValue().getType();
   if (yielded != expected.front())
-    return op->emitOpError("epilogue yields ") << yielded << ", but the result needs " << expected.front();
+    return op->emitOpError("epilogue yields ")
+           << yielded << ", but the result needs " << expected.front();
   return success();
 }
 

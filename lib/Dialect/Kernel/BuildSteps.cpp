@@ -53,9 +53,10 @@ NestOp buildStep(ImplicitLocOpBuilder &b, const Step &step, ArrayRef<Place> plac
   if (!step.tile)
     return StencilOp::create(b, inputs, output, extras, axesOf(b, nest));
   const Tile &tile = *step.tile;
-  return ContractOp::create(b, inputs, output, extras, axesOf(b, nest),
-                            TileAttr::get(b.getContext(), kEngineNames.at(static_cast<size_t>(tile.engine)),
-                                          tile.rows, tile.columns, tile.depth, tile.slides, tile.resident));
+  return ContractOp::create(
+      b, inputs, output, extras, axesOf(b, nest),
+      TileAttr::get(b.getContext(), kEngineNames.at(static_cast<size_t>(tile.engine)), tile.rows,
+                    tile.columns, tile.depth, tile.slides, tile.resident));
 }
 
 LaunchOp buildLaunch(ImplicitLocOpBuilder &b, const Launch &launch, ValueRange buffers) {

@@ -55,7 +55,8 @@ static View readView(Value value, size_t axes, SmallVectorImpl<Value> &buffers) 
 
 static Axis readAxis(AxisAttr attribute, size_t axes) {
   Axis axis{attribute.getName().str(), enumOf<Role>(attribute.getRole(), kRoleNames),
-            attribute.getExtent(), 0, attribute.getDivisor(), std::nullopt};
+            attribute.getExtent(),     0,
+            attribute.getDivisor(),    std::nullopt};
   if (axis.extent < 1 || axis.divisor < 1)
     refuse("axis '", axis.name, "' needs a positive extent and divisor");
   if (AffineMapAttr numerator = attribute.getNumerator())
@@ -68,7 +69,8 @@ static Axis readAxis(AxisAttr attribute, size_t axes) {
 
 static void checkDerivations(const Nest &nest) {
   for (const Axis &axis : nest.axes) {
-    if (axis.limit && (axis.limit->index >= nest.axes.size() || nest[*axis.limit].role != Role::Derived))
+    if (axis.limit &&
+        (axis.limit->index >= nest.axes.size() || nest[*axis.limit].role != Role::Derived))
       refuse("the limit of axis '", axis.name, "' must be a derived axis");
     for (auto [source, coefficient] : axis.numerator.terms)
       if (nest[source].role != Role::Phase)
@@ -96,7 +98,11 @@ Step readStep(NestOp op, SmallVectorImpl<Value> &buffers) {
         refuse("needs a ", kRoleNames.at(static_cast<size_t>(role)), " axis");
     TileAttr tile = contract.getTile();
     step.tile = {enumOf<Engine>(tile.getEngine(), kEngineNames),
-                 tile.getRows(), tile.getColumns(), tile.getDepth(), tile.getSlides(), tile.getResident()};
+                 tile.getRows(),
+                 tile.getColumns(),
+                 tile.getDepth(),
+                 tile.getSlides(),
+                 tile.getResident()};
   }
   return step;
 }

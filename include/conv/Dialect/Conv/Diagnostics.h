@@ -15,7 +15,8 @@ mlir::LogicalResult reportErrors(llvm::function_ref<mlir::InFlightDiagnostic()> 
     return mlir::success();
   } catch (const Error &error) {
     mlir::InFlightDiagnostic diagnostic = emit() << std::string(error.what());
-    diagnostic.getUnderlyingDiagnostic()->getMetadata().emplace_back(static_cast<int>(error.status));
+    diagnostic.getUnderlyingDiagnostic()->getMetadata().emplace_back(
+        static_cast<int>(error.status));
     return diagnostic;
   }
 }

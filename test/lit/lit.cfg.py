@@ -1,0 +1,13 @@
+import os
+from pathlib import Path
+
+import lit.formats
+
+build = Path(lit_config.params["build"])
+config.name = "conv-opt"
+config.test_format = lit.formats.ShTest(execute_external=False)
+config.suffixes = [".mlir", ".test"]
+config.test_source_root = str(Path(__file__).parent)
+config.test_exec_root = str(build / "test" / "lit")
+tools = [str(build / "bin"), lit_config.params["llvm_tools"], os.environ["PATH"]]
+config.environment["PATH"] = os.pathsep.join(tools)

@@ -1,0 +1,78 @@
+import convopt
+import numpy as np
+import pytest
+from reference import correlate, random
+
+X, W = random(2, 4, 9, 8), random(6, 4, 3, 3)
+
+
+def test_forward_with_a_bias():
+    bias = random(6)
+    y = convopt.forward(X, W, bias, stride=2, padding=1)
+    assert isinstance(y, np.ndarray)
+    np.testing.assert_allclose(y, correlate(X, W, 2, 1) + bias[:, None, None], atol=1e-5)
+
+
+def test_the_gradients_are_the_adjoints_of_forward():
+    window = {"stride": (2, 1), "padding": [(0, 2), 1], "dilation": 2}
+    y = convopt.forward(X, W, **window)
+    dy = random(*y.shape)
+    assert np.vdot(convopt.backward_data(dy, W, X.shape, **window), X) == pytest.approx(
+        np.vdot(y, dy), rel=1e-4
+    )
+    assert np.vdot(convopt.backward_weights(X, dy, W.shape, **window), W) == pytest.approx(
+        np.vdot(y, dy), rel=1e-4
+    )
+
+
+def test_the_result_keeps_channels_last():
+    x = np.moveaxis(random(2, 9, 8, 4), -1, 1)
+    y = convopt.forward(x, W, padding="same")
+    assert np.moveaxis(y, 1, -1).flags.c_contiguous
+    np.testing.assert_allclose(y, correlate(x, W, padding=1), atol=1e-5)
+
+
+def test_flipped_sliced_and_broadcast_views():
+    x, w = np.broadcast_to(X[0, :, 1:, ::2], (3, 4, 8, 4)), W[:, :, ::-1, ::-1]
+    frame = np.zeros((3, 6, 8, 4), np.float32)
+    convopt.forward(x, w, out=frame[:, :, 1:-1, 1:-1])
+    np.testing.assert_allclose(
+        frame, np.pad(correlate(x, w), [(0, 0), (0, 0), (1, 1), (1, 1)]), atol=1e-5
+    )
+
+
+def test_int8_sums_exactly_into_int32():
+    x, w = (np.int8(127 * array) for array in (X, W))
+    y = convopt.forward(x, w)
+    assert y.dtype == np.int32
+    np.testing.assert_array_equal(y, correlate(x, w))
+
+
+def test_an_empty_batch_has_a_zero_weight_gradient():
+    y = convopt.forward(X[:0], W)
+    assert y.shape == (0, 6, 7, 6)
+    assert not convopt.backward_weights(X[:0], y, W.shape, out=np.ones_like(W)).any()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "keywords", "error", "message"),
+    [
+        ((X, W[:, :3]), {}, ValueError, "input has 4 channels, but filter expects 3"),
+        ((X, W[0]), {}, ValueError, "w has 3 dimensions, but needs 4"),
+        ((X[0, 0], W), {}, ValueError, "has 2 dimensions"),
+        ((X.astype(float), W), {}, TypeError, "holds float64"),
+        ((X.tolist(), W), {}, TypeError, "not list"),
+        ((X, W, random(5)), {}, ValueError, "bias is 5, but the output has 6 channels"),
+        ((X, W), {"stride": (1, 1, 1)}, ValueError, "stride has 3 entries"),
+        ((X, W), {"stride": 1.5}, TypeError, "stride takes whole numbers"),
+        ((X, W), {"groups": 2**64 + 1}, ValueError, "out of range"),
+        ((X, W), {"strides": 2}, TypeError, "unexpected keyword argument 'strides'"),
+        ((X, W), {"padding": "full"}, ValueError, "padding is 'full'"),
+        ((X, W), {"solver": "Best"}, ValueError, "unknown solver 'Best'"),
+        ((X, W), {"out": X}, ValueError, "out has the shape"),
+        ((X, W), {"out": np.broadcast_to(np.float32(0), (2, 6, 7, 6))}, ValueError, "read-only"),
+    ],
+)
+def test_bad_calls_name_their_cause(arguments, keywords, error, message):
+    with pytest.raises(error, match=message):
+        convopt.forward(*arguments, **keywords)

@@ -1,0 +1,31 @@
+// The driver's check must fail on wrong results, or no execution test means anything.
+#include "Support.h"
+#include "conv-driver/Trial.h"
+#include "conv/JIT/Compiler.h"
+
+namespace conv {
+
+/// Checks the code of the line `compiled` as if it were that of `claimed`.
+static std::string faultOf(const std::string &claimed, const std::string &compiled) {
+  constexpr std::string_view kCommon = "conv -n 2 -c 4 -H 8 -W 8 -k 4 -p 1 -q 1 -F 1 ";
+  std::shared_ptr<Device> device = Device::open("cpu");
+  Executable code =
+      compile(sourceOf(callsOf(concat(kCommon, compiled)).front()), "", {device->target()});
+  return Trial(callsOf(concat(kCommon, claimed)).front(), *device)
+      .verify(*device->load(code), Math::Strict)
+      .fault;
+}
+
+TEST(DriverCheck, PassesTheRightCode) { EXPECT_EQ(faultOf("", ""), ""); }
+TEST(DriverCheck, CatchesASmallError) {
+  EXPECT_TRUE(faultOf("", "--alpha 1.0001").starts_with("the error is"));
+}
+TEST(DriverCheck, CatchesUnwrittenOutputs) { EXPECT_NE(faultOf("", "-n 1"), ""); }
+TEST(DriverCheck, CatchesAReadOfTheOldOutput) { EXPECT_NE(faultOf("", "--beta 1e-30"), ""); }
+
+TEST(DriverCheck, CatchesAWritePastTheEnd) {
+  EXPECT_EQ(faultOf("-n 1 -k 1", "-n 1 -k 1 --pad_high_h 2"),
+            "8 elements outside the result were written");
+}
+
+} // namespace conv

@@ -1,0 +1,102 @@
+#!/usr/bin/env bash
+# Sets up, builds, tests and runs conv-opt on Debian 12. See `./x help`.
+set -euo pipefail
+root=$(cd "$(dirname "$0")" && pwd)
+build=$root/build
+python=$root/.venv/bin/python
+
+packages=(
+  ccache clang-22 clang-format-22 clang-tidy-22 cmake g++ git libgtest-dev libmlir-22-dev
+  libpolly-22-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools mlir-22-tools ninja-build
+  python3-venv zlib1g-dev
+)
+resnet_layer=(conv -n 8 -c 64 -H 56 -W 56 -k 64 -y 3 -x 3 -p 1 -q 1 -I NHWC -f NHWC -O NHWC -F 1)
+
+usage() {
+  cat <<'END'
+./x run [ARGS]      run conv-driver; without arguments, on a ResNet-50 layer
+./x build           build the tools into build/bin, and the Python module into build/python
+./x test [ARGS]     run the tests; ARGS go to ctest
+./x lint            check format, lint and types
+./x format          format the sources
+./x archive         pack build/conv-opt.tar.gz, which runs without LLVM
+./x bench cpu|gpu   time against oneDNN or cuDNN; installs PyTorch into .venv
+END
+}
+
+install_packages() {
+  local missing=() elevate=()
+  for package in "${packages[@]}"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed ]] || missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  echo "Installing ${missing[*]}"
+  ((EUID == 0)) || elevate=(sudo)
+  "${elevate[@]}" apt-get update -qq
+  "${elevate[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}"
+}
+
+install_python_packages() {
+  cmp -s "$root/requirements-dev.txt" "$root/.venv/installed.txt" && return
+  echo "Installing requirements-dev.txt into .venv"
+  /usr/bin/python3 -m venv "$root/.venv"
+  "$python" -m pip install -q -r "$root/requirements-dev.txt"
+  cp "$root/requirements-dev.txt" "$root/.venv/installed.txt"
+}
+
+# All on standard error, so that the output of `./x run` can be piped.
+prepare() {
+  install_packages
+  install_python_packages
+  [[ -f $build/build.ninja ]] || cmake -S "$root" --preset default
+  cmake --build "$build" --parallel "$(nproc)" --target "${1:-all}"
+} >&2
+
+cxx_sources() {
+  find "$root"/{include,lib,test,tools} -name '*.h' -o -name '*.c' -o -name '*.cpp'
+}
+
+command=${1:-help}
+shift || true
+case $command in
+build) prepare ;;
+archive) prepare archive ;;
+run)
+  prepare
+  (($#)) || set -- "${resnet_layer[@]}"
+  exec "$build/bin/conv-driver" "$@"
+  ;;
+test)
+  prepare
+  ctest --test-dir "$build" --output-on-failure "$@"
+  ;;
+lint)
+  prepare
+  cd "$root"
+  cxx_sources | xargs -d '\n' clang-format-22 --dry-run --Werror
+  "$python" -m ruff format --check
+  "$python" -m ruff check
+  "$python" -m mypy
+  cmake --build "$build" --parallel "$(nproc)" --target tidy -- -k 0
+  ;;
+format)
+  install_packages
+  install_python_packages
+  cd "$root"
+  cxx_sources | xargs -d '\n' clang-format-22 -i
+  "$python" -m ruff format
+  ;;
+bench)
+  declare -A scripts=([cpu]=onednn.py [gpu]=cudnn.py)
+  [[ -n ${1:-} && -v scripts[$1] ]] || { usage >&2; exit 2; }
+  prepare
+  "$python" -m pip install -q torch
+  PYTHONPATH=$build/python exec "$python" "$root/bench/${scripts[$1]}" "${@:2}"
+  ;;
+help | -h | --help) usage ;;
+*)
+  echo "./x: unknown command '$command'" >&2
+  usage >&2
+  exit 2
+  ;;
+esac
