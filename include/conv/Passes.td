@@ -21,12 +21,13 @@ def SelectAlgorithmPass : Pass<"conv-select-algorithm", "::mlir::ModuleOp"> {
     Option<"target", "target", "std::string", "", "cpu, sm_80, sm_90a, ...; by default the module's, or else cpu">,
     Option<"computeUnits", "compute-units", "int64_t", "0", "Multiprocessors or threads; 0 is the target's usual number">,
     Option<"maxAlloc", "max-alloc", "int64_t", "0", "The largest buffer in bytes; 0 is the target's usual size">,
-    Option<"math", "math", "std::string", "", "strict (the default), or relaxed to admit TF32">,
-    Option<"policy", "policy", "std::string", "\"auto\"", "Which solvers compete">,
+    Option<"math", "math", "std::string", "", "strict (the default), or relaxed to admit TF32 and the less exact Winograd forms">,
+    Option<"policy", "policy", "std::string", "\"auto\"", "auto for all solvers, or miopen for MIOpen's alone">,
     Option<"solver", "solver", "std::string", "", "Use this solver">,
     Option<"algorithm", "algorithm", "std::string", "", "Use a solver of this algorithm">,
     Option<"config", "config", "std::string", "", "Use this point of the solver's tuning space">,
     Option<"workspaceLimit", "workspace-limit", "int64_t", "-1", "The most workspace in bytes; -1 is no limit">,
+    Option<"switches", "switches", "std::string", "", "MIOpen's switches, as NAME=value with commas between">,
     Option<"explain", "explain", "bool", "false", "Give each solver's verdict in a remark">,
   ];
   let dependentDialects = ["::conv::ConvDialect"];

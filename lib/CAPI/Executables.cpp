@@ -22,7 +22,9 @@ ConvStatus convSynchronize(const ConvDevice *device, void *stream) {
 
 static CompileOptions optionsFor(const ConvDevice *device, const ConvOptions *options) {
   ConvOptions given = options ? *options : ConvOptions{};
-  return {nonNull(device, "device")->device->target(), given.math, given.preferences};
+  Target target = nonNull(device, "device")->device->target();
+  target.switches = Switches::ofEnvironment();
+  return {target, given.math, given.preferences};
 }
 
 static void load(const ConvDevice *device, Executable compiled, ConvExecutable **executable) {

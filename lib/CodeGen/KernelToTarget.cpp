@@ -28,9 +28,8 @@ static bool isOffered(const Tile &tile, const Nest &nest, const Target &target) 
 }
 
 static Launch emitKernel(const KernelRequest &request) {
-  if (request.target.vendor == Vendor::Amd)
-    throw Error(Status::NotImplemented, "cannot compile for ", request.target.name,
-                ": there is no AMD back end");
+  if (request.step.transform)
+    return emitTransform(request, *request.step.transform);
   if (!request.step.tile)
     return emitBlocks(request);
   const Tile &tile = *request.step.tile;
@@ -95,7 +94,9 @@ private:
              << "emit is '" << emit.getValue() << "', but must be ir, asm or binary";
     SmallVector<kernel::NestOp> ops;
     module.walk([&](kernel::NestOp op) { ops.push_back(op); });
-    if (ops.empty())
+    bool callsAssembly =
+        module.walk([](kernel::CallAsmOp) { return WalkResult::interrupt(); }).wasInterrupted();
+    if (ops.empty() && !callsAssembly)
       return success();
     auto attribute = module->getAttrOfType<TargetAttr>(ConvDialect::kTarget);
     if (!attribute)
@@ -103,6 +104,11 @@ private:
                        "the module has no conv.target; --conv-select-algorithm adds it");
 
     Target target = targetOf(attribute);
+    if (target.vendor == Vendor::Amd || callsAssembly)
+      return reportErrors(module.getLoc(), [&] {
+        throw Error(Status::NotImplemented, "cannot compile for ", target.name,
+                    ": there is no AMD back end");
+      });
     OpBuilder b = OpBuilder::atBlockEnd(module.getBody());
     auto kernels = ModuleOp::create(b, module.getLoc());
     for (auto [number, op] : llvm::enumerate(ops))

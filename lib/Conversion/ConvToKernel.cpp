@@ -127,7 +127,7 @@ private:
         addParameter(result, b.getI64IntegerAttr(static_cast<int64_t>(number)));
   }
 
-  /// Tensors between ops keep their part of the workspace. Each op's scratch follows them.
+  /// Tensors between ops keep their part of the workspace. Each op's own need follows them.
   void lower(ConvOp op, Value workspace) {
     Plan plan = planOf(op, target);
     if (Value result = op->getResult(0); !places.contains(result)) {
@@ -143,6 +143,9 @@ private:
       buffers[kFirstInputBuffer + input] = placeOf(op->getOperand(input));
     buffers[kResultBuffer] = placeOf(op->getResult(0));
     buffers[kWorkspaceBuffer] = {workspace, keptBytes};
+    if (plan.scratchBytes > 0)
+      buffers[kScratchBuffer] = {
+          kernel::ScratchOp::create(b, MemRefType::get({plan.scratchBytes}, b.getI8Type()))};
     for (Value extra : op.getExtras())
       buffers.push_back(placeOf(extra));
     b.setLoc(op.getLoc());

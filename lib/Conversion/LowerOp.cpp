@@ -15,9 +15,8 @@ Plan planOf(ConvOp op, TargetAttr target) {
   Problem problem = staticProblemOf(op);
   Preferences preferences{.solver = op.getSolver()->str(),
                           .config = op.getConfig().value_or("").str()};
-  std::vector<Verdict> verdicts =
-      explain({problem, targetOf(target), parseMath(target.getMath())}, preferences);
-  return choose(verdicts, preferences).candidate.plan();
+  return select({problem, targetOf(target), parseMath(target.getMath())}, preferences)
+      .candidate.plan();
 }
 
 /// The kernel's epilogue is the op's, after the scaling that takes an integer sum to f32.
@@ -48,7 +47,19 @@ static void buildEpilogue(ConvOp op, const Nest &nest, Region &region) {
 
 void buildPlan(ImplicitLocOpBuilder &b, ConvOp op, const Plan &plan,
                ArrayRef<kernel::Place> places) {
+  if (plan.call)
+    kernel::buildCall(b, *plan.call, places);
+  kernel::RepeatOp loop;
   for (const Step &step : plan.steps) {
+    OpBuilder::InsertionGuard guard(b);
+    if (int64_t turns = step.nest.volumeOf(Role::Repeat); turns == 1) {
+      loop = nullptr;
+    } else if (!loop) {
+      loop = kernel::RepeatOp::create(b, turns);
+      loop.getBody().emplaceBlock();
+    }
+    if (loop)
+      b.setInsertionPointToEnd(&loop.getBody().front());
     kernel::NestOp built = kernel::buildStep(b, step, places);
     if (step.nest.finishes)
       buildEpilogue(op, step.nest, built.getEpilogue());

@@ -132,7 +132,7 @@ Problem problemOf(const Call &call) {
       return call.problem;
   return withModuleOf(call, [](ModuleOp module) {
     Problem problem;
-    module.walk([&](ConvOp op) { problem = problemOf(op); });
+    module.walk([&](ConvOp op) { problem = staticProblemOf(op); });
     return problem;
   });
 }

@@ -57,7 +57,8 @@ public:
                                    .solver = preferences.solver,
                                    .algorithm = preferences.algorithm,
                                    .config = preferences.config,
-                                   .workspaceLimit = preferences.workspaceLimit.value_or(-1)}),
+                                   .workspaceLimit = preferences.workspaceLimit.value_or(-1),
+                                   .switches = options.target.switches.text()}),
         {emit});
     throwUnless(manager.run(*module));
     return *module;
@@ -103,6 +104,20 @@ static void addParameter(Executable &executable, func::FuncOp function, unsigned
   }
 }
 
+static void addLaunches(Executable &executable, func::FuncOp function, kernel::BinaryOp binary) {
+  Operation *currentLoop = nullptr;
+  function.walk([&](kernel::LaunchOp op) {
+    Launch &launch =
+        executable.launches.emplace_back(kernel::readLaunch(op, function.getNumArguments()));
+    if (auto offset = binary.getEntries().getAs<IntegerAttr>(launch.kernel))
+      launch.entryOffset = offset.getInt();
+    auto repeat = dyn_cast<kernel::RepeatOp>(op->getParentOp());
+    if (std::exchange(currentLoop, op->getParentOp()) != op->getParentOp())
+      executable.loops.push_back({0, repeat ? static_cast<int64_t>(repeat.getTurns()) : 1});
+    ++executable.loops.back().launches;
+  });
+}
+
 Executable compile(const Source &source, std::string_view entry, const CompileOptions &options) {
   Compilation compilation(source);
   std::string name = compilation.keepOnly(entry);
@@ -113,13 +128,11 @@ Executable compile(const Source &source, std::string_view entry, const CompileOp
   for (unsigned index = 0; index + 1 < function.getNumArguments(); ++index)
     addParameter(executable, function, index);
   executable.workspaceBytes = cast<MemRefType>(function.getArgumentTypes().back()).getNumElements();
+  for (auto scratch : function.getOps<kernel::ScratchOp>())
+    executable.scratchBytes = std::max(executable.scratchBytes, scratch.getType().getNumElements());
   for (auto binary : module.getOps<kernel::BinaryOp>()) {
     executable.binary = binary.getCode();
-    for (auto op : function.getOps<kernel::LaunchOp>()) {
-      Launch &launch = executable.launches.emplace_back(kernel::readLaunch(op));
-      if (auto offset = binary.getEntries().getAs<IntegerAttr>(launch.kernel))
-        launch.entryOffset = offset.getInt();
-    }
+    addLaunches(executable, function, binary);
   }
   return executable;
 }

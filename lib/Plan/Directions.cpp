@@ -148,18 +148,18 @@ static Nest biasGradientNest(const PlacedProblem &problem) {
   return nest;
 }
 
-Nest nestOf(const PlacedProblem &problem, Phases phases) {
+Nest writtenNestOf(const PlacedProblem &problem, Phases phases) {
   switch (problem.direction) {
   case Direction::Forward:
-    return simplified(forwardNest(problem));
+    return forwardNest(problem);
   case Direction::BackwardData:
-    return simplified(dataGradientNest(problem, phases));
+    return dataGradientNest(problem, phases);
   case Direction::BackwardWeights:
-    return simplified(weightGradientNest(problem));
+    return weightGradientNest(problem);
   case Direction::BackwardBias:
     break;
   }
-  return simplified(biasGradientNest(problem));
+  return biasGradientNest(problem);
 }
 
 Plan planEmptyBatch(const Problem &problem) {

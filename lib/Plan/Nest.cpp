@@ -45,6 +45,13 @@ bool View::uses(AxisId axis) const {
   return std::ranges::any_of(dims, [&](const Dimension &dim) { return dim.index.uses(axis); });
 }
 
+int64_t View::bytes() const {
+  int64_t elements = 1;
+  for (const Dimension &dim : dims)
+    elements = saturatingAdd(elements, saturatingMultiply(dim.extent - 1, dim.stride));
+  return saturatingMultiply(elements, bytesOf(type));
+}
+
 AxisId Nest::addAxis(std::string name, Role role, int64_t extent) {
   axes.push_back({.name = std::move(name), .role = role, .extent = extent});
   return AxisId{axes.size() - 1};
@@ -100,6 +107,16 @@ void Nest::forEachView(const std::function<void(View &)> &visit) {
   std::ranges::for_each(inputs, visit);
   visit(output);
   std::ranges::for_each(epilogueOperands, visit);
+}
+
+View packedView(const Nest &nest, const std::vector<AxisId> &axes, ElementType type) {
+  View view{.type = type, .dims = std::vector<Dimension>(axes.size())};
+  int64_t stride = 1;
+  for (size_t dim = axes.size(); dim-- > 0;) {
+    view.dims[dim] = {axes[dim], nest[axes[dim]].extent, stride};
+    stride = saturatingMultiply(stride, nest[axes[dim]].extent);
+  }
+  return view;
 }
 
 Nest swapped(Nest nest) {

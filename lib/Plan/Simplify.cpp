@@ -66,7 +66,7 @@ static Dimension *ownDimension(const Nest &nest, View &view, AxisId axis) {
 
 static bool tryMerge(Nest &nest, AxisId outer, AxisId inner) {
   Role role = nest[inner].role;
-  if (outer == inner || nest[outer].role != role || role == Role::Phase || role == Role::Derived ||
+  if (outer == inner || nest[outer].role != role || role == Role::Phase || role > Role::Reduction ||
       nest[outer].limit || nest[inner].limit)
     return false;
   bool stepTogether = true;

@@ -4,18 +4,13 @@
 
 namespace conv {
 
-/// Sends the sums of `producer` to the workspace, and returns the copy that finishes them.
+/// Sends the sums of `producer` to a buffer of their own, and returns the copy that finishes them.
 static Nest detachOutput(Plan &plan, Nest &producer) {
   std::vector<AxisId> parallel = producer.allAxes();
   std::erase_if(parallel, [&](AxisId axis) { return !producer[axis].isParallel(); });
   Walk order = Walk::through(producer, parallel, producer.output);
-  View sums{.type = producer.sumType()};
-  int64_t stride = 1;
-  for (size_t digit = order.axes.size(); digit-- > 0;) {
-    sums.dims.insert(sums.dims.begin(), {order.axes[digit], order.counts[digit], stride});
-    stride = saturatingMultiply(stride, order.counts[digit]);
-  }
-  sums.address = plan.allocate(saturatingMultiply(stride, bytesOf(sums.type)));
+  View sums = packedView(producer, order.axes, producer.sumType());
+  sums.address = plan.allocate(sums.bytes(), plan.sumsBuffer);
 
   Nest copy = producer;
   copy.inputs = {sums};
@@ -34,8 +29,9 @@ static Nest detachOutput(Plan &plan, Nest &producer) {
 Nest splitReduction(Plan &plan, Nest &producer, int64_t parts, const std::optional<Nest> &gather) {
   Nest consumer = gather ? *gather : detachOutput(plan, producer);
   int64_t start = producer.output.address.offset;
-  int64_t partBytes = roundUp(plan.workspaceBytes - start, kFullAlignment);
-  plan.workspaceBytes = saturatingAdd(start, saturatingMultiply(parts, partBytes));
+  int64_t &end = plan.bytesIn(producer.output.address.buffer);
+  int64_t partBytes = roundUp(end - start, kFullAlignment);
+  end = saturatingAdd(start, saturatingMultiply(parts, partBytes));
 
   int64_t stride = partBytes / bytesOf(producer.output.type);
   producer.output.dims.push_back({producer.addAxis("part", Role::Split, parts), parts, stride});

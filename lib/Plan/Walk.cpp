@@ -19,7 +19,8 @@ Walk Walk::through(const Nest &nest, std::vector<AxisId> axes, const View &guide
 std::optional<AxisId> contiguousAxis(const Nest &nest, const View &view) {
   std::optional<AxisId> best;
   for (AxisId axis : nest.allAxes())
-    if (view.strideOf(axis) == 1 && nest[axis].extent > (best ? nest[*best].extent : 1))
+    if (view.strideOf(axis) == 1 && nest[axis].role != Role::Repeat &&
+        nest[axis].extent > (best ? nest[*best].extent : 1))
       best = axis;
   return best;
 }
@@ -74,7 +75,7 @@ double footprint(const Nest &nest, const View &view) {
   for (const Dimension &dim : view.dims) {
     double points = 1;
     for (auto [axis, coefficient] : dim.index.terms)
-      points *= nest[axis].extent;
+      points *= nest[axis].role == Role::Repeat ? 1 : nest[axis].extent;
     elements *= std::min<double>(points, dim.extent);
     reach += (dim.extent - 1.0) * std::abs(dim.stride);
   }

@@ -35,10 +35,24 @@ constexpr std::array<Card, 9> kCards{
     Card{"sm_120", 120, 170, 32, 2400, 128, 256, 1600},
 };
 
-constexpr std::array<std::string_view, 12> kAmdChips{"gfx801", "gfx802",  "gfx803",  "gfx900",
-                                                     "gfx906", "gfx908",  "gfx90a",  "gfx942",
-                                                     "gfx950", "gfx1030", "gfx1100", "gfx1201"};
-constexpr Card kTypicalAmdCard{"", 0, 64, 16, 1500, 64, 0, 800};
+constexpr auto kAmdCards = std::to_array<Card>({
+    {"gfx800", 0, 8, 4, 800, 64, 0, 30},
+    {"gfx801", 0, 8, 4, 800, 64, 0, 30},
+    {"gfx802", 0, 32, 4, 950, 64, 0, 160},
+    {"gfx803", 0, 64, 4, 1050, 64, 0, 400},
+    {"gfx804", 0, 8, 4, 1100, 64, 0, 90},
+    {"gfx900", 0, 64, 16, 1300, 64, 0, 400},
+    {"gfx902", 0, 11, 8, 1200, 64, 0, 40},
+    {"gfx904", 0, 20, 4, 1200, 64, 0, 160},
+    {"gfx906", 0, 60, 16, 1750, 64, 0, 800},
+    {"gfx908", 0, 120, 32, 1500, 64, 0, 1000},
+    {"gfx90a", 0, 104, 64, 1700, 64, 0, 1300},
+    {"gfx942", 0, 304, 192, 2100, 64, 0, 4200},
+    {"gfx950", 0, 256, 288, 2200, 64, 0, 6400},
+    {"gfx1030", 0, 80, 16, 2000, 64, 0, 450},
+    {"gfx1100", 0, 96, 24, 2300, 64, 0, 850},
+    {"gfx1201", 0, 64, 16, 2400, 64, 0, 570},
+});
 
 } // namespace
 
@@ -81,26 +95,29 @@ static Target describeCard(std::string_view name, Vendor vendor, const Card &car
           .launchUs = 2};
 }
 
-static bool isAmdChip(std::string_view name) {
+static std::string_view withoutAmdFeatures(std::string_view name) {
   for (std::string_view feature : {":xnack+", ":xnack-", ":sramecc+", ":sramecc-"})
     if (name.ends_with(feature))
       name.remove_suffix(feature.size());
-  return std::ranges::find(kAmdChips, name) != kAmdChips.end();
+  return name;
 }
 
 Target Target::parse(std::string_view name) {
   if (name == "cpu" || name == "cpu:avx2")
     return hostProcessor(name);
-  if (isAmdChip(name))
-    return describeCard(name, Vendor::Amd, kTypicalAmdCard);
-  std::vector<std::string_view> known{"cpu", "cpu:avx2"};
-  for (const Card &card : kCards) {
+  for (const Card &card : kCards)
     if (card.name == name)
       return describeCard(name, Vendor::Nvidia, card);
-    known.push_back(card.name);
-  }
-  refuse("unknown target '", name, "'; the targets are ", join(known, ", "),
-         " and, to explain only, ", join(kAmdChips, ", "));
+  for (const Card &card : kAmdCards)
+    if (card.name == withoutAmdFeatures(name))
+      return describeCard(name, Vendor::Amd, card);
+  auto namesOf = [](const auto &cards) {
+    std::vector<std::string_view> names(cards.size());
+    std::ranges::transform(cards, names.begin(), &Card::name);
+    return join(names, ", ");
+  };
+  refuse("unknown target '", name, "'; the targets are cpu, cpu:avx2, ", namesOf(kCards),
+         " and, to explain only, ", namesOf(kAmdCards));
 }
 
 Target Target::newestFor(int generation) {
@@ -118,6 +135,19 @@ void Target::describeDevice(int64_t units, int64_t allocation) {
     refuse("max-alloc is ", allocation, ", but must be positive");
   computeUnits = units > 0 ? units : computeUnits;
   maxAllocation = allocation > 0 ? allocation : maxAllocation;
+}
+
+int64_t Target::codeObjectVersion() const {
+  switch (switches.number(Switch::MetadataEnforce)) {
+  case 1:
+    return 2;
+  case 2:
+    return switches.isOn(Switch::MetadataPreferOlder) ? 2 : 3;
+  case 3:
+    return 3;
+  default:
+    return detectedCodeObject;
+  }
 }
 
 Math parseMath(std::string_view name) {

@@ -34,16 +34,19 @@ public:
   }
 
 private:
-  void launch(size_t index, void **buffers, void * /*stream*/) const override {
+  void launch(size_t index, void **buffers, int64_t turn, void * /*stream*/) const override {
     const Launch &launch = executable.launches[index];
-    auto *kernel =
-        reinterpret_cast<void (*)(void **, int64_t, void *)>(code.get() + launch.entryOffset);
+    auto *kernel = reinterpret_cast<void (*)(void **, int64_t, void *, int64_t)>(
+        code.get() + launch.entryOffset);
     ThreadPool::shared().forEach(launch.blocks, [&](int64_t block) {
-      thread_local std::vector<CacheLine> scratch;
-      scratch.resize(
-          std::max<size_t>(scratch.size(), ceilDiv(launch.localBytes, sizeof(CacheLine))));
-      kernel(buffers, block, scratch.data());
+      thread_local std::vector<CacheLine> local;
+      local.resize(std::max<size_t>(local.size(), ceilDiv(launch.localBytes, sizeof(CacheLine))));
+      kernel(buffers, block, local.data(), turn);
     });
+  }
+
+  Allocation allocateScratch(void * /*stream*/) const override {
+    return mapPages(executable.scratchBytes);
   }
 
   Allocation code;

@@ -28,12 +28,12 @@ private:
 };
 
 /// A deleter. Its errors are dropped, since a context that has failed fails every call.
-template <class Release> auto releaseWithin(Handle context, const Release &release) {
-  return [context, &release, &api = driver()](void *resource) {
+auto releaseWithin(Handle context, const auto &release, auto... more) {
+  return [context, &release, more..., &api = driver()](void *resource) {
     Handle popped = nullptr;
     if (api.pushContext.unchecked(context) != 0)
       return;
-    release.unchecked(resource);
+    release.unchecked(resource, more...);
     api.popContext.unchecked(&popped);
   };
 }
@@ -102,11 +102,18 @@ private:
     module = {loaded, releaseWithin(context, driver().unloadModule)};
   }
 
-  void launch(size_t index, void **buffers, void *stream) const override {
+  Allocation allocateScratch(void *stream) const override {
+    Within current(context);
+    void *start = nullptr;
+    driver().allocateInOrder(&start, executable.scratchBytes, stream);
+    return {static_cast<std::byte *>(start), releaseWithin(context, driver().freeInOrder, stream)};
+  }
+
+  void launch(size_t index, void **buffers, int64_t turn, void *stream) const override {
     const Launch &launch = executable.launches[index];
     Within current(context);
     std::array<cuda::EncodedMap, 4> maps;
-    std::array<void *, maps.size() + kMostLaunchBuffers> arguments{};
+    std::array<void *, maps.size() + kMostLaunchBuffers + 1> arguments{};
     size_t count = 0;
     for (const TensorMap &map : launch.maps) {
       maps.at(count) = encode(map, buffers[map.buffer], driverVersion);
@@ -115,6 +122,7 @@ private:
     }
     for (size_t i = 0; i < launch.buffers.size(); ++i)
       arguments.at(count++) = static_cast<void *>(&buffers[i]);
+    arguments.at(count) = &turn;
 
     cuda::LaunchAttribute overlap{cuda::kProgrammaticStreamSerialization, {1}};
     cuda::LaunchConfig config{{static_cast<unsigned>(launch.blocks), 1, 1},

@@ -64,6 +64,8 @@ struct Driver {
   Entry<size_t *, size_t *> getMemory{"cuMemGetInfo_v2"};
   Entry<void **, size_t> allocate{"cuMemAlloc_v2"};
   Entry<void *> free{"cuMemFree_v2"};
+  Entry<void **, size_t, Handle> allocateInOrder{"cuMemAllocAsync"};
+  Entry<void *, Handle> freeInOrder{"cuMemFreeAsync"};
   Entry<void *, const void *, size_t> copyIn{"cuMemcpyHtoD_v2"};
   Entry<void *, const void *, size_t> copyOut{"cuMemcpyDtoH_v2"};
 

@@ -43,12 +43,22 @@ void LoadedExecutable::run(std::span<void *const> parameters, void *workspace, v
   if (executable.workspaceBytes > 0)
     checkPointer(workspace, kFullAlignment, "the workspace");
 
-  for (size_t index = 0; index < executable.launches.size(); ++index) {
+  Allocation scratch = executable.scratchBytes > 0 ? allocateScratch(stream) : nullptr;
+  auto start = [&](size_t index, int64_t turn) {
     std::array<void *, kMostLaunchBuffers> buffers{};
     size_t count = 0;
     for (size_t place : executable.launches[index].buffers)
-      buffers.at(count++) = place < parameters.size() ? parameters[place] : workspace;
-    launch(index, buffers.data(), stream);
+      buffers.at(count++) = place < parameters.size()    ? parameters[place]
+                            : place == parameters.size() ? workspace
+                                                         : scratch.get();
+    launch(index, buffers.data(), turn, stream);
+  };
+  size_t first = 0;
+  for (const Loop &loop : executable.loops) {
+    for (int64_t turn = 0; turn < loop.turns; ++turn)
+      for (int64_t index = 0; index < loop.launches; ++index)
+        start(first + index, turn);
+    first += loop.launches;
   }
 }
 

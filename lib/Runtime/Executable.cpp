@@ -20,11 +20,13 @@ template <class Archive, class T> void visitFields(Archive &archive, T &it) {
             it.upperCorner);
   else if constexpr (Is<T, Launch>)
     archive(it.kernel, it.entryOffset, it.blocks, it.threads, it.localBytes, it.buffers, it.maps);
+  else if constexpr (Is<T, Loop>)
+    archive(it.launches, it.turns);
   else if constexpr (Is<T, Tensor>)
     archive(it.type, it.extents, it.strides, it.alignment);
   else
     archive(it.target, it.features, it.parameters, it.arguments, it.results, it.workspaceBytes,
-            it.binary, it.launches);
+            it.scratchBytes, it.binary, it.launches, it.loops);
 }
 
 struct Writer {

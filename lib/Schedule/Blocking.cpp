@@ -81,7 +81,7 @@ public:
       (isParallel ? sums : terms) *= blocking.sizes[i];
       (isParallel ? items : steps) *= ceilDiv(nest.axes[i].extent, blocking.spanOf(AxisId{i}));
     }
-    steps = std::ceil(steps / nest.volumeOf(Role::Split));
+    steps = std::ceil(steps / nest.volumeOf(Role::Split) / nest.volumeOf(Role::Repeat));
 
     Work step{.issues = kIssuesPerStep + sums * terms}, finish{.issues = kIssuesPerItem};
     for (const auto &[view, widest] : accesses)
@@ -167,7 +167,8 @@ private:
 } // namespace
 
 static bool canBlock(const Axis &axis) {
-  return axis.role != Role::Phase && axis.role != Role::Split && axis.extent > 1;
+  return axis.role != Role::Phase && axis.role != Role::Split && axis.role != Role::Repeat &&
+         axis.extent > 1;
 }
 
 static Blocking climb(const Nest &nest, const BlockModel &model, Blocking best) {

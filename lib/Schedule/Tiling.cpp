@@ -46,7 +46,8 @@ double launchTimeUs(const Nest &nest, const Target &target, double clocks) {
     bytes += weighedBytes(input);
   double memoryUs = bytes / target.memoryBytesPerUs, computeUs = clocks / target.clocksPerUs;
   // The two overlap, but not perfectly when they are about equal.
-  return target.launchUs + std::cbrt(std::pow(memoryUs, 3) + std::pow(computeUs, 3));
+  return nest.volumeOf(Role::Repeat) *
+         (target.launchUs + std::cbrt(std::pow(memoryUs, 3) + std::pow(computeUs, 3)));
 }
 
 } // namespace conv

@@ -3,6 +3,7 @@
 #include "Solvers.h"
 #include "conv/Plan/Split.h"
 #include "conv/Schedule/Blocking.h"
+#include "conv/Schedule/TransformSchedule.h"
 
 #include <cmath>
 #include <memory>
@@ -10,8 +11,14 @@
 
 namespace conv {
 
-static double blockedTimeUs(const Nest &nest, const Target &target) {
-  return launchTimeUs(nest, target, Blocking::of(nest, target).clocks);
+/// The time of a step that is not a contraction.
+static double timeUs(const Step &step, const Target &target) {
+  const Nest &nest = step.nest;
+  return launchTimeUs(
+      nest, target,
+      step.transform
+          ? TransformSchedule(nest, *step.transform, target).clocks(nest, *step.transform, target)
+          : Blocking::of(nest, target).clocks);
 }
 
 /// Appends the sum of partial sums. If few threads would each add many, it is split in its turn.
@@ -30,14 +37,15 @@ static void appendSum(Plan &plan, Nest sum, const Target &target) {
 
 static Plan assemble(const Formulation &formulation, const std::optional<Tile> &tile, int64_t parts,
                      const Target &target) {
-  Plan plan = formulation.staging.plan;
+  Plan plan = formulation.before;
   Nest nest = formulation.nest;
-  std::optional<Nest> last = formulation.staging.gather;
+  std::optional<Nest> last = formulation.gather;
   if (parts > 1)
     last = splitReduction(plan, nest, parts, last);
   plan.steps.push_back({std::move(nest), tile});
   if (last)
     appendSum(plan, std::move(*last), target);
+  plan.steps.insert(plan.steps.end(), formulation.after.begin(), formulation.after.end());
   return plan;
 }
 
@@ -49,8 +57,9 @@ class CandidateMaker {
 public:
   CandidateMaker(const Formulation &formulation, const Target &target)
       : formulation(std::make_shared<Formulation>(formulation)), target(target) {
-    for (const Step &copy : formulation.staging.plan.steps)
-      stagingUs += blockedTimeUs(copy.nest, target);
+    for (const auto *steps : {&formulation.before.steps, &formulation.after})
+      for (const Step &step : *steps)
+        stagingUs += timeUs(step, target);
   }
 
   Candidate make(const std::string &stem, const std::optional<Tile> &tile, int64_t parts,
@@ -58,7 +67,8 @@ public:
     const Split &split = splitInto(parts);
     return {concat(stem, formulation->suffix, parts > 1 ? concat("-split", parts) : ""),
             stagingUs + launchTimeUs(split.main, target, clocks(split.main)) + split.sumsUs,
-            split.workspaceBytes, [formulation = formulation, tile, parts, target = target] {
+            split.workspaceBytes, split.scratchBytes,
+            [formulation = formulation, tile, parts, target = target] {
               return assemble(*formulation, tile, parts, target);
             }};
   }
@@ -67,17 +77,19 @@ private:
   struct Split {
     Nest main;
     double sumsUs = 0;
-    int64_t workspaceBytes = 0;
+    int64_t workspaceBytes = 0, scratchBytes = 0;
   };
 
   const Split &splitInto(int64_t parts) {
     auto [entry, isNew] = splits.try_emplace(parts);
     if (isNew) {
       Plan plan = assemble(*formulation, std::nullopt, parts, target);
-      size_t main = formulation->staging.plan.steps.size();
-      entry->second = {plan.steps[main].nest, 0, plan.workspaceBytes};
-      for (size_t i = main + 1; i < plan.steps.size(); ++i)
-        entry->second.sumsUs += blockedTimeUs(plan.steps[i].nest, target);
+      size_t main = formulation->before.steps.size();
+      constexpr double kAllocationUs = 20;
+      entry->second = {plan.steps[main].nest, plan.scratchBytes > 0 ? kAllocationUs : 0,
+                       plan.workspaceBytes, plan.scratchBytes};
+      for (size_t i = main + 1; i + formulation->after.size() < plan.steps.size(); ++i)
+        entry->second.sumsUs += timeUs(plan.steps[i], target);
     }
     return entry->second;
   }
@@ -91,17 +103,19 @@ private:
 } // namespace
 
 std::vector<Formulation> formulate(const std::string &suffix, const Staging &staging) {
-  std::vector<Formulation> forms{{suffix, staging, nestOf(staging.problem, Phases::Apart)}};
+  std::vector<Formulation> forms{staging.formulation(suffix, Phases::Apart)};
   if (forms.front().nest.volumeOf(Role::Phase) > 1)
-    forms.push_back({suffix + "-interleave", staging, nestOf(staging.problem, Phases::AsColumns)});
+    forms.push_back(staging.formulation(suffix + "-interleave", Phases::AsColumns));
   return forms;
 }
 
 /// The fewest parts that keep the sums accurate, and those that fill one or two waves of tasks.
-static std::set<int64_t> splitsWorthTrying(const TileFit &fit, const Target &target) {
+static std::set<int64_t> splitsWorthTrying(const Formulation &formulation, const TileFit &fit,
+                                           const Target &target) {
   // The CPU adds each step's products up apart, so its chain has one link a step.
   int64_t chain = saturatingMultiply(fit.steps, target.isGpu() ? fit.depth : 1);
-  int64_t fewest = ceilDiv(chain, kLongestChain), most = std::max(fit.steps / 2, fewest);
+  int64_t fewest = ceilDiv(chain, formulation.longestChain);
+  int64_t most = std::max(formulation.splitsFreely ? fit.steps / 2 : 1, fewest);
   int64_t waves = ceilDiv(saturatingMultiply(fit.tasks, fewest), fit.slots);
   std::set<int64_t> splits{fewest};
   for (int64_t halfWaves : {int64_t{1}, 2 * waves, 2 * waves + 2})
@@ -124,7 +138,7 @@ void addTiledCandidates(std::vector<Candidate> &candidates, const Formulation &f
       maker.emplace(formulation, target);
     std::string stem = concat(tile.rows, "x", tile.columns, "x", tile.depth,
                               tile.slides ? "-slide" : "", tile.resident > 1 ? "-pair" : "");
-    for (int64_t parts : splitsWorthTrying(*fitted, target))
+    for (int64_t parts : splitsWorthTrying(formulation, *fitted, target))
       candidates.push_back(maker->make(stem, tile, parts, fitted->clocks));
   }
 }

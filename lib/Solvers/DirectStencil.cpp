@@ -6,8 +6,7 @@
 namespace conv {
 
 static std::vector<Candidate> candidates(const Context &at) {
-  Staging staging(at.problem);
-  return blockedCandidates({"", staging, nestOf(staging.problem, Phases::AsColumns)}, at.target);
+  return blockedCandidates(Staging(at.problem).formulation("", Phases::AsColumns), at.target);
 }
 
 const Solver &directStencilSolver() {

@@ -89,7 +89,9 @@ const Solver &implicitGemmWgmmaSolver() {
   static const Solver solver{"ImplicitGemmWgmma",
                              Algorithm::ImplicitGEMM,
                              {kIsConvolution, kHasWgmma, kHalfPrecision},
-                             candidates};
+                             candidates,
+                             "no tile can load these operands, even repacked; TMA needs channels "
+                             "in lines of 16 bytes, strides of at most 8, and several pixels"};
   return solver;
 }
 

@@ -10,19 +10,22 @@ const Solver &implicitGemmWgmmaSolver();
 const Solver &implicitGemmSolver();
 const Solver &directStencilSolver();
 const Solver &biasSumSolver();
+const Solver &winogradSolver();
+const Solver &tiledFftSolver();
 
 constexpr Clause kIsConvolution{
     "is-convolution", "a bias gradient is a plain sum, with no filter", [](const Context &at) {
       return require(at.problem.direction != Direction::BackwardBias, "the direction is bwd_bias");
     }};
 
-/// A problem, staged, with the nest that computes it: what a schedule is chosen for.
-struct Formulation {
-  /// What sets it apart in a config: "-fold-swap".
-  std::string suffix;
-  Staging staging;
-  Nest nest;
-};
+constexpr Clause kFloatingPoint{"floating-point", "it takes no integers", [](const Context &at) {
+                                  ElementType type = at.problem.inputType();
+                                  return require(!isInteger(type), "the operands are ",
+                                                 nameOf(type));
+                                }};
+
+/// What every generated kernel needs.
+std::span<const Clause> generationClauses();
 
 /// `staging` with its phases apart and, if that differs, with them as columns.
 std::vector<Formulation> formulate(const std::string &suffix, const Staging &staging);
@@ -41,6 +44,13 @@ using TileFitter = std::function<std::optional<TileFit>(const Nest &, const Tile
 void addTiledCandidates(std::vector<Candidate> &candidates, const Formulation &formulation,
                         const std::vector<Tile> &tiles, const TileFitter &fit,
                         const Target &target);
+
+/// The same with the tiles of the CPU's or the SIMT emitter.
+void addContractions(std::vector<Candidate> &candidates, const Formulation &formulation,
+                     const Target &target, Math math = Math::Strict);
+/// The same, and again with rows and columns exchanged.
+void addContractionsBothWays(std::vector<Candidate> &candidates, Formulation formulation,
+                             const Target &target, Math math);
 
 /// The candidates that run `formulation` without tiles.
 std::vector<Candidate> blockedCandidates(const Formulation &formulation, const Target &target);

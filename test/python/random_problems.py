@@ -11,33 +11,8 @@ TYPES = {
 }
 
 # Ones, primes, and each tile edge with its neighbours.
-EXTENTS = [
-    1,
-    1,
-    2,
-    3,
-    4,
-    5,
-    7,
-    8,
-    9,
-    13,
-    15,
-    16,
-    17,
-    23,
-    31,
-    32,
-    33,
-    63,
-    64,
-    65,
-    127,
-    128,
-    129,
-    255,
-    256,
-    257,
+EXTENTS = [1, 1, 2, 3, 4, 5, 13, 23] + [
+    edge + off for edge in (8, 16, 32, 64, 128, 256) for off in (-1, 0, 1)
 ]
 WHOLE_LINES = [8, 16, 24, 32, 40, 48, 64, 64, 72, 96, 128, 136, 160, 192, 256, 320]
 MOST_PRODUCTS = 4e7
@@ -93,7 +68,7 @@ def _draw_storage(rng, stem, letters, shape, common, tidy):
     return f"--{stem}_strides " + ",".join(str(strides[letter]) for letter in letters)
 
 
-def _draw_arithmetic(rng, kind):
+def draw_arithmetic(rng, kind):
     whole = kind.startswith("i8") and rng.random() < 0.5
     words = ["--out_type i32"] if whole else []
     if not whole and rng.random() < 0.3:
@@ -148,4 +123,4 @@ def draw(rng, kind, *, tidy=False, bias=False):
         ]
     if not tidy and rng.random() < 0.2:
         words.append(f"--alignment {rng.choice([1, 4, 8])}")
-    return " ".join(words + _draw_arithmetic(rng, kind))
+    return " ".join(words + draw_arithmetic(rng, kind))

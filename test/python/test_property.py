@@ -7,11 +7,12 @@ import random
 import shutil
 
 import pytest
+from miopen_problems import FLOATS, RULES, draw_inside
 from random_problems import TYPES, draw
 from tools import assert_all_verify, drive_in_parallel, require
 
 SEED = os.environ.get("CONV_SEED", "0")
-DRAWS = int(os.environ.get("CONV_DRAWS", "24"))
+DRAWS = int(os.environ.get("CONV_DRAWS", "36"))
 LEAST_COVERAGE = 20
 DIRECTIONS = ("fwd", "bwd_data", "bwd_weights")
 
@@ -42,6 +43,8 @@ def test_solvers_match_the_reference(target, kind):
     assert_all_verify(records)
 
     solvers = ["ImplicitGemm", "DirectStencil"]
+    if kind in FLOATS:
+        solvers += ["Winograd", "TiledFft"]
     if target == "sm_90a" and kind in ("f16", "bf16"):
         solvers.append("ImplicitGemmWgmma")
     counts = count_cases(records)
@@ -65,6 +68,57 @@ def test_tf32_and_fma_on_narrow_types_match_the_reference(target, kind, math):
             lines, "--target", target, "--math", math, "--solver", "ImplicitGemm", "-b", 0
         )
     )
+
+
+@pytest.mark.parametrize("solver", RULES)
+@pytest.mark.parametrize("target", ["cpu", "sm_90a"])
+def test_miopen_solvers_match_the_reference_within_their_rules(target, solver):
+    require(target)
+    masks, kinds, _ = RULES[solver]
+    lines = []
+    for mask, kind in itertools.product(masks, kinds):
+        rng, drawn = random.Random(f"{SEED} {solver} {mask} {kind}"), set()
+        while len(drawn) < LEAST_COVERAGE:
+            drawn.add(draw_inside(rng, solver, mask, kind))
+        lines += sorted(drawn)
+    records = drive_in_parallel(lines, "--target", target, "--solver", solver)
+    assert_all_verify(records)
+    print(f"{target} {solver}: {len(records)} cases")
+
+
+@pytest.mark.parametrize("kind", FLOATS)
+@pytest.mark.parametrize("target", ["cpu", "sm_80"])
+def test_relaxed_winograd_stays_within_its_own_bounds(target, kind):
+    require(target)
+    lines = draw_lines(target, kind, 8)
+    records = drive_in_parallel(
+        lines,
+        "--target",
+        target,
+        "--math",
+        "relaxed",
+        "--survey",
+        3,
+        "--algorithm",
+        "Winograd",
+        silent=True,
+    )
+    assert_all_verify(records)
+    assert len(records) >= LEAST_COVERAGE
+
+
+@pytest.mark.parametrize("target", ["cpu", "sm_90a"])
+@pytest.mark.parametrize("algorithm", ["Winograd", "FFT"])
+def test_spectra_that_do_not_fit_take_turns(target, algorithm):
+    require(target)
+    lines = [
+        f"conv -n 7 -c 9 -k 11 -H 30 -W 29 -p 1 -q 1 -F 3 -i 1 -u {stride}" for stride in (1, 2)
+    ]
+    records = drive_in_parallel(
+        lines, "--target", target, "--algorithm", algorithm, "--max-alloc", 4_000_000
+    )
+    assert_all_verify(records)
+    assert all("-turns" in record["config"] for record in records)
 
 
 def test_gpu_kernels_stay_inside_their_buffers():

@@ -20,14 +20,14 @@ def run(tool, *arguments, stdin=None, wrapper=(), timeout=300):
     )
 
 
-def drive(lines, *options, **how):
-    """The JSON records of conv-driver for these problems."""
+def drive(lines, *options, silent=False, **how):
+    """The JSON records of conv-driver for these problems. If `silent`, some may have none."""
     done = run("conv-driver", "--json", "--problems", "-", *options, stdin="\n".join(lines), **how)
     assert done.returncode in (0, 1), (
         f"status {done.returncode} on {lines}\n{done.stdout[-3000:]}{done.stderr}"
     )
     records = [json.loads(line) for line in done.stdout.splitlines() if line.startswith("{")]
-    assert {record["problem"] for record in records} == set(lines), done.stderr
+    assert silent or {record["problem"] for record in records} == set(lines), done.stderr
     return records
 
 

@@ -11,9 +11,9 @@ static std::string faultOf(const std::string &claimed, const std::string &compil
   std::shared_ptr<Device> device = Device::open("cpu");
   Executable code =
       compile(sourceOf(callsOf(concat(kCommon, compiled)).front()), "", {device->target()});
-  return Trial(callsOf(concat(kCommon, claimed)).front(), *device)
-      .verify(*device->load(code), Math::Strict)
-      .fault;
+  Call call = callsOf(concat(kCommon, claimed)).front();
+  double bound = errorBound(call, Math::Strict, Algorithm::ImplicitGEMM);
+  return Trial(call, *device).verify(*device->load(code), bound).fault;
 }
 
 TEST(DriverCheck, PassesTheRightCode) { EXPECT_EQ(faultOf("", ""), ""); }

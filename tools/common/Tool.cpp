@@ -12,6 +12,7 @@ void CompileFlags::parse(llvm::ArrayRef<const char *> arguments, llvm::StringRef
 
 CompileOptions CompileFlags::optionsFor(Target base) const {
   base.describeDevice(computeUnits, maxAlloc);
+  base.switches = Switches::ofEnvironment();
   Preferences preferences{parsePolicy(policy), solver, algorithm, config, std::nullopt};
   if (workspaceLimit < 0)
     refuse("workspace-limit is ", workspaceLimit.getValue(), ", but must not be negative");

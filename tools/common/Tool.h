@@ -18,10 +18,10 @@ struct CompileFlags {
   Option<int64_t> computeUnits{"compute-units", Help("Multiprocessors or threads to plan for"),
                                shown};
   Option<int64_t> maxAlloc{"max-alloc", Help("The largest buffer, in bytes"), shown};
-  Option<std::string> math{"math", Help("strict, or relaxed to admit TF32"),
+  Option<std::string> math{"math", Help("strict, or relaxed to admit TF32 and less exact Winograd"),
                            llvm::cl::init("strict"), shown};
-  Option<std::string> policy{"policy", Help("Which solvers compete"), llvm::cl::init("auto"),
-                             shown};
+  Option<std::string> policy{"policy", Help("auto for all solvers, or miopen for MIOpen's alone"),
+                             llvm::cl::init("auto"), shown};
   Option<std::string> solver{"solver", Help("Use this solver"), shown};
   Option<std::string> algorithm{"algorithm", Help("Use a solver of this algorithm"), shown};
   Option<std::string> config{"config", Help("Use this point of the solver's tuning space"), shown};

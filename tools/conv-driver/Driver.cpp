@@ -10,11 +10,11 @@ namespace conv {
 
 /// Each solver's best config, and others that are drawn with the problem's text as the seed.
 static std::vector<Choice> surveyOf(const Report &report, size_t perSolver,
-                                    const std::string &only) {
+                                    const Preferences &preferences) {
   std::mt19937_64 source(llvm::xxh3_64bits(report.line));
   std::vector<Choice> choices;
   for (const Verdict &verdict : report.verdicts) {
-    if (!verdict.applies() || (!only.empty() && only != verdict.solver->name))
+    if (!verdict.applies() || verdict.isOverLimit || !preferences.allows(*verdict.solver))
       continue;
     std::vector<Candidate> drawn{verdict.candidates.front()};
     std::sample(verdict.candidates.begin() + 1, verdict.candidates.end(), std::back_inserter(drawn),
@@ -31,10 +31,11 @@ bool Driver::run(Report report, const Call &call, const DriverFlags &flags) cons
     refuse("--iter is ", iterations, ", but must be at least 1");
   bool verifies = flags.choice("verify", {"0", "1"}) == 1, allPass = true;
   std::vector<Choice> choices = survey > 0
-                                    ? surveyOf(report, survey, options.preferences.solver)
+                                    ? surveyOf(report, survey, options.preferences)
                                     : std::vector{choose(report.verdicts, options.preferences)};
   for (const Choice &choice : choices)
-    checkMemory(*device, Trial::tensorsOf(call), choice.candidate.workspaceBytes);
+    checkMemory(*device, Trial::tensorsOf(call),
+                choice.candidate.workspaceBytes + choice.candidate.scratchBytes);
 
   Trial trial(call, *device);
   for (const Choice &choice : choices) {
@@ -48,7 +49,8 @@ bool Driver::run(Report report, const Call &call, const DriverFlags &flags) cons
     report.choice = choice;
     try {
       if (verifies)
-        report.verification = trial.verify(*loaded, options.math);
+        report.verification =
+            trial.verify(*loaded, errorBound(call, options.math, choice.solver->algorithm));
       report.timeUs = trial.timeUs(*loaded, iterations);
     } catch (const Error &error) {
       throw Error(error.status, nameOf(call.problem.direction), " by ", choice.solver->name, " ",
@@ -90,7 +92,8 @@ bool Driver::handle(const std::string &line, const DriverFlags &flags) {
       continue;
     }
     bool isForced = !(preferences.solver + preferences.algorithm + preferences.config).empty();
-    if (isForced || std::ranges::any_of(verdicts, &Verdict::applies))
+    auto competes = [](const Verdict &one) { return one.applies() && one.exclusion.empty(); };
+    if (isForced || std::ranges::any_of(verdicts, competes))
       report.choice = choose(verdicts, preferences);
     printer.print(report);
   }

@@ -1,5 +1,6 @@
 #include "Report.h"
 
+#include "conv/Problem/Descriptor.h"
 #include "llvm/Support/Format.h"
 #include "llvm/Support/JSON.h"
 
@@ -18,7 +19,8 @@ static json::Value jsonOf(const Verdict &verdict, size_t configs) {
       {"name", std::string(verdict.solver->name)},
       {"algorithm", std::string(nameOf(verdict.solver->algorithm))},
       {"applicable", verdict.applies()},
-      {"reason", verdict.reason},
+      {"reason", verdict.applies() ? verdict.exclusion : verdict.reason},
+      {"scratch", verdict.applies() ? verdict.candidates[0].scratchBytes : 0},
       {"workspace", verdict.applies() ? verdict.candidates[0].workspaceBytes : 0},
       {"estimate_us", verdict.applies() ? json::Value(verdict.candidates[0].estimateUs) : nullptr}};
   json::Array listed;
@@ -58,12 +60,8 @@ static json::Value jsonOf(const Problem &problem) {
 
 static void printJson(const Report &report, size_t configs) {
   json::Array solvers;
-  int64_t workspaceQuery = 0;
-  for (const Verdict &verdict : report.verdicts) {
+  for (const Verdict &verdict : report.verdicts)
     solvers.push_back(jsonOf(verdict, configs));
-    if (verdict.applies())
-      workspaceQuery = std::max(workspaceQuery, verdict.candidates[0].workspaceBytes);
-  }
   json::Object object{
       {"problem", asText(report.line)},
       {"direction", std::string(nameOf(report.problem.direction))},
@@ -72,8 +70,13 @@ static void printJson(const Report &report, size_t configs) {
       {"output_shape", json::Array(report.problem.y.extents)},
       {"chosen", report.choice ? json::Value(std::string(report.choice->solver->name)) : nullptr},
       {"config", report.choice ? json::Value(report.choice->candidate.config) : nullptr},
-      {"workspace_query", workspaceQuery},
+      {"workspace_query", combinedWorkspace(report.verdicts)},
       {"solvers", std::move(solvers)}};
+  if (std::optional<Descriptor> descriptor = Descriptor::of(report.problem.conv);
+      descriptor && report.problem.direction != Direction::BackwardBias) {
+    object["descriptor"] = descriptor->printed();
+    object["find_db_key"] = findDbKey(report.problem);
+  }
   if (report.compileMs)
     object["compile_ms"] = *report.compileMs;
   if (report.timeUs)

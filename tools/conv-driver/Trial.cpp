@@ -91,7 +91,7 @@ void Trial::computeExpectations() {
   });
 }
 
-static double errorBound(const Call &call, Math math) {
+double errorBound(const Call &call, Math math, Algorithm algorithm) {
   constexpr double kF32 = 2e-5, kF16 = 1e-3, kBF16 = 4e-3;
   ElementType type = call.problem.inputType();
   bool blends = call.alpha != 1 || call.beta != 0 || call.bias;
@@ -100,7 +100,9 @@ static double errorBound(const Call &call, Math math) {
   // TF32 has the precision of f16.
   if (type == ElementType::F32)
     return math == Math::Strict ? kF32 : kF16;
-  return type == ElementType::F16 ? kF16 : kBF16;
+  // Winograd's inverse transform magnifies the rounding of inputs that are transformed in 16 bits.
+  bool isMagnified = math == Math::Relaxed && algorithm == Algorithm::Winograd;
+  return (type == ElementType::F16 ? kF16 : kBF16) * (isMagnified ? 8 : 1);
 }
 
 Verification Trial::compare(double bound) const {
@@ -122,7 +124,7 @@ Verification Trial::compare(double bound) const {
   return outcome;
 }
 
-Verification Trial::verify(const LoadedExecutable &loaded, Math math) {
+Verification Trial::verify(const LoadedExecutable &loaded, double bound) {
   int64_t words = ceilDiv(loaded.executable.workspaceBytes, 4);
   HostTensor workspace(Tensor::packed(ElementType::F32, {words}, {0}), kGuardBytes);
   workspace.poison();
@@ -137,7 +139,7 @@ Verification Trial::verify(const LoadedExecutable &loaded, Math math) {
         {reinterpret_cast<const uint8_t *>(result.bytes.data()), result.bytes.size()});
   };
   uint64_t firstBits = run();
-  Verification outcome = compare(errorBound(call, math));
+  Verification outcome = compare(bound);
   if (!outcome.fault.empty())
     return outcome;
 

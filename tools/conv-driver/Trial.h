@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/HostTensor.h"
-#include "conv/Problem/Problem.h"
+#include "conv/Solvers/Solver.h"
 
 namespace conv {
 
@@ -13,12 +13,15 @@ struct Verification {
   std::string fault;
 };
 
+/// The most that `Verification::error` may be: see docs/numerics.md.
+double errorBound(const Call &call, Math math, Algorithm algorithm);
+
 /// The tensors of a call and its expected result, on which several executables may be tried.
 class Trial {
 public:
   Trial(const Call &call, Device &device);
 
-  Verification verify(const LoadedExecutable &loaded, Math math);
+  Verification verify(const LoadedExecutable &loaded, double bound);
   /// The mean of `iterations` calls, after one to warm up.
   double timeUs(const LoadedExecutable &loaded, int64_t iterations);
 

@@ -40,7 +40,7 @@ int run(llvm::ArrayRef<const char *> arguments) {
   if (given.outputs.size() > executable.results.size())
     refuse("there are ", given.outputs.size(), " outputs, but the function gives ",
            executable.results.size());
-  checkMemory(*device, executable.parameters, executable.workspaceBytes);
+  checkMemory(*device, executable.parameters, executable.workspaceBytes + executable.scratchBytes);
 
   std::vector<HostTensor> tensors;
   std::vector<void *> buffers;

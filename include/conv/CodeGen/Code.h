@@ -41,7 +41,10 @@ public:
   Value constant(mlir::TypedAttr value);
   Value integer(int64_t value, unsigned bits);
   Value zero(mlir::Type type);
+  /// An f32, in every lane if `type` is a vector.
+  Value real(double value, mlir::Type type);
   Value add(Value x, Value y);
+  Value scale(Value x, double factor);
   Value multiplyAdd(Value x, Value y, Value sum);
   Value select(Condition condition, Value yes, Value no);
   /// From a vector of `type` to one of f32 or i32, and back, rounding to the nearest even.

@@ -69,7 +69,7 @@ public:
   Point placed(Point point, const Walk &walk, Index number, int64_t run = 1);
   /// The positions of `walk` in the phase of `point`.
   Index lengthOf(const Walk &walk, const Point &point);
-  /// Works out the derived axes from the phase axes.
+  /// Sets the repeat axis, and works out the derived axes from the phase axes.
   void derive(Point &point);
   Task taskOf(const Tiling &tiling, Index number);
 
@@ -102,12 +102,14 @@ private:
 
   mlir::Region &epilogue;
   Values buffers;
+  Value turn;
   /// On the CPU, one vector of zeros to read in the place of padding.
   Value zeros;
 };
 
 // The emitters. Each writes one kernel, and says how to launch it.
 Launch emitBlocks(const KernelRequest &request);
+Launch emitTransform(const KernelRequest &request, const Transform &transform);
 Launch emitCpuContraction(const KernelRequest &request, const Tile &tile);
 Launch emitSimtContraction(const KernelRequest &request, const Tile &tile);
 Launch emitHopperContraction(const KernelRequest &request, const Tile &tile);

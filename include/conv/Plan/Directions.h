@@ -30,9 +30,17 @@ enum class Phases : uint8_t {
   AsColumns,
 };
 
-/// The nest of `problem`, simplified. Pixels are rows and channels columns, but for the weight
-/// gradient, whose rows are the filters and whose reduction is over the pixels.
-Nest nestOf(const PlacedProblem &problem, Phases phases);
+/// The first axes of every convolution's nest, until it is simplified.
+constexpr AxisId kGroupAxis{0}, kImageAxis{1}, kFilterAxis{2}, kChannelAxis{3};
+
+/// The nest of `problem`, with every axis and dimension of its definition. Pixels are rows and
+/// channels columns, but for the weight gradient, whose rows are the filters and whose reduction is
+/// over the pixels.
+Nest writtenNestOf(const PlacedProblem &problem, Phases phases);
+
+inline Nest nestOf(const PlacedProblem &problem, Phases phases) {
+  return simplified(writtenNestOf(problem, phases));
+}
 
 /// The plan for an empty batch: nothing, or a gradient of zeros.
 Plan planEmptyBatch(const Problem &problem);

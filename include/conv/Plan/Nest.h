@@ -53,6 +53,11 @@ enum class Role : uint8_t {
   Reduction,
   /// Not a loop, but floor(numerator / divisor) of phase axes.
   Derived,
+  /// Not a loop in the kernel: the launch is repeated, and is told which turn it is.
+  Repeat,
+  /// Within a tile of a transform: before it, and after it. See conv/Plan/Transform.h.
+  Position,
+  Point,
 };
 
 struct Axis {
@@ -64,7 +69,7 @@ struct Axis {
   /// A derived axis at and past whose value this reduction axis adds only zeros.
   std::optional<AxisId> limit;
 
-  bool isParallel() const { return role != Role::Reduction && role != Role::Derived; }
+  bool isParallel() const { return role < Role::Reduction; }
 };
 
 struct Dimension {
@@ -89,6 +94,8 @@ struct View {
   Linear offset() const;
   int64_t strideOf(AxisId axis) const;
   bool uses(AxisId axis) const;
+  /// The bytes from the start to the end of the last element. No stride may be negative.
+  int64_t bytes() const;
 };
 
 struct Nest {
@@ -114,6 +121,9 @@ struct Nest {
 
   void forEachView(const std::function<void(View &)> &visit);
 };
+
+/// A dense array with a dimension for each of `axes`, the last fastest. It has no address yet.
+View packedView(const Nest &nest, const std::vector<AxisId> &axes, ElementType type);
 
 /// The same nest with its two inputs, and so its rows and columns, exchanged.
 Nest swapped(Nest nest);

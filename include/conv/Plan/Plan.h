@@ -2,7 +2,8 @@
 // the workspace figure and the lowering all come from the plan, so they cannot disagree.
 #pragma once
 
-#include "conv/Plan/Nest.h"
+#include "conv/Plan/AssemblyCall.h"
+#include "conv/Plan/Transform.h"
 #include "conv/Problem/Problem.h"
 
 namespace conv {
@@ -11,7 +12,9 @@ namespace conv {
 constexpr size_t kFirstInputBuffer = 0;
 constexpr size_t kResultBuffer = 2;
 constexpr size_t kWorkspaceBuffer = 3;
-constexpr size_t kFirstEpilogueBuffer = 4;
+/// Memory that the runtime provides, for sums that MIOpen's workspace figures have no room for.
+constexpr size_t kScratchBuffer = 4;
+constexpr size_t kFirstEpilogueBuffer = 5;
 
 constexpr int64_t kWorkspaceAlignment = 256;
 
@@ -33,19 +36,28 @@ struct Tile {
   bool operator==(const Tile &) const = default;
 };
 
-/// One launch. Without a tile, each thread keeps a block of sums in registers.
+/// One launch. With neither a tile nor a transform, each thread keeps a block of sums in registers.
 struct Step {
   Nest nest;
   std::optional<Tile> tile;
+  std::optional<Transform> transform;
 };
 
 struct Plan {
+  /// Neighbouring steps that have a repeat axis form one loop.
   std::vector<Step> steps;
-  int64_t workspaceBytes = 0;
+  /// A prebuilt kernel that does all the work, in the place of steps.
+  std::optional<AssemblyCall> call;
+  int64_t workspaceBytes = 0, scratchBytes = 0;
+  /// Where the partial sums of a split go.
+  size_t sumsBuffer = kWorkspaceBuffer;
 
-  Address allocate(int64_t bytes) {
-    Address address{kWorkspaceBuffer, roundUp(workspaceBytes, kWorkspaceAlignment)};
-    workspaceBytes = saturatingAdd(address.offset, bytes);
+  int64_t &bytesIn(size_t buffer) {
+    return buffer == kScratchBuffer ? scratchBytes : workspaceBytes;
+  }
+  Address allocate(int64_t bytes, size_t buffer = kWorkspaceBuffer) {
+    Address address{buffer, roundUp(bytesIn(buffer), kWorkspaceAlignment)};
+    bytesIn(buffer) = saturatingAdd(address.offset, bytes);
     return address;
   }
 };

@@ -5,10 +5,7 @@
 
 namespace conv {
 
-/// The most terms that are added one after another in f32. Longer sums are split for accuracy.
-constexpr int64_t kLongestChain = int64_t{1} << 15;
-
-/// Makes `producer` write `parts` unrounded partial sums to the workspace, and returns the nest
+/// Makes `producer` write `parts` unrounded partial sums to memory, and returns the nest
 /// that adds them up and finishes the result. If `gather` is given, it is the copy that reads what
 /// `producer` wrote, and it takes the addition on; that buffer must be the plan's last.
 Nest splitReduction(Plan &plan, Nest &producer, int64_t parts, const std::optional<Nest> &gather);

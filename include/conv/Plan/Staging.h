@@ -3,6 +3,7 @@
 #pragma once
 
 #include "conv/Plan/Directions.h"
+#include "conv/Plan/Formulation.h"
 
 namespace conv {
 
@@ -30,6 +31,10 @@ struct Staging {
 
   /// Treats `count` neighbouring groups as one, whose filter is block-diagonal.
   void mergeGroups(int64_t count);
+
+  Formulation formulation(std::string suffix, Phases phases) const {
+    return {std::move(suffix), plan, nestOf(problem, phases), gather};
+  }
 
 private:
   using Indices = std::vector<Linear>;

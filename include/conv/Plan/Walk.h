@@ -29,7 +29,7 @@ Walk reductionWalk(const Nest &nest);
 /// `walk` is one aligned access to `view`, either wholly in bounds or wholly out.
 int64_t runWidth(const Nest &nest, const View &view, const Walk &walk, int64_t most);
 
-/// The bytes of `view` that the nest touches, roughly.
+/// The bytes of `view` that one launch of the nest touches, roughly.
 double footprint(const Nest &nest, const View &view);
 
 } // namespace conv

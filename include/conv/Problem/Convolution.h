@@ -36,6 +36,13 @@ struct Convolution {
   /// Scales an integer sum into an f32 result.
   float lowpQuant = 1;
 
+  /// One field of the window of each axis.
+  Extents along(int64_t Window::*field) const {
+    Extents values(windows.size());
+    std::ranges::transform(windows, values.begin(), field);
+    return values;
+  }
+
   /// The extents of y. Refuses, with the numbers, whatever is not a valid convolution.
   Extents outputExtents(const Extents &x, const Extents &w) const;
   /// The same convolution with `same` or `valid` turned into the pads that they stand for.

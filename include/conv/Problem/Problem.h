@@ -19,12 +19,27 @@ enum class Operand : uint8_t { X, W, Y };
 std::vector<Operand> inputsOf(Direction direction);
 Operand resultOf(Direction direction);
 
+/// What an epilogue does, as far as a prebuilt kernel cares.
+struct EpilogueSummary {
+  /// Whether it adds its only operand, a packed f32 bias.
+  bool addsBias = false;
+  /// The slope of the leaky ReLU that follows: 0 for a ReLU.
+  std::optional<float> slope;
+  /// Whether it does anything else.
+  bool doesMore = false;
+
+  bool isEmpty() const { return !addsBias && !slope && !doesMore; }
+};
+
 struct Problem {
   Direction direction = Direction::Forward;
   Convolution conv;
   Tensor x, w, y;
   /// What the epilogue reads beside the sum, each broadcast to the result's extents.
   std::vector<Tensor> epilogueOperands;
+  EpilogueSummary epilogue;
+  /// MIOpen's mark on a problem, which no plain convolution call sets. It adds no bias.
+  bool biasFlag = false;
 
   Tensor &operator[](Operand operand) { return this->*kTensors.at(static_cast<size_t>(operand)); }
   const Tensor &operator[](Operand operand) const {

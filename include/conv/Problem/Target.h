@@ -1,6 +1,8 @@
 // The machine that code is made for, which need not be present.
 #pragma once
 
+#include "conv/Problem/Switches.h"
+
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -31,6 +33,11 @@ struct Target {
   double memoryBytesPerUs = 0;
   double launchUs = 0;
 
+  /// The MIOPEN_* variables that are in force.
+  Switches switches;
+  /// The version of AMD code objects that the driver takes, unless a switch overrides it.
+  int64_t detectedCodeObject = 3;
+
   /// Reads "cpu", "sm_90a", "gfx906:xnack+" and their like. The figures are those of the host's
   /// processor, or of a typical card.
   static Target parse(std::string_view name);
@@ -39,6 +46,11 @@ struct Target {
 
   /// Replaces the typical figures by a particular device's. A zero keeps the typical one.
   void describeDevice(int64_t units, int64_t allocation);
+
+  /// The name without its features: "gfx906".
+  std::string_view chip() const { return std::string_view(name).substr(0, name.find(':')); }
+  bool hasXnack() const { return name.find(":xnack+") != std::string::npos; }
+  int64_t codeObjectVersion() const;
 
   bool isGpu() const { return vendor != Vendor::Cpu; }
   bool hasWgmma() const { return name == "sm_90a"; }

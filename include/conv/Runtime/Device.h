@@ -27,7 +27,9 @@ public:
 
 protected:
   /// `buffers` holds what the launch asks for, in its order.
-  virtual void launch(size_t index, void **buffers, void *stream) const = 0;
+  virtual void launch(size_t index, void **buffers, int64_t turn, void *stream) const = 0;
+  /// Scratch for the work that is queued on `stream` while the allocation lives.
+  virtual Allocation allocateScratch(void *stream) const = 0;
 };
 
 class Device {

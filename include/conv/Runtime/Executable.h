@@ -23,19 +23,25 @@ struct TensorMap {
 
 constexpr size_t kMostLaunchBuffers = 32;
 
-/// A GPU kernel takes its tensor maps and then its buffers. A CPU kernel is
-/// `void(void **buffers, int64_t block, void *scratch)`.
+/// A GPU kernel takes its tensor maps, its buffers and the turn of its loop, as an i64. A CPU
+/// kernel is `void(void **buffers, int64_t block, void *local, int64_t turn)`.
 struct Launch {
   std::string kernel;
   /// Where a CPU kernel starts in the binary.
   int64_t entryOffset = 0;
   int64_t blocks = 1;
   int64_t threads = 1;
-  /// Shared memory on a GPU; scratch memory for each thread on the CPU.
+  /// Shared memory on a GPU; private memory for each thread on the CPU.
   int64_t localBytes = 0;
-  /// Places among the parameters. The workspace comes after the last of them.
+  /// Places among the parameters. The workspace, and then the scratch, follow the last of them.
   Extents buffers;
   std::vector<TensorMap> maps;
+};
+
+/// The next `launches` launches, run `turns` times over.
+struct Loop {
+  int64_t launches = 1;
+  int64_t turns = 1;
 };
 
 struct Executable {
@@ -49,9 +55,13 @@ struct Executable {
   /// For each result, its place among the parameters.
   Extents results;
   int64_t workspaceBytes = 0;
+  /// What the runtime allocates for the length of a call.
+  int64_t scratchBytes = 0;
   /// PTX, or position-independent machine code.
   std::string binary;
   std::vector<Launch> launches;
+  /// Together they cover the launches, in order.
+  std::vector<Loop> loops;
 
   /// The versioned file format of docs/formats.md.
   std::string serialize() const;

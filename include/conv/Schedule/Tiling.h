@@ -30,7 +30,8 @@ struct Tiling {
 /// Whether `input` is contiguous along its own side of the product, and not along the reduction.
 bool isContiguousAlongSide(const Nest &nest, size_t input);
 
-/// The time of a launch that computes for `clocks` while its tensors pass through memory once.
+/// The time of a launch that computes for `clocks` while its tensors pass through memory once,
+/// times its repeats.
 double launchTimeUs(const Nest &nest, const Target &target, double clocks);
 
 } // namespace conv

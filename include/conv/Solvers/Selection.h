@@ -18,6 +18,7 @@ struct Preferences {
 
   /// Refuses a name that no solver or algorithm has.
   void check() const;
+  bool allows(const Solver &candidate) const;
 };
 
 struct Verdict {
@@ -26,14 +27,25 @@ struct Verdict {
   std::string reason;
   /// Fastest first. Empty unless the solver applies.
   std::vector<Candidate> candidates;
+  /// Why the solver does not compete although it applies, or nothing. If `isOverLimit`, naming the
+  /// solver does not overrule that.
+  std::string exclusion;
+  bool isOverLimit = false;
+  /// The solver's term in the combined workspace query.
+  int64_t queriedBytes = 0;
 
   bool applies() const { return !candidates.empty(); }
   /// One line: "ImplicitGemm: 128x64x16, about 41.2 us, 0 bytes of workspace".
   std::string describe() const;
 };
 
+Verdict judge(const Solver &solver, const Context &context, const Preferences &preferences);
 /// The verdict of every solver that the policy admits.
 std::vector<Verdict> explain(const Context &context, const Preferences &preferences);
+/// Enough workspace for the fastest config of any solver that may be tried.
+int64_t combinedWorkspace(const std::vector<Verdict> &verdicts);
+/// Whether MIOpen would try its Winograd kernels and nothing else.
+bool isWinogradFast(const Context &context);
 
 struct Choice {
   const Solver *solver;
@@ -42,5 +54,7 @@ struct Choice {
 
 /// The fastest candidate that the preferences allow. If there is none, the error says why.
 Choice choose(const std::vector<Verdict> &verdicts, const Preferences &preferences);
+/// The same, judging only the solvers that the preferences allow.
+Choice select(const Context &context, const Preferences &preferences);
 
 } // namespace conv

@@ -20,6 +20,8 @@ struct Context {
   const Problem &problem;
   const Target &target;
   Math math = Math::Strict;
+  /// What the rules are stated for: no transposition, and explicit pads.
+  Problem normal = problem.normalized();
 };
 
 /// The numbers that show a clause to fail, or nothing if it holds.
@@ -41,6 +43,8 @@ struct Candidate {
   std::string config;
   double estimateUs = 0;
   int64_t workspaceBytes = 0;
+  /// What the runtime provides beside the workspace.
+  int64_t scratchBytes = 0;
   /// Builds the plan on demand, since most candidates are never used.
   std::function<Plan()> plan;
 };
@@ -51,8 +55,20 @@ struct Solver {
   std::vector<Clause> clauses;
   /// Called only where the clauses hold, and never for an empty batch.
   std::vector<Candidate> (*candidates)(const Context &);
+  /// Why there may be no candidate even so.
+  std::string_view whyNone;
+  /// Only MIOpen's solvers have these: its workspace figure, and the time that its own kernels take
+  /// on an AMD card.
+  int64_t (*miopenWorkspace)(const Context &) = nullptr;
+  double (*miopenTimeUs)(const Context &) = nullptr;
+
+  bool isMiopens() const { return miopenWorkspace != nullptr; }
 };
 
 std::span<const Solver *const> allSolvers();
+/// Refuses a name that no solver has.
+const Solver &solverNamed(std::string_view name);
+/// The first clause that fails, with its evidence and its reason, or nothing.
+std::string firstFailure(std::span<const Clause> clauses, const Context &context);
 
 } // namespace conv

@@ -40,11 +40,13 @@ Kernel::Kernel(const KernelRequest &request, const Launch &launch, int64_t resid
     beginGpuFunction(request, launch, resident);
   else
     beginCpuFunction(request, launch);
+  turn = entry->getArguments().back();
 }
 
 void Kernel::beginCpuFunction(const KernelRequest &request, const Launch &launch) {
   Type pointer = LLVM::LLVMPointerType::get(b.getContext());
-  LLVM::LLVMFuncOp function = createFunction(b, request, {pointer, b.getI64Type(), pointer});
+  LLVM::LLVMFuncOp function =
+      createFunction(b, request, {pointer, b.getI64Type(), pointer, b.getI64Type()});
   entry = &function.front();
   function.setArgAttr(2, LLVM::LLVMDialect::getNoAliasAttrName(), b.getUnitAttr());
   function.setArgAttr(2, LLVM::LLVMDialect::getAlignAttrName(), b.getI64IntegerAttr(64));
@@ -62,11 +64,12 @@ void Kernel::beginGpuFunction(const KernelRequest &request, const Launch &launch
     refuse("the kernel needs ", launch.blocks, " blocks, but a launch has at most 2^31 - 1");
   SmallVector<Type> parameters(launch.maps.size(), LLVM::LLVMPointerType::get(b.getContext()));
   parameters.append(request.buffers, LLVM::LLVMPointerType::get(b.getContext(), ptx::kGlobalSpace));
+  parameters.push_back(b.getI64Type());
   LLVM::LLVMFuncOp function = createFunction(b, request, parameters);
   entry = &function.front();
   ptx::markKernel(function, launch.threads, resident, launch.maps.size());
   llvm::append_range(tensorMaps, entry->getArguments().take_front(launch.maps.size()));
-  llvm::append_range(buffers, entry->getArguments().take_back(request.buffers));
+  llvm::append_range(buffers, entry->getArguments().slice(launch.maps.size(), request.buffers));
   block = {*this, ptx::blockNumber(*this), {0, launch.blocks - 1}};
   thread = {*this, ptx::threadNumber(*this), {0, launch.threads - 1}};
   // The 128-byte swizzle repeats every 1024 bytes of address.

@@ -39,6 +39,8 @@ Point Kernel::placed(Point point, const Walk &walk, Index number, int64_t run) {
 }
 
 void Kernel::derive(Point &point) {
+  for (AxisId axis : nest.axesOf(Role::Repeat))
+    point[axis] = {*this, turn, nest.rangeOf(axis)};
   for (AxisId axis : nest.axesOf(Role::Derived))
     point[axis] = point.evaluate(nest[axis].numerator) / nest[axis].divisor;
 }

@@ -44,6 +44,16 @@ Value Code::add(Value x, Value y) {
   return arith::AddIOp::create(b, x, y);
 }
 
+Value Code::real(double value, Type type) {
+  FloatAttr scalar = b.getF32FloatAttr(static_cast<float>(value));
+  auto vector = dyn_cast<VectorType>(type);
+  return constant(vector ? TypedAttr(DenseElementsAttr::get(vector, scalar)) : scalar);
+}
+
+Value Code::scale(Value x, double factor) {
+  return factor == 1 ? x : arith::MulFOp::create(b, x, real(factor, x.getType()));
+}
+
 Value Code::multiplyAdd(Value x, Value y, Value sum) {
   if (!isFloat(x))
     return add(arith::MulIOp::create(b, x, y), sum);

@@ -1,5 +1,6 @@
 #include "conv/Dialect/Conv/Problems.h"
 
+#include "EpilogueSummary.h"
 #include "conv/Problem/Error.h"
 
 using namespace mlir;
@@ -175,12 +176,15 @@ Problem staticProblemOf(ConvOp op) {
     if (auto tensor = cast<ShapedType>(type); !tensor.hasStaticShape())
       refuse("choosing a solver takes static shapes, but a tensor is ",
              describe(tensor.getShape().vec()));
-  return problemOf(op);
+  Problem problem = problemOf(op);
+  problem.epilogue = summarize(op.getEpilogue(), problem);
+  return problem;
 }
 
 Target targetOf(TargetAttr attribute) {
   Target target = Target::parse(attribute.getName());
   target.describeDevice(attribute.getComputeUnits(), attribute.getMaxAlloc());
+  target.switches = Switches::parse(attribute.getSwitches());
   return target;
 }
 

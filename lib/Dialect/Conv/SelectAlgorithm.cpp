@@ -12,18 +12,17 @@ namespace conv {
 
 /// Narrows the choice to what `op` already names, unless the pass is told otherwise. Tuning spaces
 /// differ between targets and releases, so a stored config that is gone is chosen anew.
-static void honourOp(Preferences &preferences, ConvOp op, const std::vector<Verdict> &verdicts) {
+static void honourOp(Preferences &preferences, ConvOp op, const Context &context) {
   if (!op.getSolver() || !preferences.solver.empty() || !preferences.algorithm.empty())
     return;
   preferences.solver = *op.getSolver();
   preferences.check();
   if (!op.getConfig() || !preferences.config.empty())
     return;
-  for (const Verdict &verdict : verdicts)
-    if (verdict.solver->name == preferences.solver &&
-        std::ranges::count(verdict.candidates, op.getConfig()->str(), &Candidate::config) > 0)
-      preferences.config = *op.getConfig();
-  if (preferences.config.empty())
+  Verdict verdict = judge(solverNamed(preferences.solver), context, preferences);
+  if (std::ranges::count(verdict.candidates, op.getConfig()->str(), &Candidate::config) > 0)
+    preferences.config = *op.getConfig();
+  else
     emitWarning(op.getLoc()) << preferences.solver << " has no config '" << *op.getConfig()
                              << "' for this problem and target; choosing another";
 }
@@ -65,24 +64,26 @@ private:
                           ? targetOf(recorded)
                           : Target::parse(target.empty() ? "cpu" : target.getValue());
     resolved.describeDevice(computeUnits, maxAlloc);
+    if (!switches.empty())
+      resolved.switches = Switches::parse(switches);
     StringRef arithmetic = math;
     if (arithmetic.empty())
       arithmetic = recorded ? recorded.getMath() : "strict";
     parseMath(arithmetic);
     return TargetAttr::get(&getContext(), resolved.name, resolved.computeUnits,
-                           resolved.maxAllocation, arithmetic);
+                           resolved.maxAllocation, arithmetic, resolved.switches.text());
   }
 
   void select(ConvOp op, TargetAttr device, Preferences preferences) {
     Problem problem = staticProblemOf(op);
-    std::vector<Verdict> verdicts =
-        conv::explain({problem, targetOf(device), parseMath(device.getMath())}, preferences);
-    honourOp(preferences, op, verdicts);
-    Choice choice = choose(verdicts, preferences);
+    Target machine = targetOf(device);
+    Context context{problem, machine, parseMath(device.getMath())};
+    honourOp(preferences, op, context);
+    Choice choice = conv::select(context, preferences);
     op.setSolver(StringRef(choice.solver->name));
     op.setConfig(choice.candidate.config);
     if (explain)
-      remark(op, choice, verdicts);
+      remark(op, choice, conv::explain(context, preferences));
   }
 };
 } // namespace

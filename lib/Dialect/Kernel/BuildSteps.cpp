@@ -48,6 +48,10 @@ NestOp buildStep(ImplicitLocOpBuilder &b, const Step &step, ArrayRef<Place> plac
   SmallVector<Value> inputs = llvm::to_vector(llvm::map_range(nest.inputs, build));
   Value output = build(nest.output);
   SmallVector<Value> extras = llvm::to_vector(llvm::map_range(nest.epilogueOperands, build));
+  if (const std::optional<Transform> &transform = step.transform)
+    return TransformOp::create(b, inputs, output, extras, axesOf(b, nest),
+                               kBasisNames.at(static_cast<size_t>(transform->basis)),
+                               kFactorNames.at(static_cast<size_t>(transform->factor)));
   if (inputs.size() == 1)
     return ReduceOp::create(b, inputs, output, extras, axesOf(b, nest));
   if (!step.tile)
@@ -57,6 +61,18 @@ NestOp buildStep(ImplicitLocOpBuilder &b, const Step &step, ArrayRef<Place> plac
       b, inputs, output, extras, axesOf(b, nest),
       TileAttr::get(b.getContext(), kEngineNames.at(static_cast<size_t>(tile.engine)), tile.rows,
                     tile.columns, tile.depth, tile.slides, tile.resident));
+}
+
+CallAsmOp buildCall(ImplicitLocOpBuilder &b, const AssemblyCall &call, ArrayRef<Place> places) {
+  SmallVector<Value> buffers;
+  Extents offsets, slots;
+  for (auto [slot, buffer] : call.pointers) {
+    buffers.push_back(places[buffer].buffer);
+    offsets.push_back(places[buffer].offset);
+    slots.push_back(slot);
+  }
+  return CallAsmOp::create(b, call.symbol, call.file, call.metadataVersion, buffers, offsets, slots,
+                           call.words, call.grid, call.workgroup);
 }
 
 LaunchOp buildLaunch(ImplicitLocOpBuilder &b, const Launch &launch, ValueRange buffers) {

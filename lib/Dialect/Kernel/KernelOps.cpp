@@ -42,5 +42,6 @@ static LogicalResult verifyNest(NestOp op, size_t inputs) {
 void conv::kernel::KernelDialect::initialize() {
   addTypes<ViewType>();
   addAttributes<AxisAttr, TileAttr, TensorMapAttr>();
-  addOperations<ViewOp, ContractOp, StencilOp, ReduceOp, YieldOp, LaunchOp, BinaryOp>();
+  addOperations<ViewOp, ContractOp, StencilOp, ReduceOp, TransformOp, RepeatOp, ScratchOp,
+                CallAsmOp, YieldOp, LaunchOp, BinaryOp>();
 }

@@ -6,8 +6,11 @@
 
 namespace conv::kernel {
 
-constexpr auto kRoleNames = std::to_array<std::string_view>(
-    {"batch", "phase", "split", "row", "column", "reduction", "derived"});
+constexpr auto kRoleNames =
+    std::to_array<std::string_view>({"batch", "phase", "split", "row", "column", "reduction",
+                                     "derived", "repeat", "position", "point"});
+constexpr auto kBasisNames = std::to_array<std::string_view>({"winograd", "fourier"});
+constexpr auto kFactorNames = std::to_array<std::string_view>({"window", "taps", "pixels"});
 constexpr auto kEngineNames = std::to_array<std::string_view>({"vector", "fma", "mma", "wgmma"});
 
 } // namespace conv::kernel

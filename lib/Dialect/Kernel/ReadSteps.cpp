@@ -92,6 +92,14 @@ Step readStep(NestOp op, SmallVectorImpl<Value> &buffers) {
     nest.epilogueOperands.push_back(readView(extra, axes, buffers));
   nest.finishes = !op.getEpilogue().empty();
 
+  auto loop = dyn_cast<RepeatOp>(op->getParentOp());
+  if (int64_t turns = loop ? loop.getTurns() : 1; nest.volumeOf(Role::Repeat) != turns)
+    refuse("repeats ", nest.volumeOf(Role::Repeat), " times, but is run ", turns, " times");
+  if (auto transform = dyn_cast<TransformOp>(*op)) {
+    step.transform = {enumOf<Basis>(transform.getBasis(), kBasisNames),
+                      enumOf<Factor>(transform.getFactor(), kFactorNames)};
+    step.transform->check(nest);
+  }
   if (auto contract = dyn_cast<ContractOp>(*op)) {
     for (Role role : {Role::Row, Role::Column, Role::Reduction})
       if (nest.axesOf(role).empty())
@@ -107,13 +115,15 @@ Step readStep(NestOp op, SmallVectorImpl<Value> &buffers) {
   return step;
 }
 
-Launch readLaunch(LaunchOp op) {
+Launch readLaunch(LaunchOp op, int64_t arguments) {
   Launch launch{.kernel = op.getKernel().str(),
                 .blocks = static_cast<int64_t>(op.getBlocks()),
                 .threads = static_cast<int64_t>(op.getThreads()),
                 .localBytes = static_cast<int64_t>(op.getLocalBytes())};
-  for (Value buffer : op.getBuffers())
-    launch.buffers.push_back(cast<BlockArgument>(buffer).getArgNumber());
+  for (Value buffer : op.getBuffers()) {
+    auto argument = dyn_cast<BlockArgument>(buffer);
+    launch.buffers.push_back(argument ? argument.getArgNumber() : arguments);
+  }
   auto list = [](DenseI64ArrayAttr values) { return values.asArrayRef().vec(); };
   if (ArrayAttr maps = op.getMapsAttr())
     for (auto map : maps.getAsRange<TensorMapAttr>())

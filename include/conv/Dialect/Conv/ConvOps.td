@@ -37,10 +37,10 @@ def Conv_StorageAttr : AttrDef<Conv_Dialect, "Storage"> {
 
 def Conv_TargetAttr : AttrDef<Conv_Dialect, "Target"> {
   let mnemonic = "target";
-  let summary = "A device, and the arithmetic that may be used on it";
+  let summary = "A device, the arithmetic that may be used on it, and MIOpen's switches";
   let parameters = (ins StringRefParameter<>:$name, "int64_t":$compute_units, "int64_t":$max_alloc,
-                        StringRefParameter<>:$math);
-  let assemblyFormat = "`<` $name `,` struct($compute_units, $max_alloc, $math) `>`";
+                        StringRefParameter<>:$math, StringRefParameter<"", [{""}]>:$switches);
+  let assemblyFormat = "`<` $name `,` struct($compute_units, $max_alloc, $math, $switches) `>`";
 }
 
 def Conv_Tensor : RankedTensorOf<[F32, F16, BF16, I8, I32]>;

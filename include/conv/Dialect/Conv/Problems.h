@@ -27,7 +27,7 @@ LaidOutType typeOf(const Tensor &tensor, std::string_view letters, mlir::MLIRCon
 
 /// The problem of `op`, unchecked. It may have dynamic extents.
 Problem problemOf(ConvOp op);
-/// Refuses an op with dynamic extents.
+/// The same of a verified op, with the summary of its epilogue. Refuses dynamic extents.
 Problem staticProblemOf(ConvOp op);
 /// The rank of the images of an op with these layouts.
 size_t rankOf(mlir::ArrayAttr layouts, Direction direction);

@@ -112,8 +112,42 @@ def Kernel_ReduceOp : Kernel_NestOp<"reduce", 1> {
   let summary = "Sums of one input or, with no reduction axis, a copy of it";
 }
 
+def Kernel_TransformOp
+    : Kernel_NestOp<"transform", 1, (ins StrAttr:$basis, StrAttr:$factor), "`by` $basis $factor "> {
+  let summary = "Takes each tile to or from its points; see conv/Plan/Transform.h";
+}
+
+def Kernel_RepeatOp : Kernel_Op<"repeat", [NoTerminator, SingleBlock, NoRegionArguments]> {
+  let summary = "Runs its launches several times over. Their repeat axes count the turns";
+  let arguments = (ins ConfinedAttr<I64Attr, [IntPositive]>:$turns);
+  let regions = (region SizedRegion<1>:$body);
+  let assemblyFormat = "$turns attr-dict-with-keyword $body";
+}
+
+def Kernel_ScratchOp : Kernel_Op<"scratch"> {
+  let summary = "Memory that the runtime provides for the length of a call";
+  let results = (outs StaticShapeMemRefOf<[I8]>:$buffer);
+  let assemblyFormat = "attr-dict `:` type($buffer)";
+}
+
+def Kernel_CallAsmOp : Kernel_Op<"call_asm"> {
+  let summary = "Runs a prebuilt assembly kernel";
+  let description = [{
+    `words` is the argument block, in 4-byte words. The address `offsets[i]` bytes into buffer `i`
+    replaces the two words from byte `slots[i]` on. The grid counts work-items.
+  }];
+  let arguments = (ins StrAttr:$symbol, StrAttr:$file, I64Attr:$metadata_version,
+                       Variadic<AnyMemRef>:$buffers, DenseI64ArrayAttr:$offsets,
+                       DenseI64ArrayAttr:$slots, DenseI32ArrayAttr:$words, DenseI64ArrayAttr:$grid,
+                       DenseI64ArrayAttr:$workgroup);
+  let assemblyFormat = [{
+    $symbol `in` $file `metadata` $metadata_version `grid` $grid `workgroup` $workgroup
+    `words` $words `(` $buffers `)` `offsets` $offsets `slots` $slots attr-dict `:` type($buffers)
+  }];
+}
+
 def Kernel_YieldOp : Kernel_Op<"yield", [
-    Pure, Terminator, ParentOneOf<["ContractOp", "StencilOp", "ReduceOp"]>]> {
+    Pure, Terminator, ParentOneOf<["ContractOp", "StencilOp", "ReduceOp", "TransformOp"]>]> {
   let summary = "Gives the value that an epilogue stores";
   let arguments = (ins AnyTypeOf<[F32, I32]>:$value);
   let assemblyFormat = "$value attr-dict `:` type($value)";

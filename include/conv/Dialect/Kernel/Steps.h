@@ -20,8 +20,11 @@ NestOp buildStep(mlir::ImplicitLocOpBuilder &b, const Step &step, llvm::ArrayRef
 /// The step of `op`. Its buffers are appended to `buffers`, and numbered by their place there.
 Step readStep(NestOp op, llvm::SmallVectorImpl<mlir::Value> &buffers);
 
+CallAsmOp buildCall(mlir::ImplicitLocOpBuilder &b, const AssemblyCall &call,
+                    llvm::ArrayRef<Place> places);
+
 LaunchOp buildLaunch(mlir::ImplicitLocOpBuilder &b, const Launch &launch, mlir::ValueRange buffers);
-/// Numbers the buffers by their place among the function's arguments.
-Launch readLaunch(LaunchOp op);
+/// Numbers the buffers by their place among the function's `arguments`, and the scratch after them.
+Launch readLaunch(LaunchOp op, int64_t arguments);
 
 } // namespace conv::kernel

@@ -1,0 +1,41 @@
+#include "Spectral.h"
+
+namespace conv {
+
+/// "-f4.3x4.3" is Winograd's F(4, 3) along two axes, and "-l32x32" a Fourier transform's lengths.
+static std::string suffixOf(const SpectralForm &form, int64_t turns) {
+  std::vector<std::string> cuts;
+  cuts.reserve(form.cuts.size());
+  bool isFourier = form.basis == Basis::Fourier;
+  for (const Cut &cut : form.cuts)
+    cuts.push_back(isFourier ? concat(cut.points) : concat(cut.pixels, ".", cut.taps));
+  return concat(isFourier ? "-l" : "-f", join(cuts, "x"),
+                form.type == ElementType::F32 ? "" : "-half",
+                turns > 1 ? concat("-turns", turns) : "");
+}
+
+Formulation withinBytes(const Correlation &correlation, SpectralForm form, int64_t bytes) {
+  const Axis &batch = correlation.nest[kImageAxis];
+  for (int64_t most = batch.extent;; most = form.images * 3 / 4) {
+    form.images = evenPiece(batch.extent, most);
+    Formulation formulation = throughSpectra(correlation, form);
+    formulation.suffix = suffixOf(form, ceilDiv(batch.extent, form.images));
+    if (formulation.before.workspaceBytes <= bytes || form.images == 1 || !batch.isParallel())
+      return formulation;
+  }
+}
+
+void addSpectralCandidates(std::vector<Candidate> &candidates, const Correlation &correlation,
+                           const SpectralForm &form, const Target &target) {
+  constexpr int64_t kAmpleBytes = 1 << 30, kCachedBytes = 16 << 20;
+  int64_t most = target.maxAllocation / 8, larger = kSaturated;
+  for (int64_t bytes : {std::min(kAmpleBytes, most), kCachedBytes}) {
+    Formulation formulation = withinBytes(correlation, form, bytes);
+    int64_t needed = formulation.before.workspaceBytes;
+    if (needed <= most && needed < larger)
+      addContractions(candidates, formulation, target);
+    larger = needed;
+  }
+}
+
+} // namespace conv

@@ -1,0 +1,103 @@
+// Judging one solver: whether it applies, and whether it may compete.
+#include "Solvers.h"
+#include "conv/Solvers/Selection.h"
+
+#include <iomanip>
+
+namespace conv {
+
+static std::vector<Candidate> sorted(std::vector<Candidate> candidates) {
+  std::ranges::stable_sort(candidates, {}, &Candidate::estimateUs);
+  return candidates;
+}
+
+static std::vector<Candidate> generatedCandidates(const Solver &solver, const Context &at) {
+  if (at.problem.y.extents[0] > 0)
+    return sorted(solver.candidates(at));
+  return {{"empty", at.target.launchUs, 0, 0,
+           [problem = at.problem] { return planEmptyBatch(problem); }}};
+}
+
+/// MIOpen's rules hold for problems that we cannot compile too, so those fail only when planned. On
+/// an AMD card the estimate is for MIOpen's own kernels.
+static std::vector<Candidate> miopenCandidates(const Solver &solver, const Context &at) {
+  int64_t workspace = solver.miopenWorkspace(at);
+  std::string obstacle = firstFailure(generationClauses(), at);
+  if (obstacle.empty() && at.target.vendor != Vendor::Amd) {
+    std::vector<Candidate> candidates = generatedCandidates(solver, at);
+    for (Candidate &candidate : candidates)
+      candidate.workspaceBytes = workspace;
+    return candidates;
+  }
+  return {{"default", solver.miopenTimeUs(at), workspace, 0,
+           [&solver, obstacle, problem = at.problem, target = at.target, math = at.math] {
+             if (!obstacle.empty())
+               refuse(solver.name, " cannot be compiled: ", obstacle);
+             return generatedCandidates(solver, {problem, target, math}).front().plan();
+           }}};
+}
+
+/// The switch that leaves `solver` out, if there is one and it is off.
+static std::optional<Switch> switchedOff(const Solver &solver, const Context &at) {
+  constexpr std::array<std::optional<Switch>, 6> kByAlgorithm{std::nullopt,         Switch::Direct,
+                                                              Switch::Fft,          Switch::Gemm,
+                                                              Switch::ImplicitGemm, Switch::Scgemm};
+  std::optional<Switch> which = kByAlgorithm.at(static_cast<size_t>(solver.algorithm));
+  bool isConvolution = at.problem.direction != Direction::BackwardBias;
+  return isConvolution && which && at.target.switches.isOff(*which) ? which : std::nullopt;
+}
+
+static void applyExclusions(Verdict &verdict, const Context &at) {
+  const Solver &solver = *verdict.solver;
+  verdict.queriedBytes = verdict.candidates.front().workspaceBytes;
+  if (!(solver.isMiopens() && solver.algorithm == Algorithm::Winograd) && isWinogradFast(at)) {
+    verdict.exclusion = "winograd-fast: ConvBinWinograd3x3U applies, with an even number of at "
+                        "least 16 outputs; only the Winograd kernels are tried";
+    verdict.queriedBytes = 0;
+  } else if (std::optional<Switch> which = switchedOff(solver, at)) {
+    verdict.exclusion = concat("algorithm-enabled: ", nameOf(*which), " is off");
+    // MIOpen's query asks GEMM and FFT without looking at their switches.
+    if (!solver.isMiopens() || (which != Switch::Gemm && which != Switch::Fft))
+      verdict.queriedBytes = 0;
+  }
+}
+
+static void applyLimit(Verdict &verdict, int64_t limit) {
+  std::vector<Candidate> &all = verdict.candidates;
+  int64_t least = std::ranges::min(all, {}, &Candidate::workspaceBytes).workspaceBytes;
+  verdict.isOverLimit = least > limit;
+  if (verdict.isOverLimit)
+    verdict.exclusion = concat("workspace-fits: it needs ", least, " bytes; the limit is ", limit);
+  else
+    std::erase_if(all, [&](const Candidate &one) { return one.workspaceBytes > limit; });
+}
+
+Verdict judge(const Solver &solver, const Context &context, const Preferences &preferences) {
+  Verdict verdict{&solver, firstFailure(solver.clauses, context)};
+  if (verdict.reason.empty() && !solver.isMiopens())
+    verdict.reason = firstFailure(generationClauses(), context);
+  if (!verdict.reason.empty())
+    return verdict;
+  verdict.candidates =
+      solver.isMiopens() ? miopenCandidates(solver, context) : generatedCandidates(solver, context);
+  if (verdict.candidates.empty()) {
+    verdict.reason = concat("has-schedule: ", solver.whyNone);
+    return verdict;
+  }
+  applyExclusions(verdict, context);
+  applyLimit(verdict, std::min(context.target.maxAllocation,
+                               preferences.workspaceLimit.value_or(kSaturated)));
+  return verdict;
+}
+
+std::string Verdict::describe() const {
+  if (!applies())
+    return concat(solver->name, ": rejected by ", reason);
+  const Candidate &best = candidates.front();
+  return concat(solver->name, ": ", best.config, ", about ", std::fixed, std::setprecision(1),
+                best.estimateUs, " us, ", best.workspaceBytes, " bytes of workspace",
+                best.scratchBytes > 0 ? concat(" and ", best.scratchBytes, " of scratch") : "",
+                exclusion.empty() ? "" : ", but left out by " + exclusion);
+}
+
+} // namespace conv

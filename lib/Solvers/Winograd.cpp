@@ -1,0 +1,38 @@
+// Winograd's minimal filtering, for any target, stride, dilation and filter size.
+#include "Spectral.h"
+
+namespace conv {
+
+static std::vector<Candidate> candidates(const Context &at) {
+  Correlation correlation(at.problem);
+  ElementType type = at.problem.inputType();
+  bool isRelaxed = at.math == Math::Relaxed;
+  // Eight points err by up to 2e-5, which only the bound of strict f32 notices.
+  int64_t mostPoints = isRelaxed || type != ElementType::F32 ? kMostWinogradPoints : 6;
+
+  std::vector<Candidate> candidates;
+  std::vector<Cut> previous;
+  for (int64_t points = 4; points <= mostPoints; points += 2) {
+    SpectralForm form{Basis::Winograd};
+    for (const Correlation::Along &along : correlation.axes)
+      form.cuts.push_back(along.winogradCut(points));
+    if (std::exchange(previous, form.cuts) == form.cuts)
+      continue;
+    addSpectralCandidates(candidates, correlation, form, at.target);
+    form.type = type;
+    if (isRelaxed && bytesOf(type) == 2 && at.target.matrixFmaPerClock > 0 && points <= 6)
+      addSpectralCandidates(candidates, correlation, form, at.target);
+  }
+  return candidates;
+}
+
+const Solver &winogradSolver() {
+  static const Solver solver{"Winograd",
+                             Algorithm::Winograd,
+                             {kIsConvolution, kFloatingPoint, kHasTiles},
+                             candidates,
+                             kSpectraTooLarge};
+  return solver;
+}
+
+} // namespace conv
