@@ -41,8 +41,37 @@ static Launch emitKernel(const KernelRequest &request) {
                                       : emitSimtContraction(request, tile);
 }
 
+/// Whether neither op reads or overwrites what the other writes.
+static bool areIndependent(kernel::NestOp first, kernel::NestOp second) {
+  SmallVector<Value> buffers;
+  std::array nests{kernel::readStep(first, buffers).nest, kernel::readStep(second, buffers).nest};
+  bool areApart = first->getParentOp() == second->getParentOp();
+  for (size_t writer : {0, 1}) {
+    const View &written = nests.at(writer).output;
+    nests.at(1 - writer).forEachView([&](const View &view) {
+      auto endsBefore = [](const View &a, const View &b) {
+        // Strides may be negative, but not in the workspace, where alone offsets differ.
+        return a.address.offset + std::max<int64_t>(a.bytes(), 1) <= b.address.offset;
+      };
+      areApart &= view.address.buffer != written.address.buffer || endsBefore(view, written) ||
+                  endsBefore(written, view);
+    });
+  }
+  return areApart;
+}
+
+static std::vector<Pairing> pairUp(ArrayRef<kernel::NestOp> ops) {
+  std::vector pairings(ops.size(), Pairing::None);
+  for (size_t i = 1; i < ops.size(); ++i)
+    if (pairings[i - 1] == Pairing::None && areIndependent(ops[i - 1], ops[i])) {
+      pairings[i - 1] = Pairing::First;
+      pairings[i] = Pairing::Second;
+    }
+  return pairings;
+}
+
 static void replaceByLaunch(kernel::NestOp op, ModuleOp kernels, const Target &target,
-                            size_t number) {
+                            size_t number, Pairing pairing) {
   SmallVector<Value> buffers;
   Step step = kernel::readStep(op, buffers);
   if (buffers.size() > kMostLaunchBuffers)
@@ -51,7 +80,7 @@ static void replaceByLaunch(kernel::NestOp op, ModuleOp kernels, const Target &t
   // The name holds nothing that a user wrote, since it ends up in assembly.
   std::string name = concat(op->getName().stripDialect().str(), "_", number);
   Launch launch =
-      emitKernel({kernels, op.getLoc(), name, target, step, buffers.size(), op.getEpilogue()});
+      emitKernel({kernels, op.getLoc(), name, target, step, buffers.size(), op.getEpilogue(), pairing});
   launch.kernel = name;
   ImplicitLocOpBuilder b(op.getLoc(), op);
   kernel::buildLaunch(b, launch, buffers);
@@ -111,8 +140,8 @@ private:
       });
     OpBuilder b = OpBuilder::atBlockEnd(module.getBody());
     auto kernels = ModuleOp::create(b, module.getLoc());
-    for (auto [number, op] : llvm::enumerate(ops))
-      if (failed(reportErrors(op.getLoc(), [&] { replaceByLaunch(op, kernels, target, number); })))
+    for (auto [number, op, pairing] : llvm::enumerate(ops, pairUp(ops)))
+      if (failed(reportErrors(op.getLoc(), [&] { replaceByLaunch(op, kernels, target, number, pairing); })))
         return failure();
     if (emit == "ir")
       return success();

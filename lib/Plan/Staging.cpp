@@ -47,6 +47,15 @@ void Staging::redirectWeights(Nest nest, const Indices &original, Tensor replace
   gather = simplified(std::move(nest));
 }
 
+void Staging::replaceWeights(const Nest &nest, const Indices &original, const Tensor &replacement,
+                             const Indices &within) {
+  if (problem.direction == Direction::BackwardWeights)
+    return redirectWeights(nest, original, replacement, within);
+  problem.addressOf(Operand::W) =
+      copy(nest, problem.view(Operand::W, original), replacement, within);
+  problem.w = replacement;
+}
+
 void Staging::unpackBlocks(Operand input) {
   Tensor &tensor = problem[input];
   Tensor plain = Tensor::packed(tensor.type, tensor.extents, channelsLast(tensor.rank()));
@@ -83,6 +92,15 @@ void Staging::alignChannelsLast(Operand input) {
   tensor = staged;
 }
 
+void Staging::putFiltersLast() {
+  const Tensor &w = problem.w;
+  Order order = channelsFirst(w.rank());
+  std::ranges::rotate(order, order.begin() + 1);
+  Nest nest;
+  Indices indices = addAxes(nest, w.extents, /*isFilter=*/true);
+  replaceWeights(nest, indices, Tensor::packed(w.type, w.extents, order), indices);
+}
+
 void Staging::sumChannelsLast() {
   const Tensor &w = problem.w;
   if (w.strides[1] == 1 || w.extents[1] == 1)
@@ -91,6 +109,65 @@ void Staging::sumChannelsLast() {
   Indices indices = addAxes(nest, w.extents, /*isFilter=*/true);
   redirectWeights(nest, indices, Tensor::packed(w.type, w.extents, channelsLast(w.rank())),
                   indices);
+}
+
+void Staging::writeChannelsLast() {
+  Operand result = resultOf(problem.direction);
+  Nest nest;
+  Indices indices = addAxes(nest, problem[result].extents, /*isFilter=*/false);
+  nest.output = problem.view(result, indices);
+  Tensor &tensor = problem[result];
+  tensor = Tensor::packed(tensor.type, tensor.extents, channelsLast(tensor.rank()));
+  problem.addressOf(result) = plan.allocate(tensor.bytes());
+  nest.inputs = {problem.view(result, indices)};
+  after.push_back({simplified(std::move(nest))});
+}
+
+/// The phases of each stride that some tap reads.
+static Extents stridePhasesOf(const Problem &problem) {
+  Extents phases = problem.conv.along(&Window::stride);
+  std::ranges::transform(phases, problem.w.spatialExtents(), phases.begin(), std::ranges::min);
+  return phases;
+}
+
+bool Staging::canFoldStrides() const {
+  constexpr int64_t kMostChannels = 24, kMostPhases = 1024;
+  int64_t phases = product(stridePhasesOf(problem));
+  return problem.direction != Direction::BackwardData && problem.conv.groups == 1 &&
+         product(problem.conv.along(&Window::dilation)) == 1 && phases > 1 &&
+         phases <= kMostPhases && problem.x.extents[1] <= kMostChannels;
+}
+
+void Staging::foldStrides() {
+  Extents phases = stridePhasesOf(problem), pixels = problem.x.extents, taps = problem.w.extents;
+  int64_t line = elementsPerLine(problem.x.type), count = product(phases);
+  int64_t pitch = roundUp(pixels[1], line / std::gcd(line, count));
+  pixels[1] = taps[1] = pitch;
+  for (size_t axis = 0; axis < phases.size(); ++axis) {
+    taps[axis + 2] = ceilDiv(taps[axis + 2], problem.conv.windows[axis].stride);
+    pixels[axis + 2] = problem.y.extents[axis + 2] + taps[axis + 2] - 1;
+  }
+  for (Operand operand : {Operand::X, Operand::W}) {
+    bool isFilter = operand == Operand::W;
+    Extents extents = isFilter ? taps : pixels;
+    Nest nest;
+    Indices original = addAxes(nest, extents, isFilter), within = original;
+    for (size_t axis = phases.size(); axis-- > 0;) {
+      const Window &window = problem.conv.windows[axis];
+      AxisId phase = nest.addAxis("phase" + std::to_string(axis), Role::Batch, phases[axis]);
+      original[axis + 2] = original[axis + 2] * window.stride + phase - (isFilter ? 0 : window.padLow);
+      within[1] = within[1] + phase * extents[1];
+      extents[1] *= phases[axis];
+    }
+    Tensor folded = withWholeLines(problem[operand].type, extents);
+    if (isFilter) {
+      replaceWeights(nest, original, folded, within);
+      continue;
+    }
+    problem.addressOf(operand) = copy(nest, problem.view(operand, original), folded, within);
+    problem.x = folded;
+  }
+  std::ranges::fill(problem.conv.windows, Window());
 }
 
 bool Staging::canFoldWidth() const {
@@ -135,11 +212,7 @@ void Staging::foldWidth() {
   Indices original = addAxes(filterNest, visited, /*isFilter=*/true), within = original;
   within[1] = original.back() * pitch + original[1];
   within.back() = 0;
-  if (isGradient)
-    return redirectWeights(filterNest, original, folded, within);
-  problem.addressOf(Operand::W) =
-      copy(filterNest, problem.view(Operand::W, original), folded, within);
-  problem.w = folded;
+  replaceWeights(filterNest, original, folded, within);
 }
 
 void Staging::mergeGroups(int64_t count) {

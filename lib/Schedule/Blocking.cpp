@@ -19,48 +19,6 @@ VectorAccess VectorAccess::within(const Blocking &blocking) const {
   return width == 1 ? *this : VectorAccess{axis, std::gcd(width, blocking.sizeOf(axis))};
 }
 
-/// The axes that number work items, fastest first.
-static std::vector<AxisId> itemAxes(const Nest &nest, const Target &target) {
-  std::vector<AxisId> parallel = nest.allAxes();
-  std::erase_if(parallel, [&](AxisId axis) { return !nest[axis].isParallel(); });
-  Walk walk = Walk::through(nest, parallel, nest.output);
-  std::vector<AxisId> axes(walk.axes.rbegin(), walk.axes.rend());
-
-  // The parts of a split take the steps in turn, so where the reduction is contiguous, they are.
-  const View &largest = *std::ranges::max_element(
-      nest.inputs, {}, [&](const View &view) { return footprint(nest, view); });
-  std::optional<AxisId> nearest = contiguousAxis(nest, largest);
-  if (nearest && nest[*nearest].role == Role::Reduction) {
-    std::vector<AxisId> split = nest.axesOf(Role::Split);
-    nearest = split.empty() || !target.isGpu() ? std::nullopt : std::optional(split.front());
-  }
-  // A sum reads more than it writes, so its input leads. A copy follows its output first.
-  bool inputLeads = nest.volumeOf(Role::Reduction) > 1;
-  auto found = std::ranges::find(axes, nearest);
-  if (found != axes.end() && found != axes.begin())
-    std::rotate(axes.begin() + (inputLeads ? 0 : 1), found, found + 1);
-  return axes;
-}
-
-std::vector<ItemDigit> itemDigits(const Nest &nest, const Blocking &blocking,
-                                  const Target &target) {
-  std::vector<ItemDigit> digits;
-  for (AxisId axis : itemAxes(nest, target))
-    digits.push_back({axis, ceilDiv(nest[axis].extent, blocking.spanOf(axis)), 1});
-
-  // In a transposition, a warp takes 64 bytes of the output from each of several input lines.
-  if (digits.size() > 1 && nest.volumeOf(Role::Reduction) == 1 &&
-      contiguousAxis(nest, nest.inputs[0]) == digits[1].axis) {
-    ItemDigit &first = digits[0];
-    int64_t bytes = blocking.spanOf(first.axis) * bytesOf(nest.output.type);
-    int64_t low = std::min(ceilDiv(64, bytes), first.count);
-    ItemDigit high{first.axis, ceilDiv(first.count, low), low};
-    first.count = low;
-    digits.insert(digits.begin() + 2, high);
-  }
-  return digits;
-}
-
 namespace {
 
 /// Estimates the clocks of a blocking by counting instructions and cache lines.
@@ -93,7 +51,7 @@ public:
                        2;
 
     double registers = 24 + sums + std::min(step.elements, 40 + 0.4 * step.elements);
-    if (sums > 64 || sums * terms > 800 || step.accesses > 72 || registers > 200)
+    if (sums > 64 || sums * terms > 1000 || step.accesses > 96 || registers > 200)
       return HUGE_VAL;
     double warps = std::ceil(items / 32 / target.computeUnits);
     double issues = steps * step.issues + finish.issues;
@@ -125,21 +83,22 @@ private:
     return elements;
   }
 
-  double linesPerWarp(const View &view, const Blocking &blocking, double accessBytes) const {
+  /// The pieces of memory, of `unit` bytes, that one access of a warp touches.
+  double piecesPerWarp(const View &view, const Blocking &blocking, double accessBytes, double unit) const {
     double lanes = 32, pieces = 1, pieceBytes = accessBytes;
     for (AxisId axis : fastestFirst) {
       double count = std::min<double>(lanes, ceilDiv(nest[axis].extent, blocking.sizeOf(axis)));
       AxisId moved = nest[axis].role == Role::Split && &view != &nest.output ? innerStep : axis;
       double gap =
           std::abs(view.strideOf(moved)) * 1.0 * blocking.sizeOf(moved) * bytesOf(view.type);
-      if (gap >= 128)
+      if (gap >= unit)
         pieces *= count;
       else
         pieceBytes += gap * (count - 1);
       if ((lanes /= count) <= 1)
         break;
     }
-    return std::max(pieces * std::ceil(pieceBytes / 128), accessBytes / 4);
+    return std::max(pieces * std::ceil(pieceBytes / unit), accessBytes * 32 / unit);
   }
 
   void addAccesses(Work &work, const View &view, VectorAccess vector,
@@ -150,7 +109,10 @@ private:
     work.accesses += count;
     if (target.isGpu()) {
       work.issues += 3.5 * count + conversions * elements;
-      work.lines += count * linesPerWarp(view, blocking, vector.width * bytesOf(view.type));
+      // Loads come from the first-level cache in lines, but stores go through it in sectors.
+      double bytes = vector.width * bytesOf(view.type);
+      work.lines += count * (&view == &nest.output ? 0.7 * piecesPerWarp(view, blocking, bytes, 32)
+                                                   : piecesPerWarp(view, blocking, bytes, 128));
       return;
     }
     int64_t stride = blocking.laneAxis ? view.strideOf(*blocking.laneAxis) : 0;
@@ -192,23 +154,58 @@ static Blocking climb(const Nest &nest, const BlockModel &model, Blocking best) 
   return best;
 }
 
-Blocking Blocking::of(const Nest &nest, const Target &target) {
-  BlockModel model(nest, target);
-  Blocking unit{Extents(nest.axes.size(), 1)}, best = climb(nest, model, unit);
+Blocking::Blocking(const Nest &nest, RegisterBlock block, const Target &target)
+    : RegisterBlock(std::move(block)), lanes(laneAxis ? target.lanes : 1) {
+  sizes.resize(nest.axes.size(), 1);
+  bool isLegal = !(laneAxis && target.isGpu());
+  for (AxisId axis : nest.allAxes())
+    isLegal &= spanOf(axis) == 1 || canBlock(nest[axis]);
+  clocks = isLegal ? BlockModel(nest, target).clocks(*this) : HUGE_VAL;
+}
+
+/// A patch pays only once its pixels and its taps have both grown, which no single move finds.
+/// So some climbs start with a patch along the innermost window, and along the next too.
+static void addPatchStarts(const Nest &nest, std::vector<RegisterBlock> &starts, RegisterBlock start) {
+  for (const View &input : nest.inputs)
+    for (const Dimension &dim : std::views::reverse(input.dims)) {
+      auto sums = [&](auto term) { return nest[term.first].role == Role::Reduction; };
+      if (std::ranges::count_if(dim.index.terms, sums) != 1 || dim.index.terms.size() < 2)
+        continue;
+      for (auto [axis, coefficient] : dim.index.terms)
+        if (canBlock(nest[axis]))
+          start.sizes[axis.index] = evenPiece(nest[axis].extent, 7);
+      starts.push_back(start);
+    }
+}
+
+std::vector<Blocking> bestBlockings(const Nest &nest, const Target &target) {
+  constexpr size_t kMostBlockings = 4;
+  const RegisterBlock unit{Extents(nest.axes.size(), 1)};
+  std::vector<RegisterBlock> starts{unit};
   for (AxisId axis : nest.allAxes()) {
-    Blocking start = unit;
     if (!canBlock(nest[axis]))
       continue;
-    if (!target.isGpu())
-      start = {unit.sizes, axis, target.lanes};
-    else if (axis == contiguousAxis(nest, nest.inputs[0]) ||
-             axis == contiguousAxis(nest, nest.output))
-      start.sizes[axis.index] = std::min<int64_t>(nest[axis].extent, 4);
-    else
-      continue;
-    if (Blocking trial = climb(nest, model, start); trial.clocks < best.clocks)
-      best = trial;
+    if (!target.isGpu()) {
+      starts.push_back({unit.sizes, axis});
+    } else if (axis == contiguousAxis(nest, nest.inputs[0]) ||
+               axis == contiguousAxis(nest, nest.output)) {
+      for (int64_t width : {2, 4, 8}) {
+        RegisterBlock start = unit;
+        start.sizes[axis.index] = std::min(nest[axis].extent, width);
+        starts.push_back(start);
+        addPatchStarts(nest, starts, start);
+      }
+    }
   }
+
+  BlockModel model(nest, target);
+  std::vector<Blocking> best;
+  for (const RegisterBlock &start : starts)
+    if (Blocking top = climb(nest, model, {nest, start, target});
+        std::isfinite(top.clocks) && std::ranges::count(best, top) == 0)
+      best.push_back(top);
+  std::ranges::stable_sort(best, {}, &Blocking::clocks);
+  best.erase(best.begin() + std::min(best.size(), kMostBlockings), best.end());
   return best;
 }
 

@@ -14,47 +14,73 @@ static std::optional<int64_t> chooseRun(const TiledWalk &walk, int64_t least) {
   return std::nullopt;
 }
 
-/// Finds the tap axis that moves the first input along the same dimension as the pixels do.
-static std::optional<Slide> findSlide(const Nest &nest, const HopperSchedule &schedule) {
+/// The walk that the lines of `input` step through.
+static TiledWalk &acrossLines(HopperSchedule &schedule, size_t input) {
+  return schedule.operands.at(input).liesAlongSide ? schedule.reduction : schedule.sideOf(input);
+}
+
+/// Taps along a side must each be one whole line, and no wgmma may straddle two patches.
+static bool fillsPanels(const HopperSchedule &schedule, const Slide &slide) {
+  const TiledWalk &side = schedule.sideOf(slide.input);
+  int64_t line = side.counts.back(), span = slide.taps * line;
+  return schedule.operands.at(1 - slide.input).liesAlongSide && slide.shift > 0 &&
+         side.axes[side.axes.size() - 2] == slide.axis && line >= kWgmmaDepth && 64 % line == 0 &&
+         (side.size == span ||
+          (slide.input == 0 && side.size % span == 0 && span % kWgmmaRows == 0));
+}
+
+/// Finds the tap axis that moves an input along the same dimension as its pixels do.
+static std::optional<Slide> findSlide(const Nest &nest, HopperSchedule &schedule) {
   constexpr int64_t kMostTaps = 16, kWidestHalo = 96;
-  AxisId pixel = schedule.rows.inner();
-  for (const Dimension &dim : nest.inputs[0].dims)
-    for (auto [axis, shift] : dim.index.terms) {
-      Slide slide{axis, nest[axis].extent, shift};
-      if (dim.index.coefficient(pixel) == 1 && nest[axis].role == Role::Reduction &&
-          !nest[axis].limit && axis != schedule.reduction.inner() && slide.taps <= kMostTaps &&
-          slide.halo() <= kWidestHalo)
-        return slide;
-    }
+  for (size_t input : {0, 1}) {
+    bool alongSide = schedule.operands.at(input).liesAlongSide;
+    const Walk &along = alongSide ? schedule.sideOf(input) : schedule.reduction;
+    for (const Dimension &dim : nest.inputs[input].dims)
+      for (auto [axis, shift] : dim.index.terms) {
+        Slide slide{input, axis, nest[axis].extent, shift, alongSide};
+        if (dim.index.coefficient(acrossLines(schedule, input).inner()) == 1 &&
+            nest[axis].role == nest[along.inner()].role && axis != along.inner() &&
+            !nest[axis].limit && slide.taps <= kMostTaps && slide.halo() <= kWidestHalo &&
+            (!alongSide || fillsPanels(schedule, slide)))
+          return slide;
+      }
+  }
   return std::nullopt;
 }
 
 /// Takes the taps out of the reduction, lengthens each row of pixels by what they reach past its
-/// end, and returns the view of the patch.
-static View applySlide(const Nest &nest, HopperSchedule &schedule, const Slide &slide) {
-  Walk &reduction = schedule.reduction;
-  auto digit = std::ranges::find(reduction.axes, slide.axis) - reduction.axes.begin();
-  reduction.axes.erase(reduction.axes.begin() + digit);
-  reduction.counts.erase(reduction.counts.begin() + digit);
-
-  View patch = nest.inputs[0];
+/// end, and makes `patch` the view of the first tap.
+static void applySlide(const Nest &nest, HopperSchedule &schedule, const Slide &slide,
+                       View &patch) {
+  if (Walk &reduction = schedule.reduction; !slide.isAlongSide) {
+    auto digit = std::ranges::find(reduction.axes, slide.axis) - reduction.axes.begin();
+    reduction.axes.erase(reduction.axes.begin() + digit);
+    reduction.counts.erase(reduction.counts.begin() + digit);
+  }
+  Walk &pixels = acrossLines(schedule, slide.input);
+  int64_t &length = pixels.counts.back();
   for (Dimension &dim : patch.dims) {
     if (!dim.index.uses(slide.axis))
       continue;
     dim.index = dim.index.substituted(slide.axis, slide.shift < 0 ? slide.taps - 1 : 0);
     // The zeros before one row can be the zeros after the row before it.
-    int64_t &length = schedule.rows.counts.back(), reach = length + slide.halo();
-    Interval start = nest.rangeOf(dim.index.substituted(schedule.rows.inner(), 0));
+    int64_t reach = length + slide.halo();
+    Interval start = nest.rangeOf(dim.index.substituted(pixels.inner(), 0));
     int64_t shared = std::min({-start.high, start.low + reach - dim.extent, slide.halo()});
     length = reach - std::max<int64_t>(shared, 0);
   }
-  return patch;
+  // Rows of pixels that are stored as vectors stay aligned, where that costs little.
+  if (nest.output.strideOf(pixels.inner()) == 1)
+    for (int64_t width : {2, 4, 8})
+      if (nest[pixels.inner()].extent % width == 0 && roundUp(length, width) * 20 <= length * 21)
+        pixels.padInnerTo(width);
 }
 
 /// Fits boxes to the walks. If `wraps`, a walk that no line follows is one box across its rows.
 static bool matchLoads(const Nest &nest, HopperSchedule &schedule, bool wraps) {
-  std::array views{schedule.slide ? applySlide(nest, schedule, *schedule.slide) : nest.inputs[0],
-                   nest.inputs[1]};
+  std::vector<View> views = nest.inputs;
+  if (schedule.slide)
+    applySlide(nest, schedule, *schedule.slide, views[schedule.slide->input]);
   auto cut = [&](TiledWalk &walk, bool holdsLines, int64_t least) -> std::optional<int64_t> {
     if (!holdsLines && wraps)
       return walk.size;
@@ -74,15 +100,12 @@ static bool matchLoads(const Nest &nest, HopperSchedule &schedule, bool wraps) {
     bool alongSide = operand.liesAlongSide;
     const TiledWalk &along = alongSide ? side : schedule.reduction;
     const TiledWalk &across = alongSide ? schedule.reduction : side;
-    int64_t halo = input == 0 && schedule.slide ? schedule.slide->halo() : 0;
+    Slide slide = schedule.slideOf(input);
     operand.lineLength = alongSide ? *sideRun : *deepRun;
-    operand.boxLines = (alongSide ? *deepRun : *sideRun) + halo;
-    operand.panels = along.size / operand.lineLength;
-    operand.panelLines = across.size + halo;
-    operand.copies = input == 0 ? 1 : schedule.taps();
-    operand.offset = schedule.stageBytes;
-    schedule.stageBytes += operand.copies * operand.panels * operand.panelBytes();
-
+    operand.boxLines = (alongSide ? *deepRun : *sideRun) + slide.halo();
+    operand.panels = along.size / operand.lineLength / (alongSide ? slide.taps : 1);
+    operand.panelLines = across.size + slide.halo();
+    operand.copies = slide.taps > 1 ? 1 : schedule.taps();
     std::optional<TmaLoad> load =
         matchTmaLoad(nest, views.at(input),
                      {along.inner(), operand.lineLength, across, operand.boxLines,
@@ -92,11 +115,6 @@ static bool matchLoads(const Nest &nest, HopperSchedule &schedule, bool wraps) {
     operand.load = std::move(*load);
   }
   return true;
-}
-
-int64_t HopperSchedule::loadedBytes() const {
-  return operands[0].loadedLines() * operands[0].lineBytes() +
-         operands[1].loadedLines() * operands[1].lineBytes();
 }
 
 int64_t HopperSchedule::barrierOffset() const {
@@ -113,9 +131,38 @@ int64_t HopperSchedule::consumerRegisters() const {
   return std::min<int64_t>(share, 248);
 }
 
+/// Gives the ring as many stages as shared memory has room for.
+static void allotStages(HopperSchedule &schedule) {
+  constexpr int64_t kSharedPerUnit = 228 << 10, kReservedPerBlock = 1024, kMostStages = 8;
+  schedule.stages = kMostStages;
+  while (schedule.stages > 0 &&
+         schedule.sharedBytes() > kSharedPerUnit / schedule.resident - kReservedPerBlock)
+    --schedule.stages;
+  schedule.operands[1].offset = schedule.roomFor(schedule.operands[0]);
+}
+
+/// A block meets the same tile of the shorter input in each task, if the blocks are a multiple of
+/// those tiles. It keeps that tile if few blocks and stages are lost by it.
+static void tryKeeping(const Nest &nest, HopperSchedule &schedule) {
+  constexpr int64_t kAmpleStages = 4, kLargestTile = 1 << 12;
+  size_t input = schedule.shorterInput();
+  int64_t period = saturatingMultiply(schedule.sideOf(input).tiles(), nest.volumeOf(Role::Batch));
+  if (period > schedule.slots || schedule.tasks(nest) < 2 * schedule.slots ||
+      nest.volumeOf(Role::Phase) * nest.volumeOf(Role::Split) > 1 ||
+      schedule.reduction.length() > kLargestTile)
+    return;
+  HopperSchedule keeping = schedule;
+  keeping.operands.at(input).isKept = true;
+  keeping.slots -= keeping.slots % period;
+  allotStages(keeping);
+  auto waves = [&](const HopperSchedule &it) { return ceilDiv(it.tasks(nest), it.slots); };
+  if (keeping.stages >= std::min(schedule.stages, kAmpleStages) &&
+      waves(keeping) * 25 <= waves(schedule) * 26)
+    schedule = keeping;
+}
+
 /// Chooses the warpgroups and the stages, and says whether the tile fits.
 static bool allotResources(const Nest &nest, HopperSchedule &schedule) {
-  constexpr int64_t kSharedPerUnit = 228 << 10, kReservedPerBlock = 1024, kMostStages = 8;
   constexpr int64_t kRegistersBesideSums = 36;
   int64_t slabs = schedule.rows.size / kWgmmaRows;
   schedule.consumers = slabs == 3 ? 3 : std::min<int64_t>(slabs, 2);
@@ -132,13 +179,16 @@ static bool allotResources(const Nest &nest, HopperSchedule &schedule) {
 
   schedule.stagesOutput = bytesOf(nest.output.type) == 2 && schedule.columns.size % 16 == 0 &&
                           nest.output.strideOf(schedule.columns.inner()) == 1;
-  int64_t room = kSharedPerUnit / schedule.resident - kReservedPerBlock - schedule.sharedBytes();
-  schedule.stages = std::min(room / (schedule.stageBytes + 16), kMostStages);
-  return sumsFit() && schedule.stages >= (schedule.resident > 1 ? 2 : 3);
+  allotStages(schedule);
+  if (!sumsFit() || schedule.stages < (schedule.resident > 1 ? 2 : 3))
+    return false;
+  tryKeeping(nest, schedule);
+  return true;
 }
 
-std::optional<HopperSchedule> HopperSchedule::of(const Nest &nest, const Tile &tile) {
+std::optional<HopperSchedule> HopperSchedule::of(const Nest &nest, const Tile &tile, const Target &target) {
   HopperSchedule plain;
+  plain.slots = tile.resident * target.computeUnits;
   plain.resident = tile.resident;
   plain.rows = {Walk::through(nest, nest.axesOf(Role::Row), nest.inputs[0]), tile.rows};
   plain.columns = {Walk::through(nest, nest.axesOf(Role::Column), nest.inputs[1]), tile.columns};
@@ -147,7 +197,7 @@ std::optional<HopperSchedule> HopperSchedule::of(const Nest &nest, const Tile &t
     plain.operands.at(input).liesAlongSide = isContiguousAlongSide(nest, input);
   if (tile.slides) {
     plain.slide = findSlide(nest, plain);
-    if (!plain.slide || plain.operands[0].liesAlongSide)
+    if (!plain.slide)
       return std::nullopt;
   }
   for (bool wraps : {true, false}) {
@@ -196,7 +246,7 @@ std::vector<Tile> hopperTiles(const Nest &nest) {
       for (int64_t depth : depths)
         for (bool slides : {false, true})
           for (int64_t resident : {1, 2})
-            if (rows * columns * resident <= 40 << 10)
+            if (rows * columns * resident <= 48 << 10)
               tiles.push_back({Engine::Wgmma, rows, columns, depth, slides, resident});
   return tiles;
 }

@@ -17,6 +17,8 @@ static double loadClocks(const HopperSchedule &schedule) {
   constexpr double kBytesPerClock = 40, kClocksPerLine = 2, kClocksPerBox = 30;
   double streaming = 0, issuing = 0;
   for (const HopperOperand &operand : schedule.operands) {
+    if (operand.isKept)
+      continue;
     streaming +=
         operand.loadedLines() * std::max(operand.lineBytes() / kBytesPerClock, kClocksPerLine);
     issuing += kClocksPerBox * operand.loadedLines() / operand.boxLines;

@@ -18,7 +18,7 @@ static double timeUs(const Step &step, const Target &target) {
       nest, target,
       step.transform
           ? TransformSchedule(nest, *step.transform, target).clocks(nest, *step.transform, target)
-          : Blocking::of(nest, target).clocks);
+          : bestBlockings(nest, target).front().clocks);
 }
 
 /// Appends the sum of partial sums. If few threads would each add many, it is split in its turn.
@@ -35,14 +35,17 @@ static void appendSum(Plan &plan, Nest sum, const Target &target) {
   appendSum(plan, std::move(rest), target);
 }
 
-static Plan assemble(const Formulation &formulation, const std::optional<Tile> &tile, int64_t parts,
+/// `main` has its schedule, but not yet its nest.
+static Plan assemble(const Formulation &formulation, Step main, int64_t parts,
                      const Target &target) {
   Plan plan = formulation.before;
-  Nest nest = formulation.nest;
+  main.nest = formulation.nest;
   std::optional<Nest> last = formulation.gather;
   if (parts > 1)
-    last = splitReduction(plan, nest, parts, last);
-  plan.steps.push_back({std::move(nest), tile});
+    last = splitReduction(plan, main.nest, parts, last);
+  if (main.block)
+    main.block->sizes.resize(main.nest.axes.size(), 1);
+  plan.steps.push_back(std::move(main));
   if (last)
     appendSum(plan, std::move(*last), target);
   plan.steps.insert(plan.steps.end(), formulation.after.begin(), formulation.after.end());
@@ -62,14 +65,16 @@ public:
         stagingUs += timeUs(step, target);
   }
 
-  Candidate make(const std::string &stem, const std::optional<Tile> &tile, int64_t parts,
+  const Nest &mainNest(int64_t parts) { return splitInto(parts).main; }
+
+  Candidate make(const std::string &stem, const Step &main, int64_t parts,
                  const std::function<double(const Nest &)> &clocks) {
     const Split &split = splitInto(parts);
     return {concat(stem, formulation->suffix, parts > 1 ? concat("-split", parts) : ""),
             stagingUs + launchTimeUs(split.main, target, clocks(split.main)) + split.sumsUs,
             split.workspaceBytes, split.scratchBytes,
-            [formulation = formulation, tile, parts, target = target] {
-              return assemble(*formulation, tile, parts, target);
+            [formulation = formulation, main, parts, target = target] {
+              return assemble(*formulation, main, parts, target);
             }};
   }
 
@@ -83,7 +88,7 @@ private:
   const Split &splitInto(int64_t parts) {
     auto [entry, isNew] = splits.try_emplace(parts);
     if (isNew) {
-      Plan plan = assemble(*formulation, std::nullopt, parts, target);
+      Plan plan = assemble(*formulation, {}, parts, target);
       size_t main = formulation->before.steps.size();
       constexpr double kAllocationUs = 20;
       entry->second = {plan.steps[main].nest, plan.scratchBytes > 0 ? kAllocationUs : 0,
@@ -139,8 +144,17 @@ void addTiledCandidates(std::vector<Candidate> &candidates, const Formulation &f
     std::string stem = concat(tile.rows, "x", tile.columns, "x", tile.depth,
                               tile.slides ? "-slide" : "", tile.resident > 1 ? "-pair" : "");
     for (int64_t parts : splitsWorthTrying(formulation, *fitted, target))
-      candidates.push_back(maker->make(stem, tile, parts, fitted->clocks));
+      candidates.push_back(maker->make(stem, {.tile = tile}, parts, fitted->clocks));
   }
+}
+
+/// "4x14x7", or "2vx3" with vectors along the first axis.
+static std::string stemOf(const RegisterBlock &block) {
+  std::vector<std::string> sizes;
+  sizes.reserve(block.sizes.size());
+  for (int64_t size : block.sizes)
+    sizes.push_back(concat(size, block.laneAxis == AxisId{sizes.size()} ? "v" : ""));
+  return join(sizes, "x");
 }
 
 std::vector<Candidate> blockedCandidates(const Formulation &formulation, const Target &target) {
@@ -155,12 +169,29 @@ std::vector<Candidate> blockedCandidates(const Formulation &formulation, const T
     splits.insert(std::max(parts, fewest));
 
   CandidateMaker maker(formulation, target);
+  // The best blocks for the fewest and for the most parts serve those between. A plain sum's block
+  // is its emitter's choice.
+  std::vector<RegisterBlock> blocks;
+  for (int64_t parts : std::set{fewest, *splits.rbegin()})
+    for (RegisterBlock block : bestBlockings(maker.mainNest(parts), target)) {
+      block.sizes.resize(nest.axes.size());
+      if (std::ranges::count(blocks, block) == 0)
+        blocks.push_back(block);
+    }
+
   std::vector<Candidate> candidates;
-  candidates.reserve(splits.size());
-  for (int64_t parts : splits)
-    candidates.push_back(maker.make("blocks", std::nullopt, parts, [&](const Nest &main) {
-      return Blocking::of(main, target).clocks;
-    }));
+  for (int64_t parts : splits) {
+    if (nest.inputs.size() == 1) {
+      candidates.push_back(maker.make("sum", {}, parts, [&](const Nest &main) {
+        return bestBlockings(main, target).front().clocks;
+      }));
+      continue;
+    }
+    for (const RegisterBlock &block : blocks)
+      candidates.push_back(maker.make(stemOf(block), {.block = block}, parts, [&](const Nest &main) {
+        return Blocking(main, block, target).clocks;
+      }));
+  }
   return candidates;
 }
 

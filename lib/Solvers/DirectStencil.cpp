@@ -6,7 +6,17 @@
 namespace conv {
 
 static std::vector<Candidate> candidates(const Context &at) {
-  return blockedCandidates(Staging(at.problem).formulation("", Phases::AsColumns), at.target);
+  Staging staging(at.problem);
+  std::vector<Candidate> candidates =
+      blockedCandidates(staging.formulation("", Phases::AsColumns), at.target);
+  // Threads and lanes that follow the channels want their weights side by side.
+  const Problem &normal = staging.problem;
+  if (normal.y.strides[1] == 1 && normal.w.extents[0] > 1 && normal.w.strides[0] != 1) {
+    staging.putFiltersLast();
+    std::ranges::move(blockedCandidates(staging.formulation("-repack", Phases::AsColumns), at.target),
+                      std::back_inserter(candidates));
+  }
+  return candidates;
 }
 
 const Solver &directStencilSolver() {

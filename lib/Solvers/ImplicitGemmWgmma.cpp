@@ -48,13 +48,24 @@ static std::vector<Formulation> formulations(const Problem &problem) {
     repacked.sumChannelsLast();
   if (!repacked.plan.steps.empty() || repacked.gather)
     add("-repack", repacked);
-  if (plain.canFoldWidth()) {
+  // The phases of a stride would each store single elements into rows of pixels.
+  const PlacedProblem &normal = plain.problem;
+  if (normal.direction == Direction::BackwardData && normal.x.strides[1] != 1 &&
+      normal.conv.windows.back().stride > 1) {
+    repacked.writeChannelsLast();
+    add("-unpack", repacked);
+  }
+  auto addFolded = [&](const std::string &suffix, void (Staging::*fold)()) {
     Staging folded = plain;
     if (problem.direction == Direction::BackwardWeights)
       folded.alignChannelsLast(Operand::Y);
-    folded.foldWidth();
-    add("-fold", folded);
-  }
+    (folded.*fold)();
+    add(suffix, folded);
+  };
+  if (plain.canFoldWidth())
+    addFolded("-fold", &Staging::foldWidth);
+  if (plain.canFoldStrides())
+    addFolded("-depth", &Staging::foldStrides);
   for (int64_t count : usefulMerges(plain.problem)) {
     Staging merged = aligned(Operand::W);
     merged.mergeGroups(count);
@@ -66,7 +77,7 @@ static std::vector<Formulation> formulations(const Problem &problem) {
 static std::vector<Candidate> candidates(const Context &at) {
   const Target &target = at.target;
   auto fit = [&](const Nest &nest, const Tile &tile) -> std::optional<TileFit> {
-    std::optional<HopperSchedule> schedule = HopperSchedule::of(nest, tile);
+    std::optional<HopperSchedule> schedule = HopperSchedule::of(nest, tile, target);
     if (!schedule)
       return std::nullopt;
     return TileFit{schedule->tasks(nest), schedule->reduction.tiles(),

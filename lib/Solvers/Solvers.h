@@ -24,9 +24,6 @@ constexpr Clause kFloatingPoint{"floating-point", "it takes no integers", [](con
                                                  nameOf(type));
                                 }};
 
-/// What every generated kernel needs.
-std::span<const Clause> generationClauses();
-
 /// `staging` with its phases apart and, if that differs, with them as columns.
 std::vector<Formulation> formulate(const std::string &suffix, const Staging &staging);
 

@@ -2,9 +2,10 @@
 #include "conv/Plan/Directions.h"
 #include "conv/Plan/Walk.h"
 #include "conv/Schedule/Hopper.h"
-#include "conv/Solvers/Selection.h"
 
 namespace conv {
+
+static const Target kHopper = Target::parse("sm_90a");
 
 static Nest channelsLastNest(const std::string &line) {
   return nestOf(PlacedProblem(problemOfLine(line + " -I NHWC -f NHWC -O NHWC")), Phases::Apart);
@@ -41,7 +42,7 @@ TEST(Runs, AreAsWideAsChannelsAndAlignmentAllow) {
 TEST(Hopper, ASlideSharesOneZeroBetweenRows) {
   Nest nest = channelsLastNest("convfp16 -c 64 -H 56 -W 56 -k 64 -p 1 -q 1 -F 1");
   HopperSchedule schedule =
-      HopperSchedule::of(nest, {Engine::Wgmma, 128, 64, 64, true}).value_or(HopperSchedule());
+      HopperSchedule::of(nest, {Engine::Wgmma, 128, 64, 64, true}, kHopper).value_or(HopperSchedule());
   ASSERT_EQ(schedule.taps(), 3);
   EXPECT_EQ(schedule.rows.counts.back(), 57);
   EXPECT_EQ(schedule.operands[0].load.map.box, (Extents{64, 130}));
@@ -49,35 +50,13 @@ TEST(Hopper, ASlideSharesOneZeroBetweenRows) {
 
 TEST(Hopper, AStepMayNotReadTheNextGroupsChannels) {
   Nest nest = channelsLastNest("convfp16 -g 2 -c 48 -k 64 -F 1");
-  EXPECT_FALSE(HopperSchedule::of(nest, {Engine::Wgmma, 128, 32, 32}));
+  EXPECT_FALSE(HopperSchedule::of(nest, {Engine::Wgmma, 128, 32, 32}, kHopper));
 }
 
 TEST(Hopper, OneWgmmaMustFitTheRegistersAtLaunch) {
   Nest nest = channelsLastNest("convfp16 -c 64 -k 256 -F 1");
-  EXPECT_TRUE(HopperSchedule::of(nest, {Engine::Wgmma, 64, 192, 32, false, 2}));
-  EXPECT_FALSE(HopperSchedule::of(nest, {Engine::Wgmma, 64, 256, 32, false, 2}));
-}
-
-static Choice chosenFor(std::string_view line, std::string_view target,
-                        const Preferences &preferences = {}) {
-  return choose(explain({problemOfLine(line), Target::parse(target)}, preferences), preferences);
-}
-
-TEST(Selection, DepthwiseGoesToTheStencil) {
-  EXPECT_EQ(chosenFor("conv -c 96 -k 96 -g 96 -F 1", "sm_80").solver->name, "DirectStencil");
-}
-
-TEST(Selection, AWorkspaceLimitIsKept) {
-  constexpr std::string_view kLine = "convfp16 -n 32 -c 64 -k 64 -F 1";
-  EXPECT_GT(chosenFor(kLine, "sm_90a").candidate.workspaceBytes, 0);
-  EXPECT_EQ(chosenFor(kLine, "sm_90a", {.workspaceLimit = 0}).candidate.workspaceBytes, 0);
-}
-
-TEST(Selection, EveryPlanNeedsTheWorkspaceThatItReports) {
-  Problem problem = problemOfLine("convfp16 -n 64 -c 24 -k 40 -F 4");
-  for (const Verdict &verdict : explain({problem, Target::parse("sm_90a")}, {}))
-    for (const Candidate &candidate : verdict.candidates)
-      ASSERT_EQ(candidate.plan().workspaceBytes, candidate.workspaceBytes) << candidate.config;
+  EXPECT_TRUE(HopperSchedule::of(nest, {Engine::Wgmma, 64, 192, 32, false, 2}, kHopper));
+  EXPECT_FALSE(HopperSchedule::of(nest, {Engine::Wgmma, 64, 256, 32, false, 2}, kHopper));
 }
 
 } // namespace conv

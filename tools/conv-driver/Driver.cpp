@@ -29,6 +29,9 @@ bool Driver::run(Report report, const Call &call, const DriverFlags &flags) cons
   int64_t iterations = flags.integer("iter");
   if (iterations < 1)
     refuse("--iter is ", iterations, ", but must be at least 1");
+  if (std::string obstacle = firstFailure(generationClauses(), {report.problem, report.target});
+      !obstacle.empty())
+    refuse(obstacle);
   bool verifies = flags.choice("verify", {"0", "1"}) == 1, allPass = true;
   std::vector<Choice> choices = survey > 0
                                     ? surveyOf(report, survey, options.preferences)

@@ -8,6 +8,9 @@
 
 namespace conv {
 
+/// Two neighbouring launches that share no result may run side by side, as a pair.
+enum class Pairing : uint8_t { None, First, Second };
+
 /// One kernel to be written into `module`.
 struct KernelRequest {
   mlir::ModuleOp module;
@@ -18,6 +21,7 @@ struct KernelRequest {
   size_t buffers;
   /// Empty if sums are stored as they are.
   mlir::Region &epilogue;
+  Pairing pairing = Pairing::None;
 };
 
 /// A value for each axis of a nest.
@@ -90,17 +94,21 @@ public:
   Value finishLanes(const Point &point, const Lanes &lanes, Value sums);
 
   Value pointerTo(const View &view, const Point &point);
+  /// Checks the dimensions of `view` that `except` does not move.
+  Condition isInBounds(const View &view, const Point &point, std::optional<AxisId> except = {});
+
+  /// Every GPU kernel calls this before it touches global memory.
+  void awaitEarlierKernels();
 
 private:
   void beginCpuFunction(const KernelRequest &request, const Launch &launch);
   void beginGpuFunction(const KernelRequest &request, const Launch &launch, int64_t resident);
-  /// Checks the dimensions of `view` that `except` does not move.
-  Condition isInBounds(const View &view, const Point &point, std::optional<AxisId> except = {});
   Value laneMask(const View &view, const Point &point, const Lanes &lanes);
   /// Runs the epilogue on vectors. `load` gives the stored elements of an operand.
   Value finish(Value sums, llvm::function_ref<Value(const View &)> load);
 
   mlir::Region &epilogue;
+  Pairing pairing;
   Values buffers;
   Value turn;
   /// On the CPU, one vector of zeros to read in the place of padding.

@@ -15,9 +15,9 @@ void syncBlock(Code &code);
 void syncWarp(Code &code);
 /// `value`, which the lanes of the warp agree on, in a form that the assembler knows to be uniform.
 Index uniform(Code &code, Index value);
-/// Lets the next kernel start, and waits for the one before to finish. Every kernel calls this
-/// before it touches global memory.
-void awaitEarlierKernels(Code &code);
+/// From sm_90 on. The next kernel starts once every block of this one has admitted it.
+void admitNextKernel(Code &code);
+void awaitPreviousKernel(Code &code);
 
 /// Global accesses under a predicate and without a branch. A skipped load gives zeros.
 Value loadIf(Code &code, Condition condition, Value pointer, mlir::VectorType type);
@@ -36,7 +36,7 @@ Values multiplyFragments(Code &code, ElementType type, mlir::ValueRange a, mlir:
 void initBarrier(Code &code, Value barrier, int64_t arrivals);
 void publishBarriers(Code &code);
 void arrive(Code &code, Value barrier);
-void arriveExpecting(Code &code, Value barrier, int64_t bytes);
+void arriveExpecting(Code &code, Value barrier, Index bytes);
 void awaitBarrier(Code &code, Value barrier, Index parity);
 /// Gives registers back to the block, or takes more of them.
 void setRegisters(Code &code, int64_t count, bool grows);

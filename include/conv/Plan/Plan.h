@@ -36,11 +36,22 @@ struct Tile {
   bool operator==(const Tile &) const = default;
 };
 
-/// One launch. With neither a tile nor a transform, each thread keeps a block of sums in registers.
+/// The schedule of a nest without tiles: what one work item keeps in registers.
+struct RegisterBlock {
+  /// Points by axis. Along the lane axis a point is a whole vector.
+  Extents sizes;
+  /// On the CPU, the axis that the lanes of a vector follow.
+  std::optional<AxisId> laneAxis;
+
+  bool operator==(const RegisterBlock &) const = default;
+};
+
+/// One launch. A copy or a sum has no schedule here, and leaves its block to the emitter.
 struct Step {
   Nest nest;
   std::optional<Tile> tile;
   std::optional<Transform> transform;
+  std::optional<RegisterBlock> block;
 };
 
 struct Plan {

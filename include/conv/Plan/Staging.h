@@ -14,6 +14,9 @@ struct Staging {
   /// If the sums go to the workspace, unrounded: the copy that makes the result of them.
   std::optional<Nest> gather;
 
+  /// If the finished result goes to the workspace: the copy that puts it in its place.
+  std::vector<Step> after;
+
   /// Starts with int8x4 operands unpacked, since views cannot describe their layout.
   explicit Staging(const Problem &original);
 
@@ -21,8 +24,19 @@ struct Staging {
   /// them.
   void alignChannelsLast(Operand input);
 
+  /// Makes the filters neighbours in memory, as the channels of the output are.
+  void putFiltersLast();
+
   /// Sums the weight gradient with its channels last, unless it already is.
   void sumChannelsLast();
+
+  /// Writes the result with its channels last, and transposes it afterwards.
+  void writeChannelsLast();
+
+  /// Treats the phases of the strides and the few channels of each as one channel axis (space to
+  /// depth). What is left has unit strides and a smaller filter.
+  bool canFoldStrides() const;
+  void foldStrides();
 
   /// Treats the taps along the width and the few channels of each as one long channel axis. The
   /// rows of x are padded in memory, so that overlapping windows of them are a strided view.
@@ -33,7 +47,7 @@ struct Staging {
   void mergeGroups(int64_t count);
 
   Formulation formulation(std::string suffix, Phases phases) const {
-    return {std::move(suffix), plan, nestOf(problem, phases), gather};
+    return {std::move(suffix), plan, nestOf(problem, phases), gather, after};
   }
 
 private:
@@ -42,6 +56,9 @@ private:
   void unpackBlocks(Operand input);
   /// Copies `source` into a new tensor, at `indices`, and returns its address.
   Address copy(Nest nest, View source, const Tensor &destination, const Indices &indices);
+  /// Makes `replacement` the filter, whose element `within` is element `original` of the old one.
+  void replaceWeights(const Nest &nest, const Indices &original, const Tensor &replacement,
+                      const Indices &within);
   /// Makes `replacement` the weight gradient, and gathers the original from `source` in it.
   void redirectWeights(Nest nest, const Indices &original, Tensor replacement,
                        const Indices &source);

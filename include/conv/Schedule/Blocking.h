@@ -7,22 +7,21 @@
 
 namespace conv {
 
-struct Blocking {
-  /// Points in a block, by axis. Along the lane axis a point is a whole vector.
-  Extents sizes;
-  /// On the CPU, the axis that the lanes of a vector follow.
-  std::optional<AxisId> laneAxis;
+struct Blocking : RegisterBlock {
   int64_t lanes = 1;
+  /// Infinite if the block does not fit the registers.
   double clocks = 0;
 
-  /// The best blocking that hill climbing finds.
-  static Blocking of(const Nest &nest, const Target &target);
+  Blocking(const Nest &nest, RegisterBlock block, const Target &target);
 
   int64_t sizeOf(AxisId axis) const { return sizes[axis.index]; }
   /// How far the axis moves from one point of a block to the next, and from block to block.
   int64_t unitOf(AxisId axis) const { return axis == laneAxis ? lanes : 1; }
   int64_t spanOf(AxisId axis) const { return sizeOf(axis) * unitOf(axis); }
 };
+
+/// The few best blockings that hill climbing finds, the fastest first.
+std::vector<Blocking> bestBlockings(const Nest &nest, const Target &target);
 
 /// On a GPU, the axis along which a block's accesses to `view` are vectors, and their width.
 struct VectorAccess {
@@ -39,7 +38,19 @@ struct ItemDigit {
   int64_t count, step;
 };
 
-/// The digits, fastest first, such that neighbouring items touch neighbouring memory.
-std::vector<ItemDigit> itemDigits(const Nest &nest, const Blocking &blocking, const Target &target);
+/// The parallel axes, fastest first, such that neighbouring items touch neighbouring memory.
+std::vector<AxisId> itemAxes(const Nest &nest, const Target &target);
+
+/// Who does what, and when.
+struct ItemOrder {
+  /// Fastest first.
+  std::vector<ItemDigit> digits;
+  /// The blocks of the reduction.
+  Walk steps;
+  /// Whether the parts of a split take the steps in turn, and not in long shares.
+  bool partsTakeTurns;
+
+  ItemOrder(const Nest &nest, const Blocking &blocking, const Target &target);
+};
 
 } // namespace conv

@@ -14,27 +14,34 @@ constexpr int64_t kWgmmaRows = 64, kWgmmaDepth = 16;
 /// bytes that spread the rows over the banks.
 constexpr int64_t kStagingPitch = 144, kStagingBytesPerWarp = 16 * kStagingPitch;
 
-/// One input's part of a stage: for each tap, `panels` panels, each of `panelLines` swizzled lines.
+/// One input's part of a step: for each tap, `panels` panels, each of `panelLines` swizzled lines.
 struct HopperOperand {
   TmaLoad load;
   /// Whether lines run along the input's side ("MN-major"), and not along the reduction.
   bool liesAlongSide = false;
   int64_t lineLength = 0, boxLines = 0;
   int64_t panels = 0, panelLines = 0;
-  /// The copies in a stage: one for each tap of the slide, unless this is the input that slides.
+  /// One for each tap that a step takes, unless this is the input that slides.
   int64_t copies = 1;
+  /// If the input is the same in all of a block's tasks, shared memory keeps every step of it.
+  bool isKept = false;
+  /// Where its first stage, or its first step, lies.
   int64_t offset = 0;
 
   int64_t lineBytes() const { return lineLength * 2; }
   int64_t panelBytes() const { return roundUp(panelLines * lineBytes(), 1024); }
+  int64_t stepBytes() const { return copies * panels * panelBytes(); }
   int64_t loadedLines() const { return copies * panels * panelLines; }
 };
 
 /// Patch reuse. Neighbouring taps along the width read the same pixels, `shift` lines further on,
-/// so a stage holds them once, with a halo. The tap axis then leaves the reduction walk.
+/// so a stage holds them once, with a halo. If the taps are summed over, one step takes them all.
+/// In a weight gradient they lie along the input's side, and one panel serves as one for each.
 struct Slide {
+  size_t input = 0;
   AxisId axis;
   int64_t taps = 1, shift = 0;
+  bool isAlongSide = false;
 
   int64_t halo() const { return (taps - 1) * std::abs(shift); }
   int64_t firstLineOf(int64_t tap) const { return tap * shift + (shift < 0 ? halo() : 0); }
@@ -44,17 +51,25 @@ struct HopperSchedule : Tiling {
   std::array<HopperOperand, 2> operands;
   std::optional<Slide> slide;
   int64_t consumers = 1, resident = 1;
-  int64_t stages = 0, stageBytes = 0;
+  /// The blocks that the device runs at once.
+  int64_t slots = 1;
+  int64_t stages = 0;
   /// Whether sums are transposed through shared memory, to be stored in whole lines.
   bool stagesOutput = false;
 
   /// Nothing if TMA cannot load the inputs, or the tile does not fit a multiprocessor.
-  static std::optional<HopperSchedule> of(const Nest &nest, const Tile &tile);
+  static std::optional<HopperSchedule> of(const Nest &nest, const Tile &tile, const Target &target);
 
-  int64_t taps() const { return slide ? slide->taps : 1; }
+  /// The slide, if it is `input` that slides, and else one of a single tap.
+  Slide slideOf(size_t input) const { return slide && slide->input == input ? *slide : Slide(); }
+  /// The taps that a step sums over.
+  int64_t taps() const { return slide && !slide->isAlongSide ? slide->taps : 1; }
+  int64_t blocks(const Nest &nest) const { return std::min(tasks(nest), slots); }
   int64_t threads() const { return (consumers + 1) * kWarpgroupSize; }
-  int64_t loadedBytes() const;
-  int64_t stagingOffset() const { return stages * stageBytes; }
+  int64_t roomFor(const HopperOperand &operand) const {
+    return operand.stepBytes() * (operand.isKept ? reduction.tiles() : stages);
+  }
+  int64_t stagingOffset() const { return roomFor(operands[0]) + roomFor(operands[1]); }
   int64_t barrierOffset() const;
   int64_t sharedBytes() const { return barrierOffset() + stages * 16; }
   /// What the producer keeps of its registers, and what each consumer has with the rest.

@@ -22,6 +22,8 @@ struct Tiling {
   /// The rows for the first input, and the columns for the second.
   TiledWalk &sideOf(size_t input) { return input == 0 ? rows : columns; }
   const TiledWalk &sideOf(size_t input) const { return input == 0 ? rows : columns; }
+  /// Tasks are numbered along this input's side first, and then along the batch axes.
+  size_t shorterInput() const { return rows.length() < columns.length() ? 0 : 1; }
   int64_t tasks(const Nest &nest) const;
   /// The mean, since phases differ.
   double stepsPerTask(const Nest &nest) const;

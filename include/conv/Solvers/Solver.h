@@ -68,6 +68,8 @@ struct Solver {
 std::span<const Solver *const> allSolvers();
 /// Refuses a name that no solver has.
 const Solver &solverNamed(std::string_view name);
+/// What every generated kernel needs.
+std::span<const Clause> generationClauses();
 /// The first clause that fails, with its evidence and its reason, or nothing.
 std::string firstFailure(std::span<const Clause> clauses, const Context &context);
 

@@ -1,8 +1,10 @@
 // The emitter of stencils, copies and sums, for every target: see conv/Schedule/Blocking.h. A value
 // is a scalar on a GPU, and a vector along the lane axis on the CPU.
 #include "conv/CodeGen/Kernel.h"
-#include "conv/CodeGen/Ptx.h"
+#include "conv/Problem/Error.h"
 #include "conv/Schedule/Blocking.h"
+
+#include <cmath>
 
 namespace conv {
 namespace {
@@ -12,8 +14,8 @@ using Offsets = Extents;
 
 class BlockEmitter {
 public:
-  BlockEmitter(Kernel &k, const Blocking &blocking)
-      : k(k), nest(k.nest), blocking(blocking), outputs(offsetsOf(/*parallel=*/true)),
+  BlockEmitter(Kernel &k, const Blocking &blocking, const ItemOrder &order)
+      : k(k), nest(k.nest), blocking(blocking), order(order), outputs(offsetsOf(/*parallel=*/true)),
         terms(offsetsOf(/*parallel=*/false)),
         isPlainCopy(nest.inputs.size() == 1 && nest.volumeOf(Role::Reduction) == 1 &&
                     !nest.finishes && nest.inputs[0].type == nest.output.type) {}
@@ -23,18 +25,15 @@ public:
       return store(origin, llvm::map_to_vector(
                                outputs, [&](const Offsets &at) { return valueOf(0, origin, at); }));
 
-    Walk steps = reductionWalk(nest);
-    for (size_t digit = 0; digit < steps.axes.size(); ++digit)
-      steps.counts[digit] = ceilDiv(steps.counts[digit], blocking.spanOf(steps.axes[digit]));
-    // The parts of a split take steps in turn on a GPU, where they are neighbouring threads.
+    const Walk &steps = order.steps;
     int64_t parts = nest.volumeOf(Role::Split), share = ceilDiv(steps.length(), parts);
     Index part = parts > 1 ? origin[nest.axesOf(Role::Split).front()] : 0;
-    bool takesTurns = k.target.isGpu();
+    bool takesTurns = order.partsTakeTurns;
     Index first = takesTurns ? part : part * share;
     Index end = takesTurns ? steps.length() : Index::min(first + share, steps.length());
 
     mlir::Type type =
-        takesTurns ? k.typeOf(nest.sumType()) : k.vectorOf(nest.sumType(), blocking.lanes);
+        k.target.isGpu() ? k.typeOf(nest.sumType()) : k.vectorOf(nest.sumType(), blocking.lanes);
     store(origin, k.loop(first, end, takesTurns ? parts : 1, Values(outputs.size(), k.zero(type)),
                          [&](Index step, Values sums) {
                            accumulate(stepOrigin(origin, steps, step), sums);
@@ -95,7 +94,7 @@ private:
     return blocking.laneAxis && !nest[*blocking.laneAxis].isParallel();
   }
 
-  /// An input at a point of the block. Points that name the same element share one load.
+  /// An input at a point of the block, or null for a factor that is known to be padding. Points that name the same element share one load.
   Value valueOf(size_t input, const Point &origin, Offsets offsets) {
     const View &view = nest.inputs[input];
     VectorAccess vector =
@@ -118,6 +117,8 @@ private:
   }
 
   Values load(const View &view, const Point &point, int64_t width) {
+    if (nest.inputs.size() > 1 && k.isInBounds(view, point, blocking.laneAxis).isNever())
+      return Values(width);
     Value run = k.target.isGpu() ? k.loadRun(view, point, width)
                                  : k.loadLanes(view, point, lanesAt(point, sumsAcrossLanes()));
     if (!isPlainCopy)
@@ -137,6 +138,8 @@ private:
         Values factors;
         for (size_t input = 0; input < nest.inputs.size(); ++input)
           factors.push_back(valueOf(input, origin, at));
+        if (llvm::is_contained(factors, Value()))
+          continue;
         Value added = factors.size() == 1 ? k.add(sum, factors[0])
                                           : k.multiplyAdd(factors[0], factors[1], sum);
         sum = k.select(counts, added, sum);
@@ -181,6 +184,7 @@ private:
   Kernel &k;
   const Nest &nest;
   const Blocking &blocking;
+  const ItemOrder &order;
   std::vector<Offsets> outputs, terms;
   /// A plain copy moves its bits as they are.
   bool isPlainCopy;
@@ -192,10 +196,13 @@ private:
 Launch emitBlocks(const KernelRequest &request) {
   const Nest &nest = request.step.nest;
   const Target &target = request.target;
-  Blocking blocking = Blocking::of(nest, target);
-  std::vector<ItemDigit> digits = itemDigits(nest, blocking, target);
+  const std::optional<RegisterBlock> &given = request.step.block;
+  Blocking blocking = given ? Blocking(nest, *given, target) : bestBlockings(nest, target).front();
+  if (!std::isfinite(blocking.clocks))
+    refuse("the block does not fit the registers of ", target.name);
+  ItemOrder order(nest, blocking, target);
   int64_t items = 1;
-  for (const ItemDigit &digit : digits)
+  for (const ItemDigit &digit : order.digits)
     items *= digit.count;
 
   // A CPU thread takes several tasks, so that one that is held up does not hold up the rest.
@@ -207,18 +214,18 @@ Launch emitBlocks(const KernelRequest &request) {
   auto emitItem = [&](Index item) {
     item = item.knownIn({0, items - 1});
     Point origin(nest);
-    for (const ItemDigit &digit : digits) {
+    for (const ItemDigit &digit : order.digits) {
       origin[digit.axis] =
           origin[digit.axis] + item % digit.count * (digit.step * blocking.spanOf(digit.axis));
       item = item / digit.count;
     }
     k.derive(origin);
-    BlockEmitter(k, blocking).emitItem(origin);
+    BlockEmitter(k, blocking, order).emitItem(origin);
   };
 
   Index first = k.block * perBlock;
   if (target.isGpu()) {
-    ptx::awaitEarlierKernels(k);
+    k.awaitEarlierKernels();
     k.when(first + k.thread < items, [&] { emitItem(first + k.thread); });
   } else {
     k.loop(Index::min(Index(items) - first, perBlock), [&](Index item) { emitItem(first + item); });

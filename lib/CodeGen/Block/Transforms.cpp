@@ -160,7 +160,7 @@ void emitOnCpu(Kernel &k, TransformEmitter &emitter, const TransformSchedule &sc
 void emitOnGpu(Kernel &k, TransformEmitter &emitter, const TransformSchedule &schedule) {
   int64_t slots = schedule.tilesPerBlock, count = schedule.tiles.length();
   Index start = k.block * slots;
-  ptx::awaitEarlierKernels(k);
+  k.awaitEarlierKernels();
   if (schedule.isInRegisters)
     return k.when(start + k.thread < count, [&] {
       emitter.emitInRegisters(emitter.tileAt((start + k.thread).knownIn({0, count - 1})));

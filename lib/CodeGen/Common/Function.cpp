@@ -35,7 +35,7 @@ static Value addressOfArray(ImplicitLocOpBuilder &b, ModuleOp module, StringRef 
 }
 
 Kernel::Kernel(const KernelRequest &request, const Launch &launch, int64_t resident)
-    : Code(request.location, request.target), nest(request.step.nest), epilogue(request.epilogue) {
+    : Code(request.location, request.target), nest(request.step.nest), epilogue(request.epilogue), pairing(request.pairing) {
   if (target.isGpu())
     beginGpuFunction(request, launch, resident);
   else
@@ -74,6 +74,20 @@ void Kernel::beginGpuFunction(const KernelRequest &request, const Launch &launch
   thread = {*this, ptx::threadNumber(*this), {0, launch.threads - 1}};
   // The 128-byte swizzle repeats every 1024 bytes of address.
   local = addressOfArray(b, request.module, "shared_memory", 0, 1024, ptx::kSharedSpace);
+}
+
+/// The first of a pair admits the second only once all earlier work is done. The second then
+/// waits at its end, so that whoever waits for it has waited for both.
+void Kernel::awaitEarlierKernels() {
+  if (!target.overlapsLaunches())
+    return;
+  if (pairing != Pairing::First)
+    ptx::admitNextKernel(*this);
+  ptx::awaitPreviousKernel(*this);
+  if (pairing == Pairing::Second)
+    b.setInsertionPoint(b.getInsertionPoint()->getPrevNode());
+  if (pairing == Pairing::First)
+    ptx::admitNextKernel(*this);
 }
 
 } // namespace conv

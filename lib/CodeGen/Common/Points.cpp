@@ -58,7 +58,7 @@ Task Kernel::taskOf(const Tiling &tiling, Index number) {
   };
   // Tasks that run together share a tile of the longer side, which is thus read from memory once.
   // Phases go last, since their work differs and must be dealt out evenly.
-  size_t shorter = tiling.rows.length() < tiling.columns.length() ? 0 : 1;
+  size_t shorter = tiling.shorterInput();
   task.tile.at(shorter) = take(tiling.sideOf(shorter).tiles());
   takeAxes(Role::Batch);
   task.tile.at(1 - shorter) = take(tiling.sideOf(1 - shorter).tiles());

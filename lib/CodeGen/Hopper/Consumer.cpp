@@ -3,41 +3,52 @@
 
 namespace conv::hopper {
 
-/// The bytes from an operand's start to position `along` of its side, a multiple of 64.
-static int64_t sideOffset(const HopperOperand &operand, int64_t along) {
-  return operand.liesAlongSide ? along / operand.lineLength * operand.panelBytes()
-                               : along * operand.lineBytes();
+/// The bytes from one line's worth of an input's side to the next.
+static int64_t panelPitch(const HopperSchedule &schedule, size_t input) {
+  const HopperOperand &operand = schedule.operands.at(input);
+  Slide slide = schedule.slideOf(input);
+  return slide.isAlongSide ? slide.shift * operand.lineBytes() : operand.panelBytes();
 }
 
-/// The 16 positions of the reduction from `deep` on, `offset` bytes into the operand.
-static ptx::SharedMatrix matrixAt(const HopperOperand &operand, Index stage, int64_t offset,
-                                  int64_t deep) {
+/// The bytes from an input's start to position `along` of its side, a multiple of 64.
+static int64_t sideOffset(const HopperSchedule &schedule, size_t input, int64_t along) {
+  const HopperOperand &operand = schedule.operands.at(input);
+  if (!operand.liesAlongSide)
+    return along * operand.lineBytes();
+  int64_t line = along / operand.lineLength, taps = schedule.slideOf(input).taps;
+  return line / taps * operand.panelBytes() + line % taps * panelPitch(schedule, input);
+}
+
+/// The 16 positions of the reduction from `deep` on, of one tap, from `along` on.
+static ptx::SharedMatrix matrixAt(const HopperSchedule &schedule, size_t input, Index start,
+                                  int64_t tap, int64_t deep, int64_t along) {
+  const HopperOperand &operand = schedule.operands.at(input);
+  int64_t offset = sideOffset(schedule, input, along);
+  offset += operand.copies > 1 ? tap * operand.panels * operand.panelBytes()
+                               : schedule.slideOf(input).firstLineOf(tap) * operand.lineBytes();
   offset += operand.liesAlongSide
                 ? deep * operand.lineBytes()
                 : deep / operand.lineLength * operand.panelBytes() + deep % operand.lineLength * 2;
-  return {stage, operand.offset + offset, operand.lineBytes(), operand.panelBytes(),
-          operand.liesAlongSide};
+  return {start, offset, operand.lineBytes(), panelPitch(schedule, input), operand.liesAlongSide};
 }
 
 /// Starts the multiplies of one stage, on each slab of 64 rows that this warpgroup owns.
-static void multiplyStage(const Pipeline &pipeline, Index stage, Index consumer,
+static void multiplyStage(const Pipeline &pipeline, Index step, Index stage, Index consumer,
                           llvm::MutableArrayRef<Value> slabs) {
   Kernel &k = pipeline.k;
   const HopperSchedule &schedule = pipeline.schedule;
-  const auto &[a, b] = schedule.operands;
-  Index start = ptx::sharedAddress(k, k.local) + stage * schedule.stageBytes;
-  Index ownRows = start + consumer * sideOffset(a, std::ssize(slabs) * kWgmmaRows);
+  Index shared = ptx::sharedAddress(k, k.local);
+  Index rows = shared + pipeline.offsetOf(0, step, stage) +
+               consumer * sideOffset(schedule, 0, std::ssize(slabs) * kWgmmaRows);
+  Index columns = shared + pipeline.offsetOf(1, step, stage);
 
   ptx::beginMultiplies(k);
-  for (int64_t tap = 0; tap < schedule.taps(); ++tap) {
-    int64_t shift = schedule.slide ? schedule.slide->firstLineOf(tap) * a.lineBytes() : 0;
+  for (int64_t tap = 0; tap < schedule.taps(); ++tap)
     for (int64_t deep = 0; deep < schedule.reduction.size; deep += kWgmmaDepth)
       for (int64_t slab = 0; slab < std::ssize(slabs); ++slab)
-        slabs[slab] = ptx::multiplyAsync(
-            k, k.nest.inputs[0].type,
-            matrixAt(a, ownRows, shift + sideOffset(a, slab * kWgmmaRows), deep),
-            matrixAt(b, start, tap * b.panels * b.panelBytes(), deep), slabs[slab]);
-  }
+        slabs[slab] = ptx::multiplyAsync(k, k.nest.inputs[0].type,
+                                         matrixAt(schedule, 0, rows, tap, deep, slab * kWgmmaRows),
+                                         matrixAt(schedule, 1, columns, tap, deep, 0), slabs[slab]);
   ptx::commitMultiplies(k);
 }
 
@@ -55,7 +66,7 @@ void consume(const Pipeline &pipeline, Index consumer) {
   const HopperSchedule &schedule = pipeline.schedule;
   int64_t slabs = schedule.rows.size / kWgmmaRows / schedule.consumers;
 
-  pipeline.forEachTask({0, 0}, [&](const Task &task, const Slot &first) {
+  pipeline.forEachTask({0, 0}, [&](const Task &task, const Slot &first, Condition) {
     Values start = pipeline.carry(first);
     for (int64_t slab = 0; slab < slabs; ++slab)
       start.push_back(ptx::zeroAccumulator(k, schedule.columns.size));
@@ -64,7 +75,7 @@ void consume(const Pipeline &pipeline, Index consumer) {
     Values end = k.loop(task.firstStep, task.endStep, 1, start, [&](Index step, Values state) {
       Slot slot = pipeline.carried(state);
       ptx::awaitBarrier(k, pipeline.fullBarrier(slot.stage), slot.parity);
-      multiplyStage(pipeline, slot.stage, consumer, llvm::MutableArrayRef(state).drop_front(2));
+      multiplyStage(pipeline, step, slot.stage, consumer, llvm::MutableArrayRef(state).drop_front(2));
       ptx::awaitMultiplies(k, 1);
       releasePrevious(pipeline, slot, task.firstStep < step);
       llvm::copy(pipeline.carry(pipeline.next(slot)), state.begin());

@@ -16,16 +16,15 @@ static void setUp(const hopper::Pipeline &pipeline) {
     ptx::publishBarriers(k);
   });
   ptx::syncBlock(k);
-  ptx::awaitEarlierKernels(k);
+  k.awaitEarlierKernels();
 }
 
 Launch emitHopperContraction(const KernelRequest &request, const Tile &tile) {
-  std::optional<HopperSchedule> fitted = HopperSchedule::of(request.step.nest, tile);
+  std::optional<HopperSchedule> fitted = HopperSchedule::of(request.step.nest, tile, request.target);
   if (!fitted)
     refuse("TMA cannot load these views in this tile, or the tile does not fit");
   const HopperSchedule &schedule = *fitted;
-  Launch launch{.blocks = std::min(schedule.tasks(request.step.nest),
-                                   request.target.computeUnits * tile.resident),
+  Launch launch{.blocks = schedule.blocks(request.step.nest),
                 .threads = schedule.threads(),
                 .localBytes = schedule.sharedBytes(),
                 .maps = {schedule.operands[0].load.map, schedule.operands[1].load.map}};

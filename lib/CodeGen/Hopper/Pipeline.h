@@ -22,6 +22,12 @@ struct Pipeline {
   }
   Value emptyBarrier(Index stage) const { return k.advance(fullBarrier(stage), 8); }
 
+  /// Where the part of `input` for `step` lies, when that step is in `stage`.
+  Index offsetOf(size_t input, Index step, Index stage) const {
+    const HopperOperand &operand = schedule.operands.at(input);
+    return (operand.isKept ? step : stage) * operand.stepBytes() + operand.offset;
+  }
+
   Slot next(const Slot &slot) const {
     Condition wraps = slot.stage == schedule.stages - 1;
     Index stage = Index::select(wraps, 0, slot.stage + 1);
@@ -34,12 +40,12 @@ struct Pipeline {
     return {{k, state[0], {0, schedule.stages - 1}}, {k, state[1], {0, 1}}};
   }
 
-  /// Runs `body` on each task of this block, from slot to slot.
+  /// Runs `body` on each task of this block, from slot to slot, and tells it which is the first.
   void forEachTask(const Slot &first,
-                   llvm::function_ref<Slot(const Task &, const Slot &)> body) const {
+                   llvm::function_ref<Slot(const Task &, const Slot &, Condition)> body) const {
     k.loop(k.block, schedule.tasks(k.nest), blocks, carry(first),
            [&](Index number, const Values &state) {
-             return carry(body(k.taskOf(schedule, number), carried(state)));
+             return carry(body(k.taskOf(schedule, number), carried(state), number < blocks));
            });
   }
 };

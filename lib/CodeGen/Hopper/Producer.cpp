@@ -44,30 +44,41 @@ static void loadOperand(const Pipeline &pipeline, size_t input, const Task &task
                             alongSide ? operand.panels : boxes);
         point = boxAt(point, schedule.reduction, step, alongSide ? box : panel,
                       alongSide ? boxes : operand.panels);
-        if (schedule.slide)
+        if (schedule.slide && !schedule.slide->isAlongSide)
           point[schedule.slide->axis] = copy;
-        int64_t offset = operand.offset + (copy * operand.panels + panel) * operand.panelBytes() +
+        int64_t offset = (copy * operand.panels + panel) * operand.panelBytes() +
                          box * operand.boxLines * operand.lineBytes();
-        Value destination = k.advance(k.local, stage * schedule.stageBytes + offset);
+        Value destination = k.advance(k.local, pipeline.offsetOf(input, step, stage) + offset);
         loadBox(k, operand, point, destination, k.tensorMaps[input], pipeline.fullBarrier(stage));
       }
 }
 
-void produce(const Pipeline &pipeline) {
+/// A kept input is loaded in the block's first task only.
+static void fillStage(const Pipeline &pipeline, const Task &task, Condition isFirstTask, Index step,
+                      const Slot &slot) {
   Kernel &k = pipeline.k;
+  Index bytes = 0;
+  std::array<Condition, 2> isLoaded;
+  for (auto [operand, wanted] : llvm::zip(pipeline.schedule.operands, isLoaded)) {
+    wanted = operand.isKept ? isFirstTask : Condition();
+    bytes = bytes + Index::select(wanted, operand.loadedLines() * operand.lineBytes(), 0);
+  }
+  ptx::awaitBarrier(k, pipeline.emptyBarrier(slot.stage), slot.parity);
+  ptx::arriveExpecting(k, pipeline.fullBarrier(slot.stage), bytes);
+  for (size_t input : {0, 1})
+    k.when(isLoaded.at(input), [&] { loadOperand(pipeline, input, task, step, slot.stage); });
+}
+
+void produce(const Pipeline &pipeline) {
   // Starting on the other parity makes the first lap find every stage empty.
-  pipeline.forEachTask({0, 1}, [&](const Task &task, const Slot &first) {
-    return pipeline.carried(k.loop(task.firstStep, task.endStep, 1, pipeline.carry(first),
-                                   [&](Index step, const Values &state) {
-                                     Slot slot = pipeline.carried(state);
-                                     ptx::awaitBarrier(k, pipeline.emptyBarrier(slot.stage),
-                                                       slot.parity);
-                                     ptx::arriveExpecting(k, pipeline.fullBarrier(slot.stage),
-                                                          pipeline.schedule.loadedBytes());
-                                     for (size_t input : {0, 1})
-                                       loadOperand(pipeline, input, task, step, slot.stage);
-                                     return pipeline.carry(pipeline.next(slot));
-                                   }));
+  pipeline.forEachTask({0, 1}, [&](const Task &task, const Slot &first, Condition isFirstTask) {
+    auto fill = [&](Index step, const Values &state) {
+      Slot slot = pipeline.carried(state);
+      fillStage(pipeline, task, isFirstTask, step, slot);
+      return pipeline.carry(pipeline.next(slot));
+    };
+    return pipeline.carried(
+        pipeline.k.loop(task.firstStep, task.endStep, 1, pipeline.carry(first), fill));
   });
 }
 

@@ -36,10 +36,11 @@ Index uniform(Code &code, Index value) {
   return {code, shared, value.range()};
 }
 
-void awaitEarlierKernels(Code &code) {
-  if (!code.target.overlapsLaunches())
-    return;
+void admitNextKernel(Code &code) {
   NVVM::GriddepcontrolOp::create(code.b, NVVM::GridDepActionKind::launch_dependents);
+}
+
+void awaitPreviousKernel(Code &code) {
   NVVM::GriddepcontrolOp::create(code.b, NVVM::GridDepActionKind::wait);
 }
 

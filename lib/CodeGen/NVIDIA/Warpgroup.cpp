@@ -17,8 +17,8 @@ void arrive(Code &code, Value barrier) {
   NVVM::MBarrierArriveOp::create(code.b, Type(), barrier, Value());
 }
 
-void arriveExpecting(Code &code, Value barrier, int64_t bytes) {
-  NVVM::MBarrierArriveExpectTxOp::create(code.b, Type(), barrier, code.integer(bytes, 32),
+void arriveExpecting(Code &code, Value barrier, Index bytes) {
+  NVVM::MBarrierArriveExpectTxOp::create(code.b, Type(), barrier, bytes.get(code, 32),
                                          NVVM::MemScopeKind::CTA, /*relaxed=*/false, Value());
 }
 

@@ -25,7 +25,7 @@ public:
         laneColumns(warpExtent[1] / fragment.columns * fragment.laneRuns * fragment.run) {}
 
   void emit() {
-    ptx::awaitEarlierKernels(k);
+    k.awaitEarlierKernels();
     deposit(fetch(task.firstStep), 0);
     ptx::syncBlock(k);
     Values zeros(laneRows * laneColumns, k.zero(k.typeOf(k.nest.sumType())));

@@ -54,9 +54,12 @@ NestOp buildStep(ImplicitLocOpBuilder &b, const Step &step, ArrayRef<Place> plac
                                kFactorNames.at(static_cast<size_t>(transform->factor)));
   if (inputs.size() == 1)
     return ReduceOp::create(b, inputs, output, extras, axesOf(b, nest));
-  if (!step.tile)
-    return StencilOp::create(b, inputs, output, extras, axesOf(b, nest));
-  const Tile &tile = *step.tile;
+  if (const std::optional<RegisterBlock> &block = step.block)
+    return StencilOp::create(
+        b, inputs, output, extras, axesOf(b, nest),
+        BlockAttr::get(b.getContext(), b.getDenseI64ArrayAttr(block->sizes),
+                       block->laneAxis ? static_cast<int64_t>(block->laneAxis->index) : -1));
+  Tile tile = step.tile.value_or(Tile());
   return ContractOp::create(
       b, inputs, output, extras, axesOf(b, nest),
       TileAttr::get(b.getContext(), kEngineNames.at(static_cast<size_t>(tile.engine)), tile.rows,

@@ -41,7 +41,7 @@ static LogicalResult verifyNest(NestOp op, size_t inputs) {
 
 void conv::kernel::KernelDialect::initialize() {
   addTypes<ViewType>();
-  addAttributes<AxisAttr, TileAttr, TensorMapAttr>();
+  addAttributes<AxisAttr, TileAttr, BlockAttr, TensorMapAttr>();
   addOperations<ViewOp, ContractOp, StencilOp, ReduceOp, TransformOp, RepeatOp, ScratchOp,
                 CallAsmOp, YieldOp, LaunchOp, BinaryOp>();
 }

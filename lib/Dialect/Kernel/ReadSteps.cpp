@@ -78,6 +78,16 @@ static void checkDerivations(const Nest &nest) {
   }
 }
 
+static RegisterBlock readBlock(BlockAttr attribute, size_t axes) {
+  RegisterBlock block{attribute.getSizes().asArrayRef().vec()};
+  if (attribute.getLanes() >= 0)
+    block.laneAxis = AxisId{static_cast<size_t>(attribute.getLanes())};
+  if (block.sizes.size() != axes || block.laneAxis >= AxisId{axes} ||
+      llvm::any_of(block.sizes, [](int64_t size) { return size < 1; }))
+    refuse("the block needs a positive size for each of ", axes, " axes, and lanes along one");
+  return block;
+}
+
 Step readStep(NestOp op, SmallVectorImpl<Value> &buffers) {
   Step step;
   Nest &nest = step.nest;
@@ -100,6 +110,8 @@ Step readStep(NestOp op, SmallVectorImpl<Value> &buffers) {
                       enumOf<Factor>(transform.getFactor(), kFactorNames)};
     step.transform->check(nest);
   }
+  if (auto stencil = dyn_cast<StencilOp>(*op))
+    step.block = readBlock(stencil.getBlock(), axes);
   if (auto contract = dyn_cast<ContractOp>(*op)) {
     for (Role role : {Role::Row, Role::Column, Role::Reduction})
       if (nest.axesOf(role).empty())

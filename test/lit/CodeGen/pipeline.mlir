@@ -1,5 +1,5 @@
 // RUN: conv-opt %s --conv-pipeline="target=sm_90a" | conv-opt | FileCheck %s
-// RUN: conv-opt %s --conv-select-algorithm --convert-conv-to-kernel | conv-opt --convert-kernel-to-target=emit=ir | FileCheck %s --check-prefix=IR
+// RUN: conv-opt %s --conv-select-algorithm=solver=ImplicitGemm --convert-conv-to-kernel | conv-opt --convert-kernel-to-target=emit=ir | FileCheck %s --check-prefix=IR
 // RUN: not conv-opt %s --convert-conv-to-kernel 2>&1 | FileCheck %s --check-prefix=ORDER
 // RUN: not conv-opt %s --conv-pipeline="target=gfx906" 2>&1 | FileCheck %s --check-prefix=AMD
 

@@ -47,6 +47,14 @@ def Kernel_TileAttr : AttrDef<Kernel_Dialect, "Tile"> {
   let assemblyFormat = "`<` struct(params) `>`";
 }
 
+def Kernel_BlockAttr : AttrDef<Kernel_Dialect, "Block"> {
+  let mnemonic = "block";
+  let summary = "The schedule of a stencil; see conv/Plan/Plan.h";
+  let parameters = (ins "::mlir::DenseI64ArrayAttr":$sizes,
+                        DefaultValuedParameter<"int64_t", "-1">:$lanes);
+  let assemblyFormat = "`<` struct(params) `>`";
+}
+
 def Kernel_TensorMapAttr : AttrDef<Kernel_Dialect, "TensorMap"> {
   let mnemonic = "tensor_map";
   let summary = "A TMA descriptor but for its address; see conv/Runtime/Executable.h";
@@ -104,7 +112,7 @@ def Kernel_ContractOp : Kernel_NestOp<"contract", 2, (ins Kernel_TileAttr:$tile)
   let summary = "A matrix product in tiles, whose rows, columns and depth are groups of axes";
 }
 
-def Kernel_StencilOp : Kernel_NestOp<"stencil", 2> {
+def Kernel_StencilOp : Kernel_NestOp<"stencil", 2, (ins Kernel_BlockAttr:$block), "`block` $block "> {
   let summary = "Sums of products in blocks of registers, which reuse a patch across taps";
 }
 

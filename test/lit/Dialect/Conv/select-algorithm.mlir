@@ -16,7 +16,7 @@
 func.func @layers(%x: !x, %w: !w) {
   // CHECK: solver "ImplicitGemmWgmma" config
   %free = conv.forward %x, %w layouts [nhwc, khwc, nhwc] padding same : (!x, !w) -> !x
-  // CHECK: solver "DirectStencil" config "blocks
+  // CHECK: solver "DirectStencil" config "{{[0-9x]+}}
   %named = conv.forward %x, %w layouts [nhwc, khwc, nhwc] padding same solver "DirectStencil" config "gone"
       : (!x, !w) -> !x
   return

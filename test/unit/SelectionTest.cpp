@@ -1,0 +1,89 @@
+#include "Support.h"
+#include "conv/Solvers/Selection.h"
+
+namespace conv {
+
+static Target targetUnder(std::string_view name, std::string_view switches) {
+  Target target = Target::parse(name);
+  target.switches = Switches::parse(switches);
+  return target;
+}
+
+static Choice chosenFor(std::string_view line, std::string_view target,
+                        const Preferences &preferences = {}, std::string_view switches = "") {
+  return select({problemOfLine(line), targetUnder(target, switches)}, preferences);
+}
+
+TEST(Selection, DepthwiseGoesToTheStencil) {
+  EXPECT_EQ(chosenFor("conv -c 96 -k 96 -g 96 -F 1", "sm_80").solver->name, "DirectStencil");
+}
+
+TEST(Selection, DeepF32LayersGoThroughSpectra) {
+  EXPECT_EQ(chosenFor("conv -n 32 -c 512 -H 28 -W 28 -k 512 -p 1 -q 1 -F 1", "sm_90a").solver->name,
+            "Winograd");
+  EXPECT_EQ(chosenFor("conv -n 128 -c 64 -H 27 -W 27 -k 192 -y 5 -x 5 -p 2 -q 2 -F 1", "sm_90a")
+                .solver->algorithm,
+            Algorithm::FFT);
+}
+
+TEST(Selection, AWorkspaceLimitIsKept) {
+  constexpr std::string_view kLine = "convfp16 -n 32 -c 64 -k 64 -F 1";
+  EXPECT_GT(chosenFor(kLine, "sm_90a").candidate.workspaceBytes, 0);
+  EXPECT_EQ(chosenFor(kLine, "sm_90a", {.workspaceLimit = 0}).candidate.workspaceBytes, 0);
+}
+
+TEST(Selection, EveryPlanFitsTheWorkspaceThatItReports) {
+  for (const char *line : {"convfp16 -n 64 -c 24 -k 40", "convint8 -c 8 -y 1 -x 1 -u 2 -v 2",
+                           "conv -n 16 -c 48 -H 7 -W 7 -k 16 -y 5 -x 5 -p 2 -q 2"})
+    for (const Call &call : callsOf(line))
+      for (const Verdict &verdict : explain({call.problem, Target::parse("sm_90a")}, {}))
+        for (const Candidate &candidate : verdict.candidates) {
+          int64_t used = candidate.plan().workspaceBytes;
+          ASSERT_TRUE(verdict.solver->isMiopens() ? used <= candidate.workspaceBytes
+                                                  : used == candidate.workspaceBytes)
+              << line << ": " << verdict.solver->name << ' ' << candidate.config;
+        }
+}
+
+TEST(Selection, WinogradFastLeavesTheRestOutUnderBothPolicies) {
+  Problem problem = problemOfLine("conv -c 32 -k 32 -p 1 -q 1 -F 1");
+  for (Policy policy : {Policy::Auto, Policy::Miopen}) {
+    std::vector<Verdict> verdicts = explain({problem, Target::parse("gfx906")}, {policy});
+    EXPECT_EQ(combinedWorkspace(verdicts), 0);
+    for (const Verdict &verdict : verdicts)
+      EXPECT_EQ(verdict.exclusion.starts_with("winograd-fast"),
+                verdict.applies() && !verdict.solver->name.starts_with("ConvBinWinograd"));
+  }
+  EXPECT_FALSE(isWinogradFast({problem, targetUnder("gfx906", "MIOPEN_DEBUG_AMD_WINOGRAD_3X3=0")}));
+  EXPECT_FALSE(isWinogradFast({problemOfLine("conv -c 32 -k 14 -p 1 -q 1 -F 1"), Target::parse("gfx906")}));
+}
+
+TEST(Switches, LeaveAnAlgorithmOutOnlyForTheirExactWords) {
+  auto competes = [](std::string_view value) {
+    return judge(solverNamed("GemmFwdRest"),
+                 {problemOfLine("conv -F 1"),
+                  targetUnder("gfx906", concat("MIOPEN_DEBUG_CONV_GEMM=", value))},
+                 {})
+        .exclusion.empty();
+  };
+  for (const char *off : {"0", "no", "false", "disable", "disabled"})
+    EXPECT_FALSE(competes(off)) << off;
+  for (const char *neither : {"", "1", "OFF", "00", "No"})
+    EXPECT_TRUE(competes(neither)) << neither;
+  EXPECT_TRUE(refuses([] { Switches::parse("MIOPEN_GEMM=0"); }, "the switches are"));
+}
+
+TEST(Switches, ChooseTheAssemblyFileAndItsMetadata) {
+  auto callUnder = [](std::string_view switches) {
+    return chosenFor("convfp16 -c 64 -F 1", "gfx906", {.solver = "ConvBinWinogradRxS"}, switches)
+        .candidate.plan()
+        .call.value_or(AssemblyCall());
+  };
+  EXPECT_EQ(callUnder("").file, "Conv_Winograd_v14_3_3_fp16dot_stride1.s");
+  EXPECT_EQ(callUnder("MIOPEN_DEBUG_SRAM_EDC_DISABLED=1").file,
+            "Conv_Winograd_v13_3_12_fp16dot_stride1.s");
+  EXPECT_EQ(callUnder("").metadataVersion, 5);
+  EXPECT_EQ(callUnder("MIOPEN_DEBUG_AMD_ROCM_METADATA_ENFORCE=0x1").metadataVersion, 4);
+}
+
+} // namespace conv
