@@ -79,8 +79,8 @@ static void replaceByLaunch(kernel::NestOp op, ModuleOp kernels, const Target &t
            buffers.size());
   // The name holds nothing that a user wrote, since it ends up in assembly.
   std::string name = concat(op->getName().stripDialect().str(), "_", number);
-  Launch launch =
-      emitKernel({kernels, op.getLoc(), name, target, step, buffers.size(), op.getEpilogue(), pairing});
+  Launch launch = emitKernel(
+      {kernels, op.getLoc(), name, target, step, buffers.size(), op.getEpilogue(), pairing});
   launch.kernel = name;
   ImplicitLocOpBuilder b(op.getLoc(), op);
   kernel::buildLaunch(b, launch, buffers);
@@ -141,7 +141,8 @@ private:
     OpBuilder b = OpBuilder::atBlockEnd(module.getBody());
     auto kernels = ModuleOp::create(b, module.getLoc());
     for (auto [number, op, pairing] : llvm::enumerate(ops, pairUp(ops)))
-      if (failed(reportErrors(op.getLoc(), [&] { replaceByLaunch(op, kernels, target, number, pairing); })))
+      if (failed(reportErrors(op.getLoc(),
+                              [&] { replaceByLaunch(op, kernels, target, number, pairing); })))
         return failure();
     if (emit == "ir")
       return success();

@@ -155,7 +155,8 @@ void Staging::foldStrides() {
     for (size_t axis = phases.size(); axis-- > 0;) {
       const Window &window = problem.conv.windows[axis];
       AxisId phase = nest.addAxis("phase" + std::to_string(axis), Role::Batch, phases[axis]);
-      original[axis + 2] = original[axis + 2] * window.stride + phase - (isFilter ? 0 : window.padLow);
+      original[axis + 2] =
+          original[axis + 2] * window.stride + phase - (isFilter ? 0 : window.padLow);
       within[1] = within[1] + phase * extents[1];
       extents[1] *= phases[axis];
     }

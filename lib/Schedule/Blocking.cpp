@@ -55,18 +55,22 @@ public:
       return HUGE_VAL;
     double warps = std::ceil(items / 32 / target.computeUnits);
     double issues = steps * step.issues + finish.issues;
-    double busy = warps * std::max(issues / 3, steps * step.lines + finish.lines);
+    double busy = warps * std::max(issues / kIssuesPerClock,
+                                   kClocksPerLine * (steps * step.lines + finish.lines));
     double waiting = std::ceil(warps / std::min(2048 / registers, 48.0)) *
-                     ((steps + 1) * kLoadLatency + 2 * issues);
+                     ((steps + 1) * kLoadLatency + kClocksPerIssue * issues);
     return std::hypot(busy, waiting);
   }
 
 private:
-  static constexpr double kIssuesPerStep = 20, kIssuesPerItem = 40, kLoadLatency = 600;
+  static constexpr double kIssuesPerStep = 20, kIssuesPerItem = 33, kIssuesPerAccess = 2.3;
+  /// Of a multiprocessor, and then of a warp that has it to itself.
+  static constexpr double kIssuesPerClock = 4.5, kClocksPerIssue = 2.7;
+  static constexpr double kLoadLatency = 260, kClocksPerLine = 0.71, kLinesPerSector = 0.7;
 
   struct Work {
     double issues = 0, accesses = 0, elements = 0;
-    /// The cache lines that a warp touches, at about one a clock.
+    /// The cache lines that a warp touches.
     double lines = 0;
   };
 
@@ -84,7 +88,8 @@ private:
   }
 
   /// The pieces of memory, of `unit` bytes, that one access of a warp touches.
-  double piecesPerWarp(const View &view, const Blocking &blocking, double accessBytes, double unit) const {
+  double piecesPerWarp(const View &view, const Blocking &blocking, double accessBytes,
+                       double unit) const {
     double lanes = 32, pieces = 1, pieceBytes = accessBytes;
     for (AxisId axis : fastestFirst) {
       double count = std::min<double>(lanes, ceilDiv(nest[axis].extent, blocking.sizeOf(axis)));
@@ -108,11 +113,12 @@ private:
     work.elements += elements;
     work.accesses += count;
     if (target.isGpu()) {
-      work.issues += 3.5 * count + conversions * elements;
+      work.issues += kIssuesPerAccess * count + conversions * elements;
       // Loads come from the first-level cache in lines, but stores go through it in sectors.
       double bytes = vector.width * bytesOf(view.type);
-      work.lines += count * (&view == &nest.output ? 0.7 * piecesPerWarp(view, blocking, bytes, 32)
-                                                   : piecesPerWarp(view, blocking, bytes, 128));
+      work.lines += count * (&view == &nest.output
+                                 ? kLinesPerSector * piecesPerWarp(view, blocking, bytes, 32)
+                                 : piecesPerWarp(view, blocking, bytes, 128));
       return;
     }
     int64_t stride = blocking.laneAxis ? view.strideOf(*blocking.laneAxis) : 0;
@@ -165,7 +171,8 @@ Blocking::Blocking(const Nest &nest, RegisterBlock block, const Target &target)
 
 /// A patch pays only once its pixels and its taps have both grown, which no single move finds.
 /// So some climbs start with a patch along the innermost window, and along the next too.
-static void addPatchStarts(const Nest &nest, std::vector<RegisterBlock> &starts, RegisterBlock start) {
+static void addPatchStarts(const Nest &nest, std::vector<RegisterBlock> &starts,
+                           RegisterBlock start) {
   for (const View &input : nest.inputs)
     for (const Dimension &dim : std::views::reverse(input.dims)) {
       auto sums = [&](auto term) { return nest[term.first].role == Role::Reduction; };

@@ -186,7 +186,8 @@ static bool allotResources(const Nest &nest, HopperSchedule &schedule) {
   return true;
 }
 
-std::optional<HopperSchedule> HopperSchedule::of(const Nest &nest, const Tile &tile, const Target &target) {
+std::optional<HopperSchedule> HopperSchedule::of(const Nest &nest, const Tile &tile,
+                                                 const Target &target) {
   HopperSchedule plain;
   plain.slots = tile.resident * target.computeUnits;
   plain.resident = tile.resident;

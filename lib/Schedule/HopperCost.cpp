@@ -5,48 +5,64 @@
 
 namespace conv {
 
-/// The clocks of one step on the tensor cores. Narrow tiles wait for shared memory instead.
+/// The clocks of one step on the tensor cores. Narrow tiles wait for shared memory instead, which
+/// they share with TMA's writes.
 static double multiplyClocks(const HopperSchedule &schedule) {
-  double columns = schedule.columns.size;
+  constexpr double kClocksPerSharedRead = 0.89, kClocksPerSharedWrite = 0.46;
+  double columns = schedule.columns.size, written = 0;
   double instructions = static_cast<double>(schedule.rows.size) / kWgmmaRows * schedule.taps() *
                         schedule.reduction.size / kWgmmaDepth;
-  return instructions * std::max(columns / 2, 1.15 * (16 + columns / 4));
+  for (const HopperOperand &operand : schedule.operands)
+    written += operand.isKept ? 0 : operand.loadedLines() * operand.lineBytes() / 128.0;
+  return std::max(instructions * columns / 2,
+                  instructions * kClocksPerSharedRead * (16 + columns / 4) +
+                      written * kClocksPerSharedWrite);
 }
 
 static double loadClocks(const HopperSchedule &schedule) {
-  constexpr double kBytesPerClock = 40, kClocksPerLine = 2, kClocksPerBox = 30;
+  constexpr double kLoadedBytesPerClock = 74, kClocksPerLine = 1.74, kClocksPerBox = 85;
+  constexpr double kStraddlingSlowdown = 2.95;
   double streaming = 0, issuing = 0;
   for (const HopperOperand &operand : schedule.operands) {
     if (operand.isKept)
       continue;
-    streaming +=
-        operand.loadedLines() * std::max(operand.lineBytes() / kBytesPerClock, kClocksPerLine);
+    bool straddlesSectors = std::ranges::any_of(operand.load.map.strides,
+                                                [](int64_t bytes) { return bytes % 32 != 0; });
+    streaming += operand.loadedLines() * (straddlesSectors ? kStraddlingSlowdown : 1) *
+                 std::max(operand.lineBytes() / kLoadedBytesPerClock, kClocksPerLine);
     issuing += kClocksPerBox * operand.loadedLines() / operand.boxLines;
   }
   return std::max(streaming, issuing);
 }
 
 static double storeClocks(const HopperSchedule &schedule, const Nest &nest) {
-  constexpr double kBytesPerClock = 40, kClocksPerTile = 400;
-  double sums = static_cast<double>(schedule.rows.size) * schedule.columns.size;
-  int64_t width = runWidth(nest, nest.output, schedule.columns, schedule.stagesOutput ? 8 : 2);
-  double perSum = std::max(bytesOf(nest.output.type) / kBytesPerClock, 0.15 / width);
-  bool fillsSectors = schedule.stagesOutput || bytesOf(nest.output.type) == 4;
-  return kClocksPerTile + sums * perSum * (fillsSectors ? 1 : 2);
+  constexpr double kStoredBytesPerClock = 23.6, kClocksPerTile = 96, kClocksPerStore = 0.17;
+  constexpr double kClocksPerUnstagedSum = 0.175, kNarrowSlowdown = 1.7, kScatterSlowdown = 3;
+  const View &output = nest.output;
+  int64_t width = runWidth(nest, output, schedule.columns, schedule.stagesOutput ? 8 : 2);
+  double perSum = std::max(bytesOf(output.type) / kStoredBytesPerClock, kClocksPerStore / width);
+  if (bytesOf(output.type) == 2 && !schedule.stagesOutput)
+    perSum = std::max(perSum, kClocksPerUnstagedSum);
+  if (bytesOf(output.type) == 2 && width < 8)
+    perSum *= kNarrowSlowdown;
+  if (output.strideOf(schedule.columns.inner()) != 1 && output.strideOf(schedule.rows.inner()) != 1)
+    perSum *= kScatterSlowdown;
+  return kClocksPerTile + schedule.rows.size * schedule.columns.size * perSum;
 }
 
 double HopperSchedule::clocks(const Nest &nest, const Target &target) const {
-  constexpr double kLoadLatency = 1200, kClocksPerStep = 40;
+  constexpr double kFirstLoadClocks = 810, kRingClocks = 1650, kClocksPerStep = 23;
+  constexpr double kStepNorm = 4.2, kPairNorm = 1.05;
   double perUnit = ceilDiv(tasks(nest), target.computeUnits);
   double together = std::min<double>(perUnit, resident);
-  double multiplying = multiplyClocks(*this) + kClocksPerStep / together;
-  double waiting = kLoadLatency / ((stages - 1) * together);
-  double step = std::pow(
-      std::pow(multiplying, 6) + std::pow(loadClocks(*this), 6) + std::pow(waiting, 6), 1.0 / 6);
-  double main = stepsPerTask(nest) * step, store = storeClocks(*this, nest);
+  double step = overlapped({multiplyClocks(*this) + kClocksPerStep / together, loadClocks(*this),
+                            kRingClocks / ((stages - 1) * together)},
+                           kStepNorm);
+  double store = storeClocks(*this, nest);
   // A second block multiplies while the first stores.
-  double task = together > 1 ? std::hypot(main, store) : main + store;
-  return kLoadLatency + perUnit * task + (together > 1 ? store : 0);
+  double task = overlapped({stepsPerTask(nest) * step, store}, together > 1 ? kPairNorm : 1);
+  double longestTask = ceilDiv(reduction.tiles(), nest.volumeOf(Role::Split)) * step + store;
+  return kFirstLoadClocks + std::max(perUnit * task, longestTask);
 }
 
 } // namespace conv

@@ -68,21 +68,24 @@ int64_t SimtSchedule::resident() const {
 }
 
 double SimtSchedule::clocks(const Nest &nest, const Target &target) const {
-  constexpr double kIssuesPerClock = 100, kIssuesPerLoad = 12, kIssuesPerStep = 60;
-  constexpr double kSharedBytesPerClock = 128, kLoadLatency = 700, kIssuesPerStore = 14;
+  constexpr double kIssuesPerClock = 94, kIssuesPerLoad = 11, kIssuesPerStep = 28;
+  constexpr double kSharedBytesPerClock = 312, kLoadLatency = 860, kIssuesPerStore = 41;
+  constexpr double kFmaShare = 0.91, kMmaShare = 0.88, kClocksPerTask = 117, kNarrowSlowdown = 1.7;
   double products = static_cast<double>(rows.size) * columns.size * reduction.size;
   double issues =
       threads() *
       (kIssuesPerStep + kIssuesPerLoad * (loadsPerThread(*this, 0) + loadsPerThread(*this, 1)));
   double sharedBytes = (rows.size * (warpColumns + 1) + columns.size * (warpRows + 1)) *
                        reduction.size * bytesOf(sharedType);
-  double rate = engine == Engine::Fma ? 0.9 * target.fmaPerClock
-                                      : 1.2 * target.matrixFmaPerClock / bytesOf(sharedType);
+  double rate = engine == Engine::Fma ? kFmaShare * target.fmaPerClock
+                                      : kMmaShare * target.matrixFmaPerClock / bytesOf(sharedType);
   double step = products / rate + issues / kIssuesPerClock + sharedBytes / kSharedBytesPerClock;
 
   double stores = rows.size * columns.size / runWidth(nest, nest.output, columns, fragment.run);
+  stores *= bytesOf(nest.output.type) == 2 ? kNarrowSlowdown : 1;
   double steps = stepsPerTask(nest), perUnit = ceilDiv(tasks(nest), target.computeUnits);
-  double busy = perUnit * (steps * step + stores * kIssuesPerStore / kIssuesPerClock);
+  double busy =
+      perUnit * (kClocksPerTask + steps * step + stores * kIssuesPerStore / kIssuesPerClock);
   double waiting = std::ceil(perUnit / resident()) * (steps + 2) * kLoadLatency;
   return std::hypot(busy, waiting);
 }

@@ -33,21 +33,35 @@ bool isContiguousAlongSide(const Nest &nest, size_t input) {
   return nearest && nest[*nearest].role != Role::Reduction;
 }
 
+double overlapped(std::initializer_list<double> times, double norm) {
+  double sum = 0;
+  for (double time : times)
+    sum += std::pow(time, norm);
+  return std::pow(sum, 1 / norm);
+}
+
 double launchTimeUs(const Nest &nest, const Target &target, double clocks) {
-  // What one launch leaves in the workspace for the next is mostly still in cache.
-  constexpr double kCachedBytes = 24e6, kCacheSpeedUp = 1.6;
+  // What one launch leaves in the workspace for the next is partly still in cache.
+  constexpr double kCachedBytes = 24e6, kGpuCachedShare = 0.92, kCpuCachedShare = 0.6;
+  // A large workspace on the CPU is apt to be fresh pages.
+  constexpr double kCpuUncachedShare = 2, kInterleavedShare = 3, kMemoryNorm = 3;
   auto weighedBytes = [&](const View &view) {
     double bytes = footprint(nest, view);
-    bool isCached = view.address.buffer == kWorkspaceBuffer && bytes < kCachedBytes;
-    return isCached ? bytes / kCacheSpeedUp : bytes;
+    if (view.address.buffer != kWorkspaceBuffer)
+      return bytes;
+    if (target.isGpu())
+      return bytes < kCachedBytes ? bytes * kGpuCachedShare : bytes;
+    return bytes * (bytes < kCachedBytes ? kCpuCachedShare : kCpuUncachedShare);
   };
-  double bytes = weighedBytes(nest.output);
+  // Phases that share a line of the output each bring it in, and write it out.
+  std::optional<AxisId> nearest = contiguousAxis(nest, nest.output);
+  bool interleaves = nearest && nest[*nearest].role == Role::Phase;
+  double bytes = weighedBytes(nest.output) * (interleaves ? kInterleavedShare : 1);
   for (const View &input : nest.inputs)
     bytes += weighedBytes(input);
   double memoryUs = bytes / target.memoryBytesPerUs, computeUs = clocks / target.clocksPerUs;
-  // The two overlap, but not perfectly when they are about equal.
   return nest.volumeOf(Role::Repeat) *
-         (target.launchUs + std::cbrt(std::pow(memoryUs, 3) + std::pow(computeUs, 3)));
+         (target.launchUs + overlapped({memoryUs, computeUs}, kMemoryNorm));
 }
 
 } // namespace conv

@@ -52,17 +52,22 @@ double TransformSchedule::clocks(const Nest &nest, const Transform &transform,
   int64_t stride =
       tiles.axes.empty() ? 1 : std::abs(tensorOf(nest, transform).strideOf(tiles.inner()));
   if (!target.isGpu()) {
-    double perPosition = stride == 1 ? 3 : 2.0 * lanes;
+    constexpr double kClocksPerOperation = 0.5, kClocksPerPoint = 3, kClocksPerVector = 3;
+    constexpr double kClocksPerLane = 2;
+    double perPosition = stride == 1 ? kClocksPerVector : kClocksPerLane * lanes;
     return ceilDiv(tiles.length() / lanes, target.computeUnits) *
-           (operations / 2 + between + 3 * points + perPosition * positions);
+           (kClocksPerOperation * operations + between + kClocksPerPoint * points +
+            perPosition * positions);
   }
+  constexpr double kWinogradSlowdown = 0.8, kFourierSlowdown = 1.46;
   constexpr double kIssuesPerClock = 90, kIssuesPerAccess = 5, kLoadLatency = 1500;
   double issues = operations + between + kIssuesPerAccess * (positions + points);
   double linesPerWarp = threadsFollowColumns ? 2 : std::min<double>(stride, 32);
   double lines =
       (positions * linesPerWarp + points * (isInRegisters ? 1 : 32.0 / tilesPerBlock)) / 32;
   return kLoadLatency + ceilDiv(blocks(), target.computeUnits) * tilesPerBlock *
-                            std::hypot(issues / kIssuesPerClock, lines);
+                            std::hypot(issues / kIssuesPerClock, lines) *
+                            (components == 1 ? kWinogradSlowdown : kFourierSlowdown);
 }
 
 } // namespace conv

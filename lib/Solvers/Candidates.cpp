@@ -188,9 +188,9 @@ std::vector<Candidate> blockedCandidates(const Formulation &formulation, const T
       continue;
     }
     for (const RegisterBlock &block : blocks)
-      candidates.push_back(maker.make(stemOf(block), {.block = block}, parts, [&](const Nest &main) {
-        return Blocking(main, block, target).clocks;
-      }));
+      candidates.push_back(
+          maker.make(stemOf(block), {.block = block}, parts,
+                     [&](const Nest &main) { return Blocking(main, block, target).clocks; }));
   }
   return candidates;
 }

@@ -13,8 +13,9 @@ static std::vector<Candidate> candidates(const Context &at) {
   const Problem &normal = staging.problem;
   if (normal.y.strides[1] == 1 && normal.w.extents[0] > 1 && normal.w.strides[0] != 1) {
     staging.putFiltersLast();
-    std::ranges::move(blockedCandidates(staging.formulation("-repack", Phases::AsColumns), at.target),
-                      std::back_inserter(candidates));
+    std::ranges::move(
+        blockedCandidates(staging.formulation("-repack", Phases::AsColumns), at.target),
+        std::back_inserter(candidates));
   }
   return candidates;
 }

@@ -14,6 +14,26 @@ static std::string suffixOf(const SpectralForm &form, int64_t turns) {
                 turns > 1 ? concat("-turns", turns) : "");
 }
 
+static bool anyTapMeetsInput(const Window &window, int64_t inputs, int64_t taps, int64_t outputs) {
+  // The first tap past the padding decides, so the padding bounds this loop.
+  for (int64_t tap = 0; tap < taps && tap * window.dilation - window.padLow < inputs; ++tap) {
+    int64_t start = tap * window.dilation - window.padLow;
+    int64_t output = ceilDiv(std::max<int64_t>(-start, 0), window.stride);
+    if (output < outputs && start + output * window.stride < inputs)
+      return true;
+  }
+  return false;
+}
+
+Objection checkMeetsInput(const Context &at) {
+  const Problem &normal = at.normal;
+  for (size_t dim = 2; dim < normal.x.rank(); ++dim)
+    if (!anyTapMeetsInput(normal.conv.windows[dim - 2], normal.x.extents[dim],
+                          normal.w.extents[dim], normal.y.extents[dim]))
+      return concat("along spatial axis ", dim - 2, " every tap falls on padding");
+  return std::nullopt;
+}
+
 Formulation withinBytes(const Correlation &correlation, SpectralForm form, int64_t bytes) {
   const Axis &batch = correlation.nest[kImageAxis];
   for (int64_t most = batch.extent;; most = form.images * 3 / 4) {

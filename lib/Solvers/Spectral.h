@@ -16,6 +16,11 @@ constexpr Clause kHasTiles{
                      describe(at.normal.y.spatialExtents()));
     }};
 
+Objection checkMeetsInput(const Context &at);
+constexpr Clause kMeetsInput{
+    "meets-input", "the result is then exactly zero, but transforms would leave rounding errors",
+    checkMeetsInput};
+
 constexpr std::string_view kSpectraTooLarge =
     "the transformed tensors would take over an eighth of the device's memory";
 

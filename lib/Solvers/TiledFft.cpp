@@ -31,7 +31,7 @@ static std::vector<Candidate> candidates(const Context &at) {
 const Solver &tiledFftSolver() {
   static const Solver solver{"TiledFft",
                              Algorithm::FFT,
-                             {kIsConvolution, kFloatingPoint, kHasTiles},
+                             {kIsConvolution, kFloatingPoint, kHasTiles, kMeetsInput},
                              candidates,
                              kSpectraTooLarge};
   return solver;

@@ -29,7 +29,7 @@ static std::vector<Candidate> candidates(const Context &at) {
 const Solver &winogradSolver() {
   static const Solver solver{"Winograd",
                              Algorithm::Winograd,
-                             {kIsConvolution, kFloatingPoint, kHasTiles},
+                             {kIsConvolution, kFloatingPoint, kHasTiles, kMeetsInput},
                              candidates,
                              kSpectraTooLarge};
   return solver;

@@ -121,6 +121,11 @@ def test_spectra_that_do_not_fit_take_turns(target, algorithm):
     assert all("-turns" in record["config"] for record in records)
 
 
+def test_filters_that_meet_only_padding_give_exact_zeros():
+    line = "conv -n 2 -c 3 -k 5 -H 4 -p 3 -W 2 -x 5 -v 3 -q 5 --pad_high_w 0"
+    assert_all_verify(drive_in_parallel([line], "--target", "cpu", "--survey", 2))
+
+
 def test_gpu_kernels_stay_inside_their_buffers():
     require("sm_90a")
     if not shutil.which("compute-sanitizer"):

@@ -107,13 +107,15 @@ const std::vector<Breach> kBreaches{
     {kPointwise, "1x1", "-x 2", "1x2"},
     {kPointwise, "whole-tiles", "-k 64", "k is 64"},
     {kStatic, "prebuilt-binaries", "", "gfx900", on("gfx900")},
-    {kStatic, "prebuilt-binaries", "", "off", under("MIOPEN_DEBUG_AMD_ROCM_PRECOMPILED_BINARIES=0")},
+    {kStatic, "prebuilt-binaries", "", "off",
+     under("MIOPEN_DEBUG_AMD_ROCM_PRECOMPILED_BINARIES=0")},
     {kStatic, "whole-tiles", "-c 12", "12"},
     {kStatic, "static-sizes", "-H 4097", "H is 4097"},
     {kWgmma, "has-wgmma", "", "sm_90", on("sm_90")},
     {kWgmma, "half-precision", "convint8", "i8"},
     {kWinograd, "floating-point", "convint8", "i8"},
     {kWinograd, "has-tiles", "-y 1 -x 1", "1x1"},
+    {kWinograd, "meets-input", "-W 2 -x 5 -v 3 -q 5 --pad_high_w 0", "axis 1"},
     {kBias, "is-bias-gradient", "-F 1", "fwd"},
 };
 

@@ -113,11 +113,12 @@ TEST(Corrections, GemmReportsTheWorkspaceThatItUses) {
 TEST(Corrections, AProblemHasOneGemmVariant) {
   for (const char *flags : {"", "-y 1 -x 1", "-y 1 -x 1 -u 2 -v 2", "-y 1 -x 1 -H 7 -W 7"})
     for (const Call &call : callsOf(concat("conv ", flags)))
-      EXPECT_EQ(std::ranges::count_if(explain({call.problem, Target::parse("gfx906")}, {Policy::Miopen}),
-                                      [](const Verdict &one) {
-                                        return one.solver->algorithm == Algorithm::GEMM && one.applies();
-                                      }),
-                1);
+      EXPECT_EQ(
+          std::ranges::count_if(explain({call.problem, Target::parse("gfx906")}, {Policy::Miopen}),
+                                [](const Verdict &one) {
+                                  return one.solver->algorithm == Algorithm::GEMM && one.applies();
+                                }),
+          1);
 }
 
 TEST(Corrections, ExactlyTheNamedSolverRuns) {

@@ -41,8 +41,8 @@ TEST(Runs, AreAsWideAsChannelsAndAlignmentAllow) {
 
 TEST(Hopper, ASlideSharesOneZeroBetweenRows) {
   Nest nest = channelsLastNest("convfp16 -c 64 -H 56 -W 56 -k 64 -p 1 -q 1 -F 1");
-  HopperSchedule schedule =
-      HopperSchedule::of(nest, {Engine::Wgmma, 128, 64, 64, true}, kHopper).value_or(HopperSchedule());
+  HopperSchedule schedule = HopperSchedule::of(nest, {Engine::Wgmma, 128, 64, 64, true}, kHopper)
+                                .value_or(HopperSchedule());
   ASSERT_EQ(schedule.taps(), 3);
   EXPECT_EQ(schedule.rows.counts.back(), 57);
   EXPECT_EQ(schedule.operands[0].load.map.box, (Extents{64, 130}));

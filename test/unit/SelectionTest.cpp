@@ -1,5 +1,5 @@
-#include "Support.h"
 #include "conv/Solvers/Selection.h"
+#include "Support.h"
 
 namespace conv {
 
@@ -55,7 +55,8 @@ TEST(Selection, WinogradFastLeavesTheRestOutUnderBothPolicies) {
                 verdict.applies() && !verdict.solver->name.starts_with("ConvBinWinograd"));
   }
   EXPECT_FALSE(isWinogradFast({problem, targetUnder("gfx906", "MIOPEN_DEBUG_AMD_WINOGRAD_3X3=0")}));
-  EXPECT_FALSE(isWinogradFast({problemOfLine("conv -c 32 -k 14 -p 1 -q 1 -F 1"), Target::parse("gfx906")}));
+  EXPECT_FALSE(
+      isWinogradFast({problemOfLine("conv -c 32 -k 14 -p 1 -q 1 -F 1"), Target::parse("gfx906")}));
 }
 
 TEST(Switches, LeaveAnAlgorithmOutOnlyForTheirExactWords) {

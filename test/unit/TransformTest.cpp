@@ -29,9 +29,11 @@ TEST(Winograd, DerivedMatricesCorrelateForEveryTileAndFilter) {
       int64_t pixels = points - taps + 1;
       Reals window = irregular(points, 1), filter = irregular(taps, 2);
       Reals products = outputsOf(winogradProgram(Factor::Window, points, points), window);
-      std::ranges::transform(products, outputsOf(winogradProgram(Factor::Taps, taps, points), filter),
+      std::ranges::transform(products,
+                             outputsOf(winogradProgram(Factor::Taps, taps, points), filter),
                              products.begin(), std::multiplies{});
-      Reals result = outputsOf(winogradProgram(Factor::Pixels, pixels, points).transposed(), products);
+      Reals result =
+          outputsOf(winogradProgram(Factor::Pixels, pixels, points).transposed(), products);
       for (int64_t pixel = 0; pixel < pixels; ++pixel)
         EXPECT_NEAR(result[pixel],
                     std::inner_product(filter.begin(), filter.end(), window.begin() + pixel, 0.0),

@@ -32,6 +32,9 @@ struct Tiling {
 /// Whether `input` is contiguous along its own side of the product, and not along the reduction.
 bool isContiguousAlongSide(const Nest &nest, size_t input);
 
+/// The time of activities that run at once. Their overlap grows with `norm`: at 1 there is none.
+double overlapped(std::initializer_list<double> times, double norm);
+
 /// The time of a launch that computes for `clocks` while its tensors pass through memory once,
 /// times its repeats.
 double launchTimeUs(const Nest &nest, const Target &target, double clocks);

@@ -94,7 +94,8 @@ private:
     return blocking.laneAxis && !nest[*blocking.laneAxis].isParallel();
   }
 
-  /// An input at a point of the block, or null for a factor that is known to be padding. Points that name the same element share one load.
+  /// An input at a point of the block, or null for a factor that is known to be padding. Points
+  /// that name the same element share one load.
   Value valueOf(size_t input, const Point &origin, Offsets offsets) {
     const View &view = nest.inputs[input];
     VectorAccess vector =

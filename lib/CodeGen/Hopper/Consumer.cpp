@@ -75,7 +75,8 @@ void consume(const Pipeline &pipeline, Index consumer) {
     Values end = k.loop(task.firstStep, task.endStep, 1, start, [&](Index step, Values state) {
       Slot slot = pipeline.carried(state);
       ptx::awaitBarrier(k, pipeline.fullBarrier(slot.stage), slot.parity);
-      multiplyStage(pipeline, step, slot.stage, consumer, llvm::MutableArrayRef(state).drop_front(2));
+      multiplyStage(pipeline, step, slot.stage, consumer,
+                    llvm::MutableArrayRef(state).drop_front(2));
       ptx::awaitMultiplies(k, 1);
       releasePrevious(pipeline, slot, task.firstStep < step);
       llvm::copy(pipeline.carry(pipeline.next(slot)), state.begin());

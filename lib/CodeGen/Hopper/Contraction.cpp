@@ -20,7 +20,8 @@ static void setUp(const hopper::Pipeline &pipeline) {
 }
 
 Launch emitHopperContraction(const KernelRequest &request, const Tile &tile) {
-  std::optional<HopperSchedule> fitted = HopperSchedule::of(request.step.nest, tile, request.target);
+  std::optional<HopperSchedule> fitted =
+      HopperSchedule::of(request.step.nest, tile, request.target);
   if (!fitted)
     refuse("TMA cannot load these views in this tile, or the tile does not fit");
   const HopperSchedule &schedule = *fitted;

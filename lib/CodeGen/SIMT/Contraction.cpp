@@ -58,13 +58,23 @@ private:
     return spots;
   }
 
+  /// If no step straddles two rows of the reduction, all of a step's loads share its divisions.
+  Point atDepth(const Point &point, Index step, Index deep) {
+    const TiledWalk &walk = schedule.reduction;
+    if (walk.counts.back() % walk.size != 0 || k.nest[walk.inner()].limit)
+      return k.placed(point, walk, step * walk.size + deep);
+    Point start = k.placed(point, walk, step, walk.size);
+    start[walk.inner()] = start[walk.inner()] + deep;
+    return start;
+  }
+
   std::array<Values, 2> fetch(Index step) {
     std::array<Values, 2> runs;
     for (size_t input : {0, 1})
       for (const Spot &spot : spotsOf(input)) {
         const TiledWalk &side = schedule.sideOf(input);
         Point point = k.placed(task.point, side, task.tile.at(input) * side.size + spot.side);
-        point = k.placed(point, schedule.reduction, step * schedule.reduction.size + spot.deep);
+        point = atDepth(point, step, spot.deep);
         point.isValid = point.isValid & spot.isUsed & (step < task.endStep);
         runs.at(input).push_back(
             k.loadRun(k.nest.inputs[input], point, schedule.operands.at(input).width));
