@@ -34,7 +34,7 @@ static void interleaveLines(std::vector<ItemDigit> &digits, int64_t itemBytes) {
 }
 
 ItemOrder::ItemOrder(const Nest &nest, const Blocking &blocking, const Target &target)
-    : steps(reductionWalk(nest)), partsTakeTurns(target.isGpu()) {
+    : steps(reductionWalk(nest)) {
   auto blocksAlong = [&](AxisId axis) { return ceilDiv(nest[axis].extent, blocking.spanOf(axis)); };
   for (AxisId axis : itemAxes(nest, target))
     digits.push_back({axis, blocksAlong(axis), 1});

@@ -115,7 +115,7 @@ TEST_F(Capi, ExplainGivesAVerdictALine) {
   convSetTensor(problem, ConvOperandBias, ConvF16, &extents[1], nullptr, 16);
   std::string text;
   EXPECT_EQ(convExplain(device, problem, nullptr, append, &text), ConvStatusSuccess);
-  EXPECT_NE(text.find("\nBiasSum: blocks, about"), std::string::npos) << text;
+  EXPECT_NE(text.find("\nBiasSum: sum, about"), std::string::npos) << text;
   convDestroyProblem(problem);
 }
 

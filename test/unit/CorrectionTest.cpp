@@ -55,7 +55,7 @@ TEST(Corrections, GroupsAndOutputPadsAreCheckedAtOnce) {
   problem.conv.groups = 4;
   EXPECT_TRUE(refuses([&] { problem.check(); }, "channels"));
   problem.conv.groups = 0;
-  EXPECT_TRUE(refuses([&] { problem.check(); }, "groups"));
+  EXPECT_TRUE(refuses([&] { problem.check(); }, "group count is 0"));
   EXPECT_TRUE(isInvalid("conv -m trans -Y -1", "-1"));
 }
 

@@ -47,8 +47,6 @@ struct ItemOrder {
   std::vector<ItemDigit> digits;
   /// The blocks of the reduction.
   Walk steps;
-  /// Whether the parts of a split take the steps in turn, and not in long shares.
-  bool partsTakeTurns;
 
   ItemOrder(const Nest &nest, const Blocking &blocking, const Target &target);
 };

@@ -28,7 +28,8 @@ public:
     const Walk &steps = order.steps;
     int64_t parts = nest.volumeOf(Role::Split), share = ceilDiv(steps.length(), parts);
     Index part = parts > 1 ? origin[nest.axesOf(Role::Split).front()] : 0;
-    bool takesTurns = order.partsTakeTurns;
+    // On a GPU the parts of a split take the steps in turn, so that neighbours read the same lines.
+    bool takesTurns = k.target.isGpu();
     Index first = takesTurns ? part : part * share;
     Index end = takesTurns ? steps.length() : Index::min(first + share, steps.length());
 
