@@ -19,6 +19,8 @@ usage() {
 ./x test [ARGS]     run the tests; ARGS go to ctest
 ./x lint            check format, lint and types
 ./x format          format the sources
+./x sanitize        run the unit tests under AddressSanitizer, UBSan and ThreadSanitizer
+./x fuzz [SECONDS]  fuzz each reader of files, for 300 seconds by default
 ./x archive         pack build/conv-opt.tar.gz, which runs without LLVM
 ./x bench cpu|gpu   time against oneDNN or cuDNN; installs PyTorch into .venv
 END
@@ -52,8 +54,19 @@ prepare() {
   cmake --build "$build" --parallel "$(nproc)" --target "${1:-all}"
 } >&2
 
+# prepare_sanitized PRESET TARGET
+prepare_sanitized() {
+  packages+=(libclang-rt-22-dev)
+  install_packages
+  install_python_packages
+  [[ -f $build/$1/build.ninja ]] || cmake -S "$root" --preset "$1"
+  cmake --build "$build/$1" --parallel "$(nproc)" --target "$2"
+  # Debian's LLVM is not instrumented, though its inline functions are where we use them.
+  export ASAN_OPTIONS=allow_user_poisoning=0 TSAN_OPTIONS=ignore_noninstrumented_modules=1 CONV_CACHE_DIR=
+}
+
 cxx_sources() {
-  find "$root"/{include,lib,test,tools} -name '*.h' -o -name '*.c' -o -name '*.cpp'
+  find "$root"/{bench,include,lib,test,tools} -name '*.h' -o -name '*.c' -o -name '*.cpp'
 }
 
 command=${1:-help}
@@ -78,6 +91,16 @@ lint)
   "$python" -m ruff check
   "$python" -m mypy
   cmake --build "$build" --parallel "$(nproc)" --target tidy -- -k 0
+  ;;
+sanitize)
+  prepare_sanitized address conv-unit-tests
+  "$build/address/bin/conv-unit-tests"
+  prepare_sanitized thread conv-unit-tests
+  "$build/thread/bin/conv-unit-tests" --gtest_filter='*Threads*'
+  ;;
+fuzz)
+  prepare_sanitized address fuzzers
+  "$root/test/fuzz/run.sh" "$build/address" "${1:-300}"
   ;;
 format)
   install_packages

@@ -13,7 +13,8 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from suite import SUITE, Case, Tensors, cases_of, read_groups
+from cases import SUITE, read_groups
+from suite import Case, Tensors, cases_of
 from table import Result, report
 
 # Together the operand sets are larger than the cache, so every call reads from memory.

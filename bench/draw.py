@@ -5,9 +5,9 @@ import math
 import random
 from pathlib import Path
 
-from suite import SUITE, Case, cases_of, read_groups
+from cases import MASKS, SUITE, read_groups
+from suite import Case, cases_of
 
-_MASKS = {"fwd": 1, "bwd_data": 2, "bwd_weights": 4}
 _LAYOUTS = {4: ("NCHW", "NHWC"), 5: ("NCDHW", "NDHWC")}
 # The float64 reference must fit in memory.
 _MOST_ELEMENTS = 1 << 28
@@ -28,7 +28,7 @@ def pytorch_runs(case: Case) -> bool:
     conv = case.record["convolution"]
     shapes = [conv[name]["shape"] for name in "xwy"]
     return (
-        case.direction in _MASKS
+        case.direction in MASKS
         and len(shapes[0]) in _LAYOUTS
         and all(low == high for low, high in conv["padding"])
         and all(0 < math.prod(shape) <= _MOST_ELEMENTS for shape in shapes)
@@ -56,7 +56,7 @@ def main() -> None:
             words = case.record["problem"].split()
             flags = words[next(i for i, word in enumerate(words) if word.startswith("-")) :]
             for layout in _LAYOUTS[len(case.record["output_shape"])]:
-                choices = f"-I {layout} -f {layout} -O {layout} -F {_MASKS[case.direction]} -b 0"
+                choices = f"-I {layout} -f {layout} -O {layout} -F {MASKS[case.direction]} -b 0"
                 print("convfp16", *flags, choices)
 
 

@@ -8,7 +8,8 @@ import time
 from collections.abc import Callable
 
 import torch
-from suite import SUITE, Case, cases_of, read_groups
+from cases import SUITE, read_groups
+from suite import Case, cases_of
 from table import Result, report
 
 _ROUNDS = 3

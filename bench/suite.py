@@ -1,17 +1,12 @@
-"""The benchmark's cases, as conv-driver reads them, and their tensors in PyTorch."""
+"""The benchmark's cases and their tensors in PyTorch."""
 
-import json
-import subprocess
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 import convopt
 import torch
-
-SUITE = Path(__file__).with_name("bench.txt")
-DRIVER = Path(convopt.__file__).parents[2] / "bin" / "conv-driver"
+from cases import records_of
 
 _DTYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
 _ERROR_BOUNDS = {torch.float32: 2e-5, torch.float16: 1e-3, torch.bfloat16: 4e-3}
@@ -102,20 +97,5 @@ class Case:
         return check
 
 
-def read_groups(path: Path) -> dict[str, list[str]]:
-    groups: dict[str, list[str]] = {}
-    name = path.stem
-    for line in path.read_text(encoding="utf-8-sig").splitlines():
-        if line.startswith("# group:"):
-            name = line.partition(":")[2].strip()
-        elif line.strip() and not line.startswith("#"):
-            groups.setdefault(name, []).append(line)
-    return groups
-
-
 def cases_of(group: str, lines: list[str], *options: str) -> list[Case]:
-    command = [str(DRIVER), "--explain", "--json", "--problems", "-", *options]
-    output = subprocess.run(
-        command, input="\n".join(lines), stdout=subprocess.PIPE, text=True, check=True
-    ).stdout
-    return [Case(group, json.loads(line)) for line in output.splitlines()]
+    return [Case(group, record) for record in records_of(lines, *options)]

@@ -10,6 +10,25 @@ include_directories(SYSTEM ${PROJECT_BINARY_DIR}/include ${LLVM_INCLUDE_DIRS} ${
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-deprecated-declarations
                     -ffunction-sections -fdata-sections)
 
+set(CONV_SANITIZER "" CACHE STRING "address (with UBSan and the fuzzers) or thread; needs clang")
+if(CONV_SANITIZER)
+  # UBSan's check of function types reads before a function, and generated kernels start a mapping.
+  set(flags_address -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=function -fno-sanitize-recover=all)
+  set(flags_thread -fsanitize=thread)
+  add_compile_options(${flags_${CONV_SANITIZER}} -DCONV_SANITIZED)
+  add_link_options(${flags_${CONV_SANITIZER}})
+endif()
+
+# The kernel cache is keyed by the build id.
+add_link_options(-Wl,--build-id)
+
+# conv_export_c_api(<target>): the library shows the C API alone, and holds only what that needs.
+function(conv_export_c_api target)
+  set(exports ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/exports.map)
+  set_property(TARGET ${target} PROPERTY LINK_DEPENDS ${exports})
+  target_link_options(${target} PRIVATE -Wl,--gc-sections -Wl,--version-script=${exports})
+endfunction()
+
 # conv_library(<name> [MLIR] <folder>...): the objects of every source in the folders. Both the
 # development library and the release library are linked from the same objects.
 function(conv_library name)

@@ -3,24 +3,25 @@
 get_property(objects GLOBAL PROPERTY CONV_OBJECTS)
 add_library(convopt-release SHARED EXCLUDE_FROM_ALL ${objects})
 set(tree ${PROJECT_BINARY_DIR}/release/conv-opt)
-set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
 set_target_properties(convopt-release PROPERTIES
-  OUTPUT_NAME convopt LIBRARY_OUTPUT_DIRECTORY ${tree}/lib LINK_DEPENDS ${exports} SKIP_BUILD_RPATH ON)
+  OUTPUT_NAME convopt LIBRARY_OUTPUT_DIRECTORY ${tree}/lib SKIP_BUILD_RPATH ON)
 
 # The imported targets lead back to the shared LLVM, so the archives are named directly. The linker
 # takes from them only what is used.
 file(GLOB archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
 target_link_libraries(convopt-release PRIVATE
   -Wl,--start-group ${archives} -Wl,--end-group z zstd ${CMAKE_DL_LIBS})
-target_link_options(convopt-release PRIVATE
-  -s -Wl,--gc-sections -Wl,--no-undefined -Wl,--version-script=${exports})
+target_link_options(convopt-release PRIVATE -s -Wl,--no-undefined)
+conv_export_c_api(convopt-release)
 
 add_custom_target(archive
   COMMAND ${CMAKE_COMMAND} -E make_directory ${tree}/bin ${tree}/python/convopt
-  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:conv-driver> $<TARGET_FILE:conv-opt> $<TARGET_FILE:conv-run> ${tree}/bin
+  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:conv-driver> $<TARGET_FILE:conv-opt> $<TARGET_FILE:conv-run>
+          $<TARGET_FILE:conv-latency> ${tree}/bin
+  COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:convopt-runtime> ${tree}/lib
   COMMAND ${CMAKE_COMMAND} -E copy_directory ${PROJECT_SOURCE_DIR}/python/convopt ${tree}/python/convopt
   COMMAND ${CMAKE_COMMAND} -E create_symlink ../../lib/libconvopt.so ${tree}/python/convopt/libconvopt.so
   COMMAND ${CMAKE_COMMAND} -E copy_directory ${PROJECT_SOURCE_DIR}/include/conv-c ${tree}/include/conv-c
   COMMAND tar --use-compress-program=gzip\ -3 -C ${tree}/.. -cf ${PROJECT_BINARY_DIR}/conv-opt.tar.gz conv-opt
-  DEPENDS convopt-release conv-driver conv-opt conv-run
+  DEPENDS convopt-release convopt-runtime conv-driver conv-latency conv-opt conv-run
   VERBATIM)

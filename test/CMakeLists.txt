@@ -5,13 +5,20 @@ add_executable(conv-unit-tests ${sources})
 target_link_libraries(conv-unit-tests PRIVATE convopt GTest::gtest_main)
 target_compile_definitions(conv-unit-tests PRIVATE CONV_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 target_include_directories(conv-unit-tests PRIVATE ${PROJECT_SOURCE_DIR}/tools)
-gtest_discover_tests(conv-unit-tests DISCOVERY_MODE PRE_TEST)
+gtest_discover_tests(conv-unit-tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT CONV_CACHE_DIR=)
 conv_tidy(conv-unit-tests)
 
 add_executable(conv-c-example capi/Example.c)
 target_link_libraries(conv-c-example PRIVATE convopt)
 add_test(NAME capi.Example COMMAND conv-c-example)
+set_tests_properties(capi.Example PROPERTIES ENVIRONMENT CONV_CACHE_DIR=)
 conv_tidy(conv-c-example)
+
+add_executable(conv-deploy-example capi/Deploy.c)
+target_link_libraries(conv-deploy-example PRIVATE convopt-runtime)
+conv_tidy(conv-deploy-example)
+
+add_subdirectory(fuzz)
 
 find_program(CONV_PYTHON NAMES python3 HINTS ${PROJECT_SOURCE_DIR}/.venv/bin REQUIRED)
 find_program(CONV_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)

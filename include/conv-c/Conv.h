@@ -1,30 +1,13 @@
-/* The C API of conv-opt: describe a convolution, compile it, and run it.
- *
- * Every function that can fail returns a status, and leaves a message for convGetLastError. Each
- * handle that a function creates belongs to the caller, who destroys it; destroying NULL does
- * nothing. Functions that take a handle as const may be called from many threads at once. */
+/* The C API of conv-opt: describe a convolution, choose how to solve it, and run it. Link with
+ * -lconvopt. Runtime.h says how errors and handles work. */
 #ifndef CONV_C_CONV_H
 #define CONV_C_CONV_H
 
-#include <stddef.h>
-#include <stdint.h>
+#include "conv-c/Runtime.h"
 
 #ifdef __cplusplus
 extern "C" {
 #endif
-
-/* Numbered as MIOpen numbers them. */
-typedef enum ConvStatus {
-  ConvStatusSuccess = 0,
-  ConvStatusNotInitialized = 1,
-  ConvStatusInvalidValue = 2,
-  ConvStatusBadParm = 3,
-  ConvStatusAllocFailed = 4,
-  ConvStatusInternalError = 5,
-  ConvStatusNotImplemented = 6,
-  ConvStatusUnknownError = 7,
-  ConvStatusUnsupportedOp = 8
-} ConvStatus;
 
 typedef enum ConvDataType {
   ConvF32 = 0,
@@ -58,30 +41,35 @@ typedef enum ConvPaddingMode {
   ConvPaddingValid = 2
 } ConvPaddingMode;
 
-typedef struct ConvDevice ConvDevice;
+/* Numbered as MIOpen numbers them. */
+typedef enum ConvAlgorithm {
+  ConvAlgorithmGemm = 0,
+  ConvAlgorithmDirect = 1,
+  ConvAlgorithmFft = 2,
+  ConvAlgorithmWinograd = 3,
+  ConvAlgorithmImplicitGemm = 5,
+  ConvAlgorithmStaticCompiledGemm = 6
+} ConvAlgorithm;
+
+/* A solver at its best config. */
+typedef struct ConvSolution {
+  /* Stays the same in every release. */
+  int64_t solver;
+  ConvAlgorithm algorithm;
+  /* Whether the time comes from the find-db, and not from the cost model. */
+  int isMeasured;
+  double timeUs;
+  int64_t workspaceBytes;
+} ConvSolution;
+
 typedef struct ConvProblem ConvProblem;
 typedef struct ConvOptions ConvOptions;
-typedef struct ConvExecutable ConvExecutable;
-
-/* Receives bytes that are valid only during the call. */
-typedef void (*ConvWriter)(const char *bytes, size_t count, void *user);
-
-/* Why this thread's last failed call failed. Valid until its next failure. */
-const char *convGetLastError(void);
-
-/* Opens the device numbered `ordinal` for `target`: "cpu", "sm_80", "sm_90a" and so on, or "cuda"
- * for an NVIDIA card's own. NULL means the GPU if there is one, and else the CPU. */
-ConvStatus convOpenDevice(const char *target, int ordinal, ConvDevice **device);
-/* Executables that were made for the device stay usable. */
-void convCloseDevice(ConvDevice *device);
-/* Valid while the device is open. */
-const char *convDeviceTarget(const ConvDevice *device);
-/* Waits for the work on `stream`, a CUstream. NULL is the default stream. */
-ConvStatus convSynchronize(const ConvDevice *device, void *stream);
 
 /* A convolution over 1 to 3 spatial axes, at first with unit strides, no padding and one group.
  * Its parts are checked against each other when it is used. */
 ConvStatus convCreateProblem(ConvDirection direction, int spatialRank, ConvProblem **problem);
+/* The problem of an MIOpenDriver line that asks for one direction. */
+ConvStatus convParseProblem(const char *line, ConvProblem **problem);
 void convDestroyProblem(ConvProblem *problem);
 
 /* Extents and strides are in N, C, spatial order whatever the layout. A filter is K, C / groups,
@@ -105,7 +93,8 @@ ConvStatus convGetOutputExtents(const ConvProblem *problem, int64_t *extents);
 /* Wherever options are taken, NULL means the defaults. */
 ConvStatus convCreateOptions(ConvOptions **options);
 void convDestroyOptions(ConvOptions *options);
-/* `name` is "math", "policy", "algorithm", "solver" or "config", as for --conv-select-algorithm. */
+/* `name` is "math", "policy", "algorithm", "solver" or "config", as for --conv-select-algorithm, or
+ * "cache-dir", where an empty value keeps the caches in memory. */
 ConvStatus convSetOption(ConvOptions *options, const char *name, const char *value);
 ConvStatus convSetWorkspaceLimit(ConvOptions *options, int64_t bytes);
 
@@ -120,19 +109,42 @@ ConvStatus convCompile(const ConvDevice *device, const ConvProblem *problem,
 ConvStatus convCompileModule(const ConvDevice *device, const char *text, size_t count,
                              const char *entry, const ConvOptions *options,
                              ConvExecutable **executable);
-void convDestroyExecutable(ConvExecutable *executable);
 
-ConvStatus convSaveExecutable(const ConvExecutable *executable, ConvWriter write, void *user);
-/* An executable is code: load only what you trust. */
-ConvStatus convLoadExecutable(const ConvDevice *device, const char *bytes, size_t count,
-                              ConvExecutable **executable);
+/* The name of the solver with this id, or NULL. */
+const char *convSolverName(int64_t solver);
+/* Enough workspace for whatever convFind may choose. */
+ConvStatus convGetWorkspaceBound(const ConvDevice *device, const ConvProblem *problem,
+                                 const ConvOptions *options, int64_t *bytes);
+/* Times and checks the promising configs, on tensors of its own, and records them in the find-db.
+ * Writes the best solution of each algorithm, fastest first, and at most `capacity` of them. */
+ConvStatus convFind(const ConvDevice *device, const ConvProblem *problem,
+                    const ConvOptions *options, int exhaustive, size_t capacity,
+                    ConvSolution *solutions, size_t *count);
 
-int64_t convWorkspaceBytes(const ConvExecutable *executable);
-/* Each buffer points to element zero of its tensor, in the device's memory. A result must not
- * overlap an input. The workspace is aligned to 16 bytes, and may be NULL if none is needed. On a
- * GPU the work is queued on `stream`; on the CPU it is done on return. */
-ConvStatus convRun(const ConvExecutable *executable, void *const *buffers, size_t count,
-                   void *workspace, int64_t workspaceBytes, void *stream);
+/* Immediate mode times nothing: it goes by the find-db, or else by the cost model. */
+ConvStatus convGetSolutionCount(const ConvDevice *device, const ConvProblem *problem,
+                                const ConvOptions *options, size_t *count);
+ConvStatus convGetSolutions(const ConvDevice *device, const ConvProblem *problem,
+                            const ConvOptions *options, size_t capacity, ConvSolution *solutions,
+                            size_t *count);
+ConvStatus convGetSolutionWorkspace(const ConvDevice *device, const ConvProblem *problem,
+                                    const ConvOptions *options, int64_t solver, int64_t *bytes);
+/* Optional: it spares the first convRunSolution the wait. */
+ConvStatus convCompileSolution(const ConvDevice *device, const ConvProblem *problem,
+                               const ConvOptions *options, int64_t solver);
+
+/* These run the best solution of all, of one algorithm and of one solver, as convRun does. The
+ * first call builds the code, which the device keeps until it is closed. */
+ConvStatus convRunProblem(const ConvDevice *device, const ConvProblem *problem,
+                          const ConvOptions *options, void *const *buffers, size_t count,
+                          void *workspace, int64_t workspaceBytes, void *stream);
+ConvStatus convRunAlgorithm(const ConvDevice *device, const ConvProblem *problem,
+                            const ConvOptions *options, ConvAlgorithm algorithm,
+                            void *const *buffers, size_t count, void *workspace,
+                            int64_t workspaceBytes, void *stream);
+ConvStatus convRunSolution(const ConvDevice *device, const ConvProblem *problem,
+                           const ConvOptions *options, int64_t solver, void *const *buffers,
+                           size_t count, void *workspace, int64_t workspaceBytes, void *stream);
 
 #ifdef __cplusplus
 }

@@ -7,11 +7,28 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
+#include "llvm/Support/FileSystem.h"
 
 using namespace mlir;
 
 namespace conv {
 namespace {
+
+std::unique_ptr<Pass> createSelection(const CompileOptions &options) {
+  const Preferences &preferences = options.preferences;
+  std::string findDb = options.findDbFolder();
+  return createSelectAlgorithmPass({.target = options.target.name,
+                                    .computeUnits = options.target.computeUnits,
+                                    .maxAlloc = options.target.maxAllocation,
+                                    .math = std::string(nameOf(options.math)),
+                                    .policy = std::string(nameOf(preferences.policy)),
+                                    .solver = preferences.solver,
+                                    .algorithm = preferences.algorithm,
+                                    .config = preferences.config,
+                                    .workspaceLimit = preferences.workspaceLimit.value_or(-1),
+                                    .switches = options.target.switches.text(),
+                                    .findDb = llvm::sys::fs::is_directory(findDb) ? findDb : ""});
+}
 
 /// One module on its way through the pipeline. The first error becomes an exception.
 class Compilation {
@@ -45,21 +62,16 @@ public:
   }
 
   ModuleOp run(const CompileOptions &options, const std::string &emit) {
-    const Preferences &preferences = options.preferences;
     PassManager manager(&context);
-    buildPipeline(
-        manager,
-        createSelectAlgorithmPass({.target = options.target.name,
-                                   .computeUnits = options.target.computeUnits,
-                                   .maxAlloc = options.target.maxAllocation,
-                                   .math = options.math == Math::Strict ? "strict" : "relaxed",
-                                   .policy = preferences.policy == Policy::Auto ? "auto" : "miopen",
-                                   .solver = preferences.solver,
-                                   .algorithm = preferences.algorithm,
-                                   .config = preferences.config,
-                                   .workspaceLimit = preferences.workspaceLimit.value_or(-1),
-                                   .switches = options.target.switches.text()}),
-        {emit});
+    buildPipeline(manager, createSelection(options), {emit});
+    throwUnless(manager.run(*module));
+    return *module;
+  }
+
+  ModuleOp select(const CompileOptions &options) {
+    PassManager manager(&context);
+    manager.addPass(createInferShapesPass());
+    manager.addPass(createSelection(options));
     throwUnless(manager.run(*module));
     return *module;
   }
@@ -87,6 +99,16 @@ private:
 };
 
 } // namespace
+
+std::string Settings::findDbFolder() const {
+  return Environment::get().usesFindDb && !cacheDirectory.empty() ? cacheDirectory + "/find-db"
+                                                                  : "";
+}
+
+CompileOptions CompileOptions::of(const Settings &settings, Target target) {
+  target.switches = Switches::ofEnvironment();
+  return {settings, std::move(target)};
+}
 
 static void addParameter(Executable &executable, func::FuncOp function, unsigned index) {
   using kernel::KernelDialect;
@@ -135,6 +157,15 @@ Executable compile(const Source &source, std::string_view entry, const CompileOp
     addLaunches(executable, function, binary);
   }
   return executable;
+}
+
+Source withChoices(const Source &source, std::string_view entry, const CompileOptions &options) {
+  Compilation compilation(source);
+  compilation.keepOnly(entry);
+  Source chosen{"", source.name};
+  llvm::raw_string_ostream stream(chosen.text);
+  compilation.select(options).print(stream, OpPrintingFlags().enableDebugInfo());
+  return chosen;
 }
 
 std::string compileToAssembly(const Source &source, const CompileOptions &options) {

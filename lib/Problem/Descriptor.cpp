@@ -2,7 +2,6 @@
 
 #include "conv/Problem/Error.h"
 
-#include <cctype>
 #include <utility>
 
 namespace conv {
@@ -72,10 +71,7 @@ static std::string layoutName(const Tensor &tensor) {
   for (const Order &usual : {channelsLast(tensor.rank()), channelsFirst(tensor.rank())})
     if (tensor.isPacked(usual))
       order = usual;
-  std::string letters = dimensionLetters(tensor.rank(), false), name;
-  for (size_t dim : order)
-    name += static_cast<char>(std::toupper(letters[dim]));
-  return name;
+  return layoutName(order);
 }
 
 static std::string layoutsOf(const std::array<const Tensor *, 3> &tensors) {

@@ -6,16 +6,6 @@
 
 namespace conv {
 
-static void refuseUnsupportedFlags(const DriverFlags &flags) {
-  for (std::string_view name :
-       {"search", "dump_output", "pad_val", "in_data", "weights", "in_bias", "dout_data"})
-    if (flags.text(name) != findDriverFlag(concat("--", name))->fallback)
-      throw Error(Status::NotImplemented, "--", name, " ", flags.text(name), " is not supported");
-  if (flags.integer("solution") > 0)
-    throw Error(Status::NotImplemented, "--solution ", flags.text("solution"),
-                " is not supported; name a solver with --solver");
-}
-
 /// "hw" in 2-D. The flags of other axes do not apply, whatever they say.
 static std::string spatialAxes(const DriverFlags &flags) {
   return dimensionLetters(flags.choice("spatial_dim", {"1", "2", "3"}) + 3, false).substr(2);
@@ -113,24 +103,23 @@ static Call readCall(const DriverFlags &flags, ElementType input, Direction dire
   return call;
 }
 
-static void refuseWhatMiopenRefuses(const Problem &problem) {
-  constexpr std::string_view kWayOut = " (as in MIOpen; --extended 1 admits it)";
+std::string whyMiopenRefuses(const Problem &problem) {
   if (problem.y.extents[0] == 0)
-    refuse("the batch is empty", kWayOut);
+    return "the batch is empty";
   if (isInteger(problem.inputType()) &&
       (problem.direction != Direction::Forward || problem.conv.transposed))
-    refuse("int8 runs only forward, in conv mode", kWayOut);
+    return "int8 runs only forward, in conv mode";
   for (const Window &window : problem.conv.windows)
     if (problem.conv.transposed && window.outputPad >= window.stride)
-      refuse("output padding ", window.outputPad, " is not below the stride ", window.stride,
-             kWayOut);
+      return concat("output padding ", window.outputPad, " is not below the stride ",
+                    window.stride);
+  return "";
 }
 
 std::vector<Call> callsOf(const DriverFlags &flags) {
   if (!flags.type)
     refuse("no op is given; expected conv, convfp16, convbfp16 or convint8");
   ElementType type = *flags.type;
-  refuseUnsupportedFlags(flags);
   bool isExtended = flags.choice("extended", {"0", "1"}) == 1;
   size_t mask = flags.choice("forw", {"0", "1", "2", "3", "4", "5", "6", "7"});
   if (mask == 0)
@@ -143,8 +132,8 @@ std::vector<Call> callsOf(const DriverFlags &flags) {
     if ((mask >> bit & 1) == 0)
       continue;
     calls.push_back(readCall(flags, type, static_cast<Direction>(bit)));
-    if (!isExtended)
-      refuseWhatMiopenRefuses(calls.back().problem);
+    if (std::string why = whyMiopenRefuses(calls.back().problem); !isExtended && !why.empty())
+      refuse(why, " (as in MIOpen; --extended 1 admits it)");
   }
   return calls;
 }

@@ -1,6 +1,6 @@
 #include "conv/Problem/DriverFlags.h"
 
-#include "conv/Problem/Error.h"
+#include "conv/Problem/Log.h"
 
 #include <array>
 #include <charconv>
@@ -43,17 +43,17 @@ static constexpr auto kFlags = std::to_array<DriverFlag>({
     {"iter", 'i', "10", "timed runs"},
     {"verify", 'V', "1", "0 skips the check against the reference"},
     {"time", 't', "0", "ignored: every run is timed"},
-    {"wall", 'w', "0", "ignored: every run is timed"},
-    {"printconv", 'P', "1", "ignored"},
-    {"verification_cache", 'C', "", "ignored"},
-    {"solution", 'S', "-1", "-1 or 0: the cost model chooses"},
-    {"search", 's', "0", "only 0 is supported"},
-    {"dump_output", 'o', "0", "only 0 is supported"},
-    {"pad_val", 'r', "0", "only 0 is supported"},
-    {"in_data", 'd', "", "not supported: conv-run reads tensors from files"},
-    {"weights", 'e', "", "not supported"},
-    {"in_bias", 'a', "", "not supported"},
-    {"dout_data", 'D', "", "not supported"},
+    {"wall", 'w', "0", "1 also gives the time on the host's clock"},
+    {"printconv", 'P', "1", "0 does not repeat the line"},
+    {"verification_cache", 'C', "", "ignored: the reference is quick"},
+    {"solution", 'S', "0", "0 chooses at once, -1 runs Find first, above 0 is a solver's id"},
+    {"search", 's', "0", "1 runs an exhaustive Find first"},
+    {"dump_output", 'o', "0", "1 writes each tensor's memory to dump_*.bin"},
+    {"pad_val", 'r', "0", "ignored, as in MIOpen: pads are zeros"},
+    {"in_data", 'd', "", "a file with the memory of x"},
+    {"weights", 'e', "", "the same for the filter"},
+    {"in_bias", 'a', "", "the same for the bias"},
+    {"dout_data", 'D', "", "the same for the output's gradient"},
     // MIOpenDriver has none of the rest.
     {"extended", 0, "0", "1 admits an empty batch, int8 in every mode, and larger output pads"},
     {"pad_high_d", 0, "", "zeros at the far end of the depth, if not as pad_d"},
@@ -118,7 +118,7 @@ std::optional<DriverFlags> DriverFlags::fromLine(std::string_view line) {
     return word.ends_with("MIOpenDriver") || word.ends_with("conv-driver");
   };
   auto program = std::ranges::find_if(words, isProgram);
-  bool isLogged = line.find("MIOpen(") != std::string_view::npos;
+  bool isLogged = line.find("MIOpen(") != std::string_view::npos || line.starts_with(kLogPrefix);
   if (program != words.end())
     words.erase(words.begin(), std::next(program));
   else if (isLogged)

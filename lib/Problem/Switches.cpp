@@ -29,16 +29,20 @@ static constexpr auto kNames = std::to_array<std::string_view>({
 
 std::string_view nameOf(Switch which) { return kNames.at(static_cast<size_t>(which)); }
 
-void Switches::set(Switch which, const std::string &value) {
+std::optional<bool> parseTruth(std::string_view value) {
   constexpr std::array kOff{"0", "no", "false", "disable", "disabled"};
   constexpr std::array kOn{"1", "yes", "true", "enable", "enabled"};
+  if (std::ranges::count(kOn, value) > 0)
+    return true;
+  return std::ranges::count(kOff, value) > 0 ? std::optional(false) : std::nullopt;
+}
+
+void Switches::set(Switch which, const std::string &value) {
   values.erase(which);
   if (which == Switch::MetadataEnforce)
     values[which] = std::strtoul(value.c_str(), nullptr, 0);
-  else if (std::ranges::count(kOff, value) > 0)
-    values[which] = 0;
-  else if (std::ranges::count(kOn, value) > 0)
-    values[which] = 1;
+  else if (std::optional<bool> truth = parseTruth(value))
+    values[which] = *truth ? 1 : 0;
 }
 
 Switches Switches::parse(std::string_view text) {

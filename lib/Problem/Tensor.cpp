@@ -4,6 +4,7 @@
 
 #include <array>
 #include <bit>
+#include <cctype>
 #include <cstdlib>
 #include <numeric>
 #include <ranges>
@@ -43,6 +44,13 @@ std::optional<Order> parseOrder(std::string_view layout, std::string_view letter
   for (char letter : layout)
     order.push_back(letters.find(letter));
   return order;
+}
+
+std::string layoutName(const Order &order) {
+  std::string letters = dimensionLetters(order.size(), false), name;
+  for (size_t dim : order)
+    name += static_cast<char>(std::toupper(letters[dim]));
+  return name;
 }
 
 /// How many times the stride of `dim` is taken.

@@ -25,8 +25,8 @@ Allocation mapPages(size_t bytes) {
 
 class CpuExecutable final : public LoadedExecutable {
 public:
-  explicit CpuExecutable(Executable compiled)
-      : LoadedExecutable(std::move(compiled)), code(mapPages(executable.binary.size())) {
+  CpuExecutable(Executable compiled, Device &device)
+      : LoadedExecutable(std::move(compiled), device), code(mapPages(executable.binary.size())) {
     const std::string &binary = executable.binary;
     std::ranges::copy(binary, reinterpret_cast<char *>(code.get()));
     if (mprotect(code.get(), binary.size(), PROT_READ | PROT_EXEC) != 0)
@@ -38,11 +38,13 @@ private:
     const Launch &launch = executable.launches[index];
     auto *kernel = reinterpret_cast<void (*)(void **, int64_t, void *, int64_t)>(
         code.get() + launch.entryOffset);
-    ThreadPool::shared().forEach(launch.blocks, [&](int64_t block) {
+    auto runBlock = [&](int64_t block) {
       thread_local std::vector<CacheLine> local;
       local.resize(std::max<size_t>(local.size(), ceilDiv(launch.localBytes, sizeof(CacheLine))));
       kernel(buffers, block, local.data(), turn);
-    });
+    };
+    // By reference, or the std::function would allocate.
+    ThreadPool::shared().forEach(launch.blocks, std::ref(runBlock));
   }
 
   Allocation allocateScratch(void * /*stream*/) const override {
@@ -79,7 +81,7 @@ public:
     for (const std::string &feature : executable.features)
       if (std::ranges::count(Target::parse("cpu").features, feature) == 0)
         refuse("the executable needs ", feature, ", which this processor lacks");
-    return std::make_unique<CpuExecutable>(std::move(executable));
+    return std::make_unique<CpuExecutable>(std::move(executable), *this);
   }
 };
 

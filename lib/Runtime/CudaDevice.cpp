@@ -69,10 +69,22 @@ cuda::EncodedMap encode(const TensorMap &map, void *buffer, int driverVersion) {
   return encoded;
 }
 
+/// Calls `work` with options for the driver's compiler, and adds that compiler's log to a failure.
+void withJitLog(const auto &work) {
+  std::array<char, 2048> log{};
+  std::array options{cuda::kJitErrorLog, cuda::kJitErrorLogBytes};
+  std::array<void *, 2> values{log.data(), std::bit_cast<void *>(log.size() - 1)};
+  try {
+    work(options.size(), options.data(), values.data());
+  } catch (const Error &error) {
+    throw Error(error.status, error.what(), ": ", log.data());
+  }
+}
+
 class CudaExecutable final : public LoadedExecutable {
 public:
-  CudaExecutable(Executable compiled, Handle context)
-      : LoadedExecutable(std::move(compiled)), context(context),
+  CudaExecutable(Executable compiled, Device &device, Handle context)
+      : LoadedExecutable(std::move(compiled), device), context(context),
         overlapsLaunches(Target::parse(executable.target).overlapsLaunches()) {
     if (executable.launches.empty())
       return;
@@ -89,16 +101,14 @@ public:
 
 private:
   void loadModule() {
-    std::array<char, 2048> log{};
-    std::array options{cuda::kJitErrorLog, cuda::kJitErrorLogBytes};
-    std::array<void *, 2> values{log.data(), std::bit_cast<void *>(log.size() - 1)};
     Handle loaded = nullptr;
-    try {
-      driver().loadModule(&loaded, executable.binary.c_str(), options.size(), options.data(),
-                          values.data());
-    } catch (const Error &error) {
-      throw Error(error.status, error.what(), ": ", log.data());
-    }
+    // Another card or an older driver refuses the assembled code, and compiles the PTX instead.
+    if (executable.assembled.empty() ||
+        driver().loadModule.unchecked(&loaded, executable.assembled.data(), 0, nullptr, nullptr) !=
+            0)
+      withJitLog([&](auto... options) {
+        driver().loadModule(&loaded, executable.binary.c_str(), options...);
+      });
     module = {loaded, releaseWithin(context, driver().unloadModule)};
   }
 
@@ -106,7 +116,10 @@ private:
     Within current(context);
     void *start = nullptr;
     driver().allocateInOrder(&start, executable.scratchBytes, stream);
-    return {static_cast<std::byte *>(start), releaseWithin(context, driver().freeInOrder, stream)};
+    // Two words of captures fit a std::function without an allocation.
+    return {static_cast<std::byte *>(start), [this, stream](std::byte *scratch) {
+              releaseWithin(context, driver().freeInOrder, stream)(scratch);
+            }};
   }
 
   void launch(size_t index, void **buffers, int64_t turn, void *stream) const override {
@@ -197,9 +210,26 @@ public:
     return 1e3 * milliseconds;
   }
 
+  void assemble(Executable &executable) override {
+    if (executable.launches.empty() || getenv("NO_LINK")) // TEMPORARY
+      return;
+    Within current(context.get());
+    withJitLog([&](auto... options) {
+      Handle link = nullptr;
+      driver().createLink(options..., &link);
+      OwnedHandle owned{link, driver().destroyLink.unchecked};
+      driver().addToLink(link, cuda::kJitInputPtx, executable.binary.c_str(),
+                         executable.binary.size() + 1, "kernels", 0, nullptr, nullptr);
+      void *code = nullptr;
+      size_t bytes = 0;
+      driver().completeLink(link, &code, &bytes);
+      executable.assembled.assign(static_cast<const char *>(code), bytes);
+    });
+  }
+
   std::unique_ptr<LoadedExecutable> load(Executable executable) override {
     checkRuns(Target::parse(executable.target));
-    return std::make_unique<CudaExecutable>(std::move(executable), context.get());
+    return std::make_unique<CudaExecutable>(std::move(executable), *this, context.get());
   }
 
 private:

@@ -17,7 +17,7 @@ enum DeviceAttribute : uint8_t {
   CapabilityMinor = 76
 };
 constexpr int kMaxDynamicSharedBytes = 8, kSharedMemoryCarveout = 9;
-constexpr int kJitErrorLog = 5, kJitErrorLogBytes = 6;
+constexpr int kJitErrorLog = 5, kJitErrorLogBytes = 6, kJitInputPtx = 1;
 constexpr int kProgrammaticStreamSerialization = 6;
 
 struct LaunchAttribute {
@@ -68,6 +68,13 @@ struct Driver {
   Entry<void *, Handle> freeInOrder{"cuMemFreeAsync"};
   Entry<void *, const void *, size_t> copyIn{"cuMemcpyHtoD_v2"};
   Entry<void *, const void *, size_t> copyOut{"cuMemcpyDtoH_v2"};
+
+  Entry<unsigned, int *, void **, Handle *> createLink{"cuLinkCreate_v2"};
+  /// Link, kind of input, its bytes and their count, its name; no options.
+  Entry<Handle, int, const void *, size_t, const char *, unsigned, int *, void **> addToLink{
+      "cuLinkAddData_v2"};
+  Entry<Handle, void **, size_t *> completeLink{"cuLinkComplete"};
+  Entry<Handle> destroyLink{"cuLinkDestroy"};
 
   Entry<Handle *, const void *, unsigned, int *, void **> loadModule{"cuModuleLoadDataEx"};
   Entry<Handle> unloadModule{"cuModuleUnload"};

@@ -1,5 +1,6 @@
 #include "conv/Runtime/Executable.h"
 
+#include "conv/Problem/Checksum.h"
 #include "conv/Problem/Error.h"
 
 #include <cstring>
@@ -26,7 +27,7 @@ template <class Archive, class T> void visitFields(Archive &archive, T &it) {
     archive(it.type, it.extents, it.strides, it.alignment);
   else
     archive(it.target, it.features, it.parameters, it.arguments, it.results, it.workspaceBytes,
-            it.scratchBytes, it.binary, it.launches, it.loops);
+            it.scratchBytes, it.binary, it.assembled, it.launches, it.loops, it.command);
 }
 
 struct Writer {
@@ -83,14 +84,6 @@ struct Reader {
   }
 };
 
-/// FNV-1a. It finds damage; it is no defence against a forged file.
-int64_t checksumOf(std::string_view bytes) {
-  uint64_t hash = 0xcbf29ce484222325;
-  for (unsigned char byte : bytes)
-    hash = (hash ^ byte) * 0x100000001b3;
-  return static_cast<int64_t>(hash);
-}
-
 } // namespace
 
 std::string Executable::serialize() const {
@@ -106,7 +99,7 @@ Executable Executable::deserialize(std::string_view bytes) {
   Reader file{bytes.substr(kMagic.size())};
   if (int64_t version = file.word(); version != kVersion)
     refuse("the executable has format version ", version, ", but this build reads ", kVersion);
-  int64_t checksum = file.word();
+  uint64_t checksum = file.word();
   Reader body{file.take(file.word())};
   if (checksumOf(body.bytes) != checksum)
     refuse("the executable is damaged: its checksum does not match");
@@ -114,6 +107,7 @@ Executable Executable::deserialize(std::string_view bytes) {
     refuse(file.bytes.size(), " bytes follow the end of the executable");
   Executable executable;
   body(executable);
+  executable.check();
   return executable;
 }
 

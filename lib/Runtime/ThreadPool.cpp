@@ -43,8 +43,13 @@ void ThreadPool::serve() {
 }
 
 void ThreadPool::drain() {
-  for (int64_t index = next++; index < jobSize; index = next++)
-    (*job)(index);
+  try {
+    for (int64_t index = next++; index < jobSize; index = next++)
+      (*job)(index);
+  } catch (...) {
+    if (!hasFailed.exchange(true))
+      failure = std::current_exception();
+  }
 }
 
 void ThreadPool::forEach(int64_t count, const std::function<void(int64_t)> &task) {
@@ -60,6 +65,8 @@ void ThreadPool::forEach(int64_t count, const std::function<void(int64_t)> &task
   drain();
   while (uint32_t left = working)
     awaitChange(working, left);
+  if (hasFailed.exchange(false))
+    std::rethrow_exception(failure);
 }
 
 } // namespace conv

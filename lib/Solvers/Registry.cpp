@@ -44,6 +44,46 @@ const Solver &solverNamed(std::string_view name) {
   refuse("unknown solver '", name, "'; the solvers are ", join(names, ", "));
 }
 
+static constexpr auto kIds = std::to_array<std::pair<std::string_view, int64_t>>({
+    {"ConvAsm7x7c3h224w224k64u2v2p3q3f1", 7},
+    {"ConvBinWinograd3x3U", 14},
+    {"ConvBinWinogradRxS", 15},
+    {"ConvHipImplicitGemmV4Fwd", 27},
+    {"ConvHipImplicitGemmV4_1x1", 28},
+    {"fft", 34},
+    {"ConvSCGemmFGemm", 36},
+    {"GemmFwd1x1_0_1", 88},
+    {"GemmFwd1x1_0_1_int8", 89},
+    {"GemmFwd1x1_0_2", 90},
+    {"GemmFwdRest", 91},
+    {"GemmBwd1x1_stride2", 95},
+    {"GemmBwd1x1_stride1", 96},
+    {"GemmBwdRest", 97},
+    {"GemmWrw1x1_stride1", 101},
+    {"GemmWrwUniversal", 102},
+    {"ImplicitGemmWgmma", 1001},
+    {"ImplicitGemm", 1002},
+    {"DirectStencil", 1003},
+    {"Winograd", 1004},
+    {"TiledFft", 1005},
+    {"BiasSum", 1006},
+    {"ConvBinWinogradRxSFused", 1007},
+});
+
+int64_t idOf(const Solver &solver) {
+  for (auto [name, id] : kIds)
+    if (name == solver.name)
+      return id;
+  throw Error(Status::InternalError, solver.name, " has no id");
+}
+
+const Solver &solverWithId(int64_t id) {
+  for (const Solver *solver : allSolvers())
+    if (idOf(*solver) == id)
+      return *solver;
+  refuse("no solver has the id ", id);
+}
+
 std::string firstFailure(std::span<const Clause> clauses, const Context &context) {
   for (const Clause &clause : clauses)
     if (Objection evidence = clause.check(context))

@@ -49,7 +49,7 @@ static std::optional<Switch> switchedOff(const Solver &solver, const Context &at
 
 static void applyExclusions(Verdict &verdict, const Context &at) {
   const Solver &solver = *verdict.solver;
-  verdict.queriedBytes = verdict.candidates.front().workspaceBytes;
+  verdict.queriedBytes = solver.isMiopens() ? verdict.candidates.front().workspaceBytes : 0;
   if (!(solver.isMiopens() && solver.algorithm == Algorithm::Winograd) && isWinogradFast(at)) {
     verdict.exclusion = "winograd-fast: ConvBinWinograd3x3U applies, with an even number of at "
                         "least 16 outputs; only the Winograd kernels are tried";
@@ -57,7 +57,7 @@ static void applyExclusions(Verdict &verdict, const Context &at) {
   } else if (std::optional<Switch> which = switchedOff(solver, at)) {
     verdict.exclusion = concat("algorithm-enabled: ", nameOf(*which), " is off");
     // MIOpen's query asks GEMM and FFT without looking at their switches.
-    if (!solver.isMiopens() || (which != Switch::Gemm && which != Switch::Fft))
+    if (which != Switch::Gemm && which != Switch::Fft)
       verdict.queriedBytes = 0;
   }
 }
@@ -72,6 +72,21 @@ static void applyLimit(Verdict &verdict, int64_t limit) {
     std::erase_if(all, [&](const Candidate &one) { return one.workspaceBytes > limit; });
 }
 
+static void applyRecord(Verdict &verdict, const Record &record) {
+  std::vector<Candidate> &all = verdict.candidates;
+  for (const Measurement &it : record) {
+    auto found = it.outcome == Outcome::Hint
+                     ? all.begin()
+                     : std::ranges::find(all, it.config, &Candidate::config);
+    if (it.solver != verdict.solver->name || found == all.end())
+      continue;
+    if (it.outcome == Outcome::Wrong)
+      all.erase(found);
+    else
+      found->measuredUs = it.timeUs;
+  }
+}
+
 Verdict judge(const Solver &solver, const Context &context, const Preferences &preferences) {
   Verdict verdict{&solver, firstFailure(solver.clauses, context)};
   if (verdict.reason.empty() && !solver.isMiopens())
@@ -84,6 +99,11 @@ Verdict judge(const Solver &solver, const Context &context, const Preferences &p
     verdict.reason = concat("has-schedule: ", solver.whyNone);
     return verdict;
   }
+  applyRecord(verdict, context.record);
+  if (verdict.candidates.empty()) {
+    verdict.reason = "passes-check: the find-db marks every config as wrong";
+    return verdict;
+  }
   applyExclusions(verdict, context);
   applyLimit(verdict, std::min(context.target.maxAllocation,
                                preferences.workspaceLimit.value_or(kSaturated)));
@@ -93,9 +113,10 @@ Verdict judge(const Solver &solver, const Context &context, const Preferences &p
 std::string Verdict::describe() const {
   if (!applies())
     return concat(solver->name, ": rejected by ", reason);
-  const Candidate &best = candidates.front();
-  return concat(solver->name, ": ", best.config, ", about ", std::fixed, std::setprecision(1),
-                best.estimateUs, " us, ", best.workspaceBytes, " bytes of workspace",
+  Candidate best = choose({{solver, "", candidates}}, {}).candidate;
+  return concat(solver->name, ": ", best.config, best.measuredUs ? ", measured at " : ", about ",
+                std::fixed, std::setprecision(1), best.measuredUs.value_or(best.estimateUs),
+                " us, ", best.workspaceBytes, " bytes of workspace",
                 best.scratchBytes > 0 ? concat(" and ", best.scratchBytes, " of scratch") : "",
                 exclusion.empty() ? "" : ", but left out by " + exclusion);
 }

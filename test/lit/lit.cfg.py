@@ -9,5 +9,7 @@ config.test_format = lit.formats.ShTest(execute_external=False)
 config.suffixes = [".mlir", ".test"]
 config.test_source_root = str(Path(__file__).parent)
 config.test_exec_root = str(build / "test" / "lit")
+config.substitutions.append(("%bin", str(build / "bin")))
 tools = [str(build / "bin"), lit_config.params["llvm_tools"], os.environ["PATH"]]
+config.environment["CONV_CACHE_DIR"] = ""
 config.environment["PATH"] = os.pathsep.join(tools)

@@ -9,6 +9,10 @@ BUILD = Path(os.environ.setdefault("CONV_BUILD", str(Path(__file__).parents[2] /
 sys.path.insert(0, str(BUILD / "python"))
 
 
+# Tests leave the user's caches alone, and none depends on what another has measured.
+os.environ["CONV_CACHE_DIR"] = ""
+
+
 @pytest.fixture(scope="session")
 def shared():
     folder = Path(os.environ.get("CONV_SHARED", Path(__file__).parents[3] / "shared"))

@@ -85,3 +85,14 @@ def test_model_layers_compile_in_under_two_seconds(model_layers, target):
         assert done.returncode == 0, done.stderr
         assert times[-1] < 2, line
     print(f"{target}: median {np.median(times):.2f} s, slowest {max(times):.2f} s")
+
+
+@pytest.mark.parametrize("form", ["old", "new"])
+def test_miopens_find_db_files_import(shared, tmp_path, form):
+    sample = shared / "oracle" / f"finddb-sample-{form}.txt"
+    done = run(
+        "conv-driver", "--target", "gfx906", "--cache-dir", tmp_path, "--import-find-db", sample
+    )
+    imported = len(list(tmp_path.glob("find-db/*")))
+    assert done.stdout.startswith(f"Imported {imported} records"), done.stderr
+    assert imported > 100

@@ -1,8 +1,7 @@
-#include "conv-c/Conv.h"
+#include "CapiSupport.h"
 
 #include <array>
 #include <fstream>
-#include <gtest/gtest.h>
 #include <sstream>
 #include <thread>
 
@@ -14,17 +13,6 @@ constexpr std::string_view kModule = R"(
         : (tensor<1x1x4xf32>, tensor<1x1x1xf32>) -> tensor<1x1x4xf32>
     return %y : tensor<1x1x4xf32>
   })";
-
-void append(const char *bytes, size_t count, void *text) {
-  static_cast<std::string *>(text)->append(bytes, count);
-}
-
-testing::AssertionResult failsWith(ConvStatus status, std::string_view words) {
-  if (status != ConvStatusSuccess &&
-      std::string_view(convGetLastError()).find(words) != std::string_view::npos)
-    return testing::AssertionSuccess();
-  return testing::AssertionFailure() << "status " << status << ": " << convGetLastError();
-}
 
 std::array<float, 4> tripledBy(const ConvExecutable *executable) {
   alignas(16) std::array<float, 4> x{1, 2, 3, 4}, w{3}, y{};
@@ -93,7 +81,7 @@ TEST_F(Capi, BadBuffersAreRefusedAndLeaveItUsable) {
   };
   EXPECT_TRUE(failsWith(run(nullptr, &memory[8], 3), "buffer 0 is null"));
   EXPECT_TRUE(failsWith(run(&memory[1], &memory[8], 3), "alignment of 16"));
-  EXPECT_TRUE(failsWith(run(&memory[8], &memory[8], 3), "same address"));
+  EXPECT_TRUE(failsWith(run(&memory[8], &memory[8], 3), "is written, but overlaps buffer 0"));
   EXPECT_TRUE(failsWith(run(memory.data(), &memory[8], 2), "takes 3 buffers"));
   EXPECT_EQ(tripledBy(executable), kTripled);
 }

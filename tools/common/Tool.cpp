@@ -1,6 +1,6 @@
 #include "common/Tool.h"
 
-#include "llvm/Support/Error.h"
+#include "conv/Database/Store.h"
 #include "llvm/Support/MemoryBuffer.h"
 
 namespace conv {
@@ -12,14 +12,13 @@ void CompileFlags::parse(llvm::ArrayRef<const char *> arguments, llvm::StringRef
 
 CompileOptions CompileFlags::optionsFor(Target base) const {
   base.describeDevice(computeUnits, maxAlloc);
-  base.switches = Switches::ofEnvironment();
   Preferences preferences{parsePolicy(policy), solver, algorithm, config, std::nullopt};
   if (workspaceLimit < 0)
     refuse("workspace-limit is ", workspaceLimit.getValue(), ", but must not be negative");
   if (workspaceLimit.getNumOccurrences() > 0)
     preferences.workspaceLimit = workspaceLimit;
   preferences.check();
-  return {base, parseMath(math), preferences};
+  return CompileOptions::of({parseMath(math), preferences, cacheDir}, base);
 }
 
 std::string readFile(const std::string &path) {
@@ -37,12 +36,10 @@ std::string readText(const std::string &path) {
 }
 
 void writeFile(const std::string &path, std::string_view bytes) {
-  llvm::Error failure = llvm::writeToOutput(path, [&](llvm::raw_ostream &stream) {
-    stream << bytes;
-    return llvm::Error::success();
-  });
-  if (failure)
-    refuse("cannot write ", llvm::toString(std::move(failure)));
+  if (path == "-")
+    llvm::outs() << bytes;
+  else
+    replaceFile(path, bytes);
 }
 
 int runTool(std::string_view tool, llvm::function_ref<int()> main) {

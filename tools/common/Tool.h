@@ -26,6 +26,8 @@ struct CompileFlags {
   Option<std::string> algorithm{"algorithm", Help("Use a solver of this algorithm"), shown};
   Option<std::string> config{"config", Help("Use this point of the solver's tuning space"), shown};
   Option<int64_t> workspaceLimit{"workspace-limit", Help("The most workspace, in bytes"), shown};
+  Option<std::string> cacheDir{"cache-dir", Help("Where the find-db and the kernel cache are"),
+                               llvm::cl::init(Environment::get().cacheDirectory), shown};
 
   /// Parses the command line, showing only the options of `category` under --help.
   void parse(llvm::ArrayRef<const char *> arguments, llvm::StringRef overview);

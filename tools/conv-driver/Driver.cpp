@@ -1,6 +1,9 @@
 #include "Driver.h"
 
+#include "TensorFiles.h"
+#include "conv/JIT/Solutions.h"
 #include "conv/Problem/DriverCalls.h"
+#include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/Support/xxhash.h"
 
 #include <chrono>
@@ -25,36 +28,54 @@ static std::vector<Choice> surveyOf(const Report &report, size_t perSolver,
   return choices;
 }
 
-bool Driver::run(Report report, const Call &call, const DriverFlags &flags) const {
+static bool isSet(const DriverFlags &flags, std::string_view name) {
+  return flags.choice(name, {"0", "1"}) == 1;
+}
+
+static double elapsedUs(llvm::function_ref<void()> work) {
+  auto start = std::chrono::steady_clock::now();
+  work();
+  return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start)
+      .count();
+}
+
+static void measure(Report &report, Trial &trial, const LoadedExecutable &loaded, const Call &call,
+                    const DriverFlags &flags, double bound) {
+  trial.run(loaded);
+  if (isSet(flags, "verify"))
+    report.verification = trial.verify(loaded, bound);
+  if (isSet(flags, "dump_output"))
+    dumpTensorFiles(trial, call);
   int64_t iterations = flags.integer("iter");
-  if (iterations < 1)
-    refuse("--iter is ", iterations, ", but must be at least 1");
+  double wallUs = elapsedUs([&] { report.timeUs = trial.timeUs(loaded, iterations); });
+  if (flags.integer("wall") != 0)
+    report.wallUs = wallUs / iterations;
+}
+
+bool Driver::run(Report report, const Call &call, const DriverFlags &flags,
+                 const Preferences &preferences) const {
   if (std::string obstacle = firstFailure(generationClauses(), {report.problem, report.target});
       !obstacle.empty())
     refuse(obstacle);
-  bool verifies = flags.choice("verify", {"0", "1"}) == 1, allPass = true;
-  std::vector<Choice> choices = survey > 0
-                                    ? surveyOf(report, survey, options.preferences)
-                                    : std::vector{choose(report.verdicts, options.preferences)};
+  std::vector<Choice> choices = survey > 0 ? surveyOf(report, survey, preferences)
+                                           : std::vector{choose(report.verdicts, preferences)};
   for (const Choice &choice : choices)
     checkMemory(*device, Trial::tensorsOf(call),
                 choice.candidate.workspaceBytes + choice.candidate.scratchBytes);
 
   Trial trial(call, *device);
+  readTensorFiles(trial, call, flags);
+  bool allPass = true;
   for (const Choice &choice : choices) {
-    CompileOptions forced = options;
-    forced.preferences.solver = choice.solver->name;
-    forced.preferences.config = choice.candidate.config;
-    auto start = std::chrono::steady_clock::now();
-    std::unique_ptr<LoadedExecutable> loaded = device->load(compile(sourceOf(call), "", forced));
-    report.compileMs =
-        std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
     report.choice = choice;
     try {
-      if (verifies)
-        report.verification =
-            trial.verify(*loaded, errorBound(call, options.math, choice.solver->algorithm));
-      report.timeUs = trial.timeUs(*loaded, iterations);
+      std::unique_ptr<LoadedExecutable> loaded;
+      report.compileMs =
+          1e-3 * elapsedUs([&] {
+            loaded = device->load(build(call, Solution::of(choice), options, *device, survey == 0));
+          });
+      measure(report, trial, *loaded, call, flags,
+              errorBound(call, options.math, choice.solver->algorithm));
     } catch (const Error &error) {
       throw Error(error.status, nameOf(call.problem.direction), " by ", choice.solver->name, " ",
                   choice.candidate.config, ": ", error.what());
@@ -65,41 +86,51 @@ bool Driver::run(Report report, const Call &call, const DriverFlags &flags) cons
   return allPass;
 }
 
-void Driver::emit(const Call &call) {
+void Driver::emit(const Call &call, const CompileOptions &with) {
   Source source = sourceOf(call);
   if (action == Action::EmitMlir)
     emitted.push_back(source.text);
   else if (action == Action::EmitAssembly)
-    emitted.push_back(compileToAssembly(source, options));
+    emitted.push_back(compileToAssembly(source, with));
   else
-    emitted.push_back(compile(source, "", options).serialize());
+    emitted.push_back(compile(source, "", with).serialize());
+}
+
+bool Driver::handle(const std::string &line, const DriverFlags &flags, const Call &call) {
+  CompileOptions with = options;
+  Preferences &preferences = with.preferences;
+  int64_t solution = flags.integer("solution");
+  if (solution > 0 && call.problem.direction != Direction::BackwardBias)
+    preferences.solver = solverWithId(solution).name;
+  if (action != Action::Run && action != Action::Explain) {
+    emit(call, with);
+    return true;
+  }
+  if (action == Action::Run && (solution < 0 || isSet(flags, "search")))
+    find(call, with, *device, isSet(flags, "search"));
+
+  Problem problem = problemOf(call);
+  std::vector<Verdict> verdicts = verdictsOn(problem, with);
+  Report report{line, problem, options.target, verdicts};
+  if (action == Action::Run)
+    return run(report, call, flags, preferences);
+  bool isForced = !(preferences.solver + preferences.algorithm + preferences.config).empty();
+  auto competes = [](const Verdict &one) { return one.applies() && one.exclusion.empty(); };
+  if (isForced || std::ranges::any_of(verdicts, competes))
+    report.choice = choose(verdicts, preferences);
+  printer.print(report);
+  return true;
 }
 
 bool Driver::handle(const std::string &line, const DriverFlags &flags) {
   std::vector<Call> calls = callsOf(flags);
-  if (action != Action::Run && action != Action::Explain) {
-    for (const Call &call : calls)
-      emit(call);
-    return true;
-  }
-
-  printer.printLine(line);
-  const Preferences &preferences = options.preferences;
+  if (int64_t iterations = flags.integer("iter"); iterations < 1)
+    refuse("--iter is ", iterations, ", but must be at least 1");
+  if ((action == Action::Run || action == Action::Explain) && isSet(flags, "printconv"))
+    printer.printLine(line);
   bool allPass = true;
-  for (const Call &call : calls) {
-    Problem problem = problemOf(call);
-    std::vector<Verdict> verdicts = explain({problem, options.target, options.math}, preferences);
-    Report report{line, problem, options.target, verdicts};
-    if (action == Action::Run) {
-      allPass &= run(report, call, flags);
-      continue;
-    }
-    bool isForced = !(preferences.solver + preferences.algorithm + preferences.config).empty();
-    auto competes = [](const Verdict &one) { return one.applies() && one.exclusion.empty(); };
-    if (isForced || std::ranges::any_of(verdicts, competes))
-      report.choice = choose(verdicts, preferences);
-    printer.print(report);
-  }
+  for (const Call &call : calls)
+    allPass &= handle(line, flags, call);
   return allPass;
 }
 

@@ -24,8 +24,10 @@ struct Driver {
   bool handle(const std::string &line, const DriverFlags &flags);
 
 private:
-  bool run(Report report, const Call &call, const DriverFlags &flags) const;
-  void emit(const Call &call);
+  bool handle(const std::string &line, const DriverFlags &flags, const Call &call);
+  bool run(Report report, const Call &call, const DriverFlags &flags,
+           const Preferences &preferences) const;
+  void emit(const Call &call, const CompileOptions &with);
 };
 
 } // namespace conv

@@ -1,5 +1,6 @@
 #include "Driver.h"
 #include "common/Tool.h"
+#include "conv/Database/FindDb.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -13,6 +14,8 @@ struct DriverOptions : CompileFlags {
                            shown};
   Option<std::string> problems{
       "problems", Help("A file with a problem a line, or - for standard input"), shown};
+  Option<std::string> importFindDb{
+      "import-find-db", Help("Take one of MIOpen's find-db files as hints for the target"), shown};
   Option<bool> explain{"explain", Help("Run nothing: list every solver with its verdict"), shown};
   Option<unsigned> configs{"configs", Help("List this many of each solver's configs"), shown};
   Option<unsigned> survey{"survey", Help("Run this many configs of every applicable solver"),
@@ -42,7 +45,8 @@ Driver makeDriver(const DriverOptions &given) {
   Driver driver{.action = given.explain ? Action::Explain : given.emit.getValue(),
                 .printer = {given.json, given.explain || given.configs > 0, given.configs},
                 .survey = given.survey};
-  bool needsDevice = driver.action == Action::Run || given.target.empty();
+  bool needsDevice =
+      (driver.action == Action::Run && given.importFindDb.empty()) || given.target.empty();
   driver.device = needsDevice ? Device::open(given.target) : nullptr;
   driver.options =
       given.optionsFor(needsDevice ? driver.device->target() : Target::parse(given.target));
@@ -86,6 +90,22 @@ void writeEmitted(const Driver &driver, const std::string &path) {
                                driver.action == Action::EmitMlir ? "\n// -----\n\n" : "\n"));
 }
 
+void importHints(const std::string &path, const CompileOptions &options) {
+  std::string text = readText(path), folder = options.findDbFolder();
+  if (folder.empty())
+    refuse("there is no find-db on disk to import into");
+  std::map<std::string, Record> records;
+  try {
+    records = parseMiopenFindDb(text);
+  } catch (const Error &error) {
+    refuse("cannot import ", path, ": ", error.what());
+  }
+  for (const auto &[key, hints] : records)
+    FindDb(folder).saveHints(options.target.chip(), key, hints);
+  llvm::outs() << "Imported " << records.size() << " records for " << options.target.chip()
+               << " into " << folder << '\n';
+}
+
 int drive(llvm::ArrayRef<const char *> arguments) {
   // MIOpenDriver's flags are not LLVM's kind of option, so they are set aside first.
   std::vector<const char *> options;
@@ -108,6 +128,12 @@ int drive(llvm::ArrayRef<const char *> arguments) {
   std::vector<std::string> words(given.op.begin(), given.op.end());
   llvm::append_range(words, flagWords);
   Driver driver = makeDriver(given);
+  if (!given.importFindDb.empty()) {
+    if (!words.empty() || !given.problems.empty())
+      refuse("--import-find-db takes no problems");
+    importHints(given.importFindDb, driver.options);
+    return 0;
+  }
   bool allPass = given.problems.empty()
                      ? handleLine(driver, conv::join(words, " "), "",
                                   [&] { return DriverFlags::fromWords(words); })

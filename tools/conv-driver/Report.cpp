@@ -17,6 +17,7 @@ static std::string asText(std::string_view bytes) {
 static json::Value jsonOf(const Verdict &verdict, size_t configs) {
   json::Object solver{
       {"name", std::string(verdict.solver->name)},
+      {"id", idOf(*verdict.solver)},
       {"algorithm", std::string(nameOf(verdict.solver->algorithm))},
       {"applicable", verdict.applies()},
       {"reason", verdict.applies() ? verdict.exclusion : verdict.reason},
@@ -27,6 +28,7 @@ static json::Value jsonOf(const Verdict &verdict, size_t configs) {
   for (const Candidate &one : llvm::ArrayRef(verdict.candidates).take_front(configs))
     listed.push_back(json::Object{{"config", one.config},
                                   {"workspace", one.workspaceBytes},
+                                  {"measured_us", one.measuredUs},
                                   {"estimate_us", one.estimateUs}});
   if (configs > 0)
     solver["configs"] = std::move(listed);
@@ -77,6 +79,10 @@ static void printJson(const Report &report, size_t configs) {
     object["descriptor"] = descriptor->printed();
     object["find_db_key"] = findDbKey(report.problem);
   }
+  if (report.choice && report.choice->candidate.measuredUs)
+    object["measured_us"] = report.choice->candidate.measuredUs;
+  if (report.wallUs)
+    object["wall_us"] = *report.wallUs;
   if (report.compileMs)
     object["compile_ms"] = *report.compileMs;
   if (report.timeUs)
@@ -126,6 +132,8 @@ void Printer::print(const Report &report) const {
   if (report.timeUs)
     out << llvm::format(", %.1f us, %.1f GFLOP/s", *report.timeUs,
                         gigaflopsOf(report.problem, *report.timeUs));
+  if (report.wallUs)
+    out << llvm::format(", %.1f us on the host's clock", *report.wallUs);
   if (const auto &checked = report.verification)
     out << llvm::format(", error %.1e, ", checked->error)
         << (checked->fault.empty() ? "verified" : "FAILED: ") << checked->fault;

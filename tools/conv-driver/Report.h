@@ -1,8 +1,8 @@
 // What conv-driver prints about one direction of one problem, as text or as a line of JSON.
 #pragma once
 
-#include "Trial.h"
 #include "conv/Solvers/Selection.h"
+#include "conv/Trial/Trial.h"
 
 namespace conv {
 
@@ -12,7 +12,7 @@ struct Report {
   const Target &target;
   const std::vector<Verdict> &verdicts;
   std::optional<Choice> choice;
-  std::optional<double> compileMs, timeUs;
+  std::optional<double> compileMs, timeUs, wallUs;
   std::optional<Verification> verification;
 };
 

@@ -1,5 +1,6 @@
 #include "Npy.h"
 #include "common/Tool.h"
+#include "conv/JIT/Solutions.h"
 
 namespace conv {
 namespace {
@@ -30,8 +31,9 @@ int run(llvm::ArrayRef<const char *> arguments) {
   RunOptions given;
   given.parse(arguments, "Compiles a function of conv ops, and runs it on tensors\n");
   std::shared_ptr<Device> device = Device::open(given.target);
-  std::unique_ptr<LoadedExecutable> loaded = device->load(
-      compile({readText(given.file), given.file}, given.entry, given.optionsFor(device->target())));
+  std::unique_ptr<LoadedExecutable> loaded =
+      device->load(build({readText(given.file), given.file}, given.entry,
+                         given.optionsFor(device->target()), *device));
 
   const Executable &executable = loaded->executable;
   if (std::ssize(given.inputs) > executable.arguments)

@@ -98,10 +98,12 @@ void fill(HostTensor &host, const Array &array) {
 
 } // namespace
 
+void parseNpy(std::string_view bytes, HostTensor &tensor) { fill(tensor, parse(bytes)); }
+
 void readNpy(const std::string &path, HostTensor &tensor) {
   std::string bytes = readFile(path);
   try {
-    fill(tensor, parse(bytes));
+    parseNpy(bytes, tensor);
   } catch (const Error &error) {
     refuse("cannot use ", path, ": ", error.what());
   }

@@ -2,15 +2,28 @@
 // through `--conv-pipeline`. Any number of threads may compile at once.
 #pragma once
 
+#include "conv/Problem/Environment.h"
 #include "conv/Runtime/Executable.h"
 #include "conv/Solvers/Selection.h"
 
 namespace conv {
 
-struct CompileOptions {
-  Target target;
+/// What a user may set, whatever the device.
+struct Settings {
   Math math = Math::Strict;
   Preferences preferences;
+  /// Holds the find-db and the kernel cache. If it is empty, they live in memory.
+  std::string cacheDirectory = Environment::get().cacheDirectory;
+
+  std::string findDbFolder() const;
+  bool operator==(const Settings &) const = default;
+};
+
+struct CompileOptions : Settings {
+  Target target;
+
+  /// With the switches of the environment.
+  static CompileOptions of(const Settings &settings, Target target);
 };
 
 /// MLIR text or bytecode, and the name that messages call it by.
@@ -28,6 +41,9 @@ Problem problemOf(const Call &call);
 
 /// Compiles the function named `entry` or, if that is empty, the only one with conv ops.
 Executable compile(const Source &source, std::string_view entry, const CompileOptions &options);
+
+/// That function alone, with a solver and a config on each op.
+Source withChoices(const Source &source, std::string_view entry, const CompileOptions &options);
 
 /// The PTX or the CPU assembly of every kernel.
 std::string compileToAssembly(const Source &source, const CompileOptions &options);

@@ -26,6 +26,8 @@ struct Window {
 
   /// The inputs between the first tap and the last, both included.
   int64_t span(int64_t taps) const { return dilation * (taps - 1) + 1; }
+
+  bool operator==(const Window &) const = default;
 };
 
 struct Convolution {
@@ -47,6 +49,8 @@ struct Convolution {
   Extents outputExtents(const Extents &x, const Extents &w) const;
   /// The same convolution with `same` or `valid` turned into the pads that they stand for.
   Convolution withExplicitPads(const Extents &x, const Extents &w) const;
+
+  bool operator==(const Convolution &) const = default;
 };
 
 /// Refuses operand and result types that do not go together.

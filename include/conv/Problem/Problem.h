@@ -29,6 +29,7 @@ struct EpilogueSummary {
   bool doesMore = false;
 
   bool isEmpty() const { return !addsBias && !slope && !doesMore; }
+  bool operator==(const EpilogueSummary &) const = default;
 };
 
 struct Problem {
@@ -55,6 +56,8 @@ struct Problem {
   /// one with x and y exchanged.
   Problem normalized() const;
 
+  bool operator==(const Problem &) const = default;
+
 private:
   static constexpr std::array kTensors{&Problem::x, &Problem::w, &Problem::y};
 };
@@ -68,6 +71,7 @@ struct Call {
   std::optional<Tensor> bias;
 
   void check() const;
+  bool operator==(const Call &) const = default;
 };
 
 } // namespace conv

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -27,6 +28,8 @@ enum class Switch : uint8_t {
 };
 
 std::string_view nameOf(Switch which);
+/// Nothing unless `value` is exactly one of MIOpen's words for on and off.
+std::optional<bool> parseTruth(std::string_view value);
 
 /// Values are read as MIOpen reads them, so a switch may be neither on nor off.
 class Switches {

@@ -61,5 +61,6 @@ struct Target {
 /// Whether forms that miss the usual error bounds, such as TF32, may be chosen.
 enum class Math : uint8_t { Strict, Relaxed };
 Math parseMath(std::string_view name);
+inline std::string_view nameOf(Math math) { return math == Math::Strict ? "strict" : "relaxed"; }
 
 } // namespace conv

@@ -31,6 +31,9 @@ std::string dimensionLetters(size_t rank, bool isFilter);
 /// Reads a layout such as "nhwc", which may be any permutation of `letters`.
 std::optional<Order> parseOrder(std::string_view layout, std::string_view letters);
 
+/// "NHWC".
+std::string layoutName(const Order &order);
+
 /// The widest access that generated code makes. Better alignment gains nothing.
 constexpr int64_t kFullAlignment = 16;
 
@@ -61,6 +64,8 @@ struct Tensor {
   bool mayOverlapItself() const;
   /// Refuses strides, an alignment or a channel block that no tensor can have.
   void checkStorage() const;
+
+  bool operator==(const Tensor &) const = default;
 };
 
 } // namespace conv

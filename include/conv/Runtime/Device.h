@@ -13,15 +13,19 @@ namespace conv {
 /// Device memory. It must not outlive its device.
 using Allocation = std::unique_ptr<std::byte, std::function<void(std::byte *)>>;
 
+class Device;
+
 /// An executable that is ready to run. It must not outlive its device.
 class LoadedExecutable {
 public:
-  explicit LoadedExecutable(Executable executable) : executable(std::move(executable)) {}
+  LoadedExecutable(Executable compiled, Device &device);
   virtual ~LoadedExecutable() = default;
 
   /// Checks the pointers, each to element zero of its parameter, and queues the launches on
   /// `stream`. On the CPU it returns when they are done.
   void run(std::span<void *const> parameters, void *workspace, void *stream) const;
+  /// The same without the checks and the log, for calls that are not the user's.
+  void launchAll(std::span<void *const> parameters, void *workspace, void *stream) const;
 
   const Executable executable;
 
@@ -30,6 +34,20 @@ protected:
   virtual void launch(size_t index, void **buffers, int64_t turn, void *stream) const = 0;
   /// Scratch for the work that is queued on `stream` while the allocation lives.
   virtual Allocation allocateScratch(void *stream) const = 0;
+
+private:
+  struct Footprint {
+    /// From the buffer's pointer to its lowest and its highest element.
+    Interval bytes;
+    int64_t alignment;
+    bool isDense;
+  };
+
+  void checkBuffers(std::span<void *const> parameters, void *workspace) const;
+
+  Device &device;
+  /// Of each parameter, and then of the workspace.
+  std::vector<Footprint> footprints;
 };
 
 class Device {
@@ -51,6 +69,8 @@ public:
   virtual void synchronize(void *stream) = 0;
   /// The device's time for what `work` queues on the default stream.
   virtual double timeUs(const std::function<void()> &work) = 0;
+  /// Does the slow part of loading, and keeps its outcome in the executable.
+  virtual void assemble(Executable & /*executable*/) {}
   virtual std::unique_ptr<LoadedExecutable> load(Executable executable) = 0;
 
 protected:

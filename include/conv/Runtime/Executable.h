@@ -59,9 +59,16 @@ struct Executable {
   int64_t scratchBytes = 0;
   /// PTX, or position-independent machine code.
   std::string binary;
+  /// What a driver made of the PTX, or nothing. It loads much faster where it fits the card.
+  std::string assembled;
   std::vector<Launch> launches;
   /// Together they cover the launches, in order.
   std::vector<Loop> loops;
+  /// The driver line that the log gives for a call, or nothing.
+  std::string command;
+
+  /// Refuses fields that do not fit each other.
+  void check() const;
 
   /// The versioned file format of docs/formats.md.
   std::string serialize() const;

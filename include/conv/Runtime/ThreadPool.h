@@ -17,7 +17,7 @@ public:
   static ThreadPool &shared();
 
   /// Calls `task` for each of [0, count), and returns when all are done. The caller takes part,
-  /// and callers from several threads take turns.
+  /// and callers from several threads take turns. A task's exception reaches the caller.
   void forEach(int64_t count, const std::function<void(int64_t)> &task);
 
 private:
@@ -29,6 +29,8 @@ private:
   std::mutex turn;
   const std::function<void(int64_t)> *job = nullptr;
   int64_t jobSize = 0;
+  std::atomic<bool> hasFailed = false;
+  std::exception_ptr failure;
   std::atomic<int64_t> next = 0;
   /// Counts jobs, and the helpers that have yet to leave the current one.
   std::atomic<uint32_t> generation = 0, working = 0;

@@ -7,6 +7,7 @@ namespace conv {
 
 enum class Policy : uint8_t { Auto, Miopen };
 Policy parsePolicy(std::string_view name);
+std::string_view nameOf(Policy policy);
 
 /// What the user may say about the choice. An empty name leaves it free.
 struct Preferences {
@@ -19,19 +20,20 @@ struct Preferences {
   /// Refuses a name that no solver or algorithm has.
   void check() const;
   bool allows(const Solver &candidate) const;
+  bool operator==(const Preferences &) const = default;
 };
 
 struct Verdict {
   const Solver *solver = nullptr;
   /// The clause that failed, its evidence and its reason. Empty if the solver applies.
   std::string reason;
-  /// Fastest first. Empty unless the solver applies.
+  /// By their estimates. Empty unless the solver applies.
   std::vector<Candidate> candidates;
   /// Why the solver does not compete although it applies, or nothing. If `isOverLimit`, naming the
   /// solver does not overrule that.
   std::string exclusion;
   bool isOverLimit = false;
-  /// The solver's term in the combined workspace query.
+  /// The term that one of MIOpen's solvers has in the combined workspace query.
   int64_t queriedBytes = 0;
 
   bool applies() const { return !candidates.empty(); }
@@ -42,7 +44,7 @@ struct Verdict {
 Verdict judge(const Solver &solver, const Context &context, const Preferences &preferences);
 /// The verdict of every solver that the policy admits.
 std::vector<Verdict> explain(const Context &context, const Preferences &preferences);
-/// Enough workspace for the fastest config of any solver that may be tried.
+/// Enough workspace for whatever Find may try, ours or MIOpen's.
 int64_t combinedWorkspace(const std::vector<Verdict> &verdicts);
 /// Whether MIOpen would try its Winograd kernels and nothing else.
 bool isWinogradFast(const Context &context);
@@ -52,9 +54,20 @@ struct Choice {
   Candidate candidate;
 };
 
-/// The fastest candidate that the preferences allow. If there is none, the error says why.
-Choice choose(const std::vector<Verdict> &verdicts, const Preferences &preferences);
+/// The best candidate of each solver that competes, best first. If there is none, the error says
+/// why.
+std::vector<Choice> rank(const std::vector<Verdict> &verdicts, const Preferences &preferences);
 /// The same, judging only the solvers that the preferences allow.
-Choice select(const Context &context, const Preferences &preferences);
+std::vector<Choice> rank(const Context &context, const Preferences &preferences);
+inline Choice choose(const std::vector<Verdict> &verdicts, const Preferences &preferences) {
+  return rank(verdicts, preferences).front();
+}
+inline Choice select(const Context &context, const Preferences &preferences) {
+  return rank(context, preferences).front();
+}
+
+/// What Find times: the candidates that the cost model does not put far behind, by their estimates.
+std::vector<Choice> contenders(const std::vector<Verdict> &verdicts, const Preferences &preferences,
+                               size_t perSolver);
 
 } // namespace conv

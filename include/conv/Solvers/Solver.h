@@ -5,6 +5,7 @@
 #include "conv/Plan/Plan.h"
 #include "conv/Problem/Error.h"
 #include "conv/Problem/Target.h"
+#include "conv/Solvers/Record.h"
 
 #include <span>
 
@@ -20,6 +21,7 @@ struct Context {
   const Problem &problem;
   const Target &target;
   Math math = Math::Strict;
+  Record record;
   /// What the rules are stated for: no transposition, and explicit pads.
   Problem normal = problem.normalized();
 };
@@ -47,6 +49,7 @@ struct Candidate {
   int64_t scratchBytes = 0;
   /// Builds the plan on demand, since most candidates are never used.
   std::function<Plan()> plan;
+  std::optional<double> measuredUs;
 };
 
 struct Solver {
@@ -68,6 +71,10 @@ struct Solver {
 std::span<const Solver *const> allSolvers();
 /// Refuses a name that no solver has.
 const Solver &solverNamed(std::string_view name);
+/// A number that never changes: MIOpen's where it has one, and else above 1000.
+int64_t idOf(const Solver &solver);
+/// Refuses an id that no solver has.
+const Solver &solverWithId(int64_t id);
 /// What every generated kernel needs.
 std::span<const Clause> generationClauses();
 /// The first clause that fails, with its evidence and its reason, or nothing.

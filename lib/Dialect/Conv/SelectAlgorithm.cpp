@@ -1,3 +1,4 @@
+#include "conv/Database/FindDb.h"
 #include "conv/Dialect/Conv/Diagnostics.h"
 #include "conv/Dialect/Conv/Problems.h"
 #include "conv/Passes.h"
@@ -48,6 +49,9 @@ struct SelectAlgorithm final : impl::SelectAlgorithmPassBase<SelectAlgorithm> {
       if (workspaceLimit >= 0)
         preferences.workspaceLimit = workspaceLimit;
       preferences.check();
+      if (std::error_code failure;
+          !findDb.empty() && !std::filesystem::is_directory(findDb.getValue(), failure))
+        refuse("find-db is '", findDb.getValue(), "', which is not a folder");
     });
     if (failed(outcome))
       return signalPassFailure();
@@ -78,6 +82,8 @@ private:
     Problem problem = staticProblemOf(op);
     Target machine = targetOf(device);
     Context context{problem, machine, parseMath(device.getMath())};
+    if (!findDb.empty())
+      context.record = FindDb(findDb).load(context);
     honourOp(preferences, op, context);
     Choice choice = conv::select(context, preferences);
     op.setSolver(StringRef(choice.solver->name));

@@ -1,9 +1,8 @@
-#include "Trial.h"
+#include "conv/Trial/Trial.h"
 
 #include "Reference.h"
 #include "conv/Problem/Error.h"
 #include "conv/Runtime/ThreadPool.h"
-#include "llvm/Support/xxhash.h"
 
 #include <cmath>
 #include <random>
@@ -24,6 +23,8 @@ std::vector<Tensor> Trial::tensorsOf(const Call &call) {
 
 Trial::Trial(const Call &call, Device &device)
     : call(call), device(device), result(call.problem.result(), kGuardBytes) {
+  if (Problem &problem = this->call.problem; problem.direction != Direction::BackwardBias)
+    problem.conv = problem.conv.withExplicitPads(problem.x.extents, problem.w.extents);
   std::vector<Tensor> tensors = tensorsOf(call);
   tensors.pop_back();
   for (const Tensor &tensor : tensors) {
@@ -33,6 +34,19 @@ Trial::Trial(const Call &call, Device &device)
   }
   buffers.push_back(nullptr);
   resetResult();
+}
+
+void Trial::setContent(size_t input, std::string_view bytes) {
+  inputs[input].setContent(bytes);
+  inputs[input].upload(device);
+  expected.clear();
+}
+
+std::string_view Trial::content(size_t place) {
+  if (place < inputs.size())
+    return inputs[place].content();
+  result.download(device);
+  return result.content();
 }
 
 /// Poisons the result's memory, but for the old values that beta blends in.
@@ -125,6 +139,8 @@ Verification Trial::compare(double bound) const {
 }
 
 Verification Trial::verify(const LoadedExecutable &loaded, double bound) {
+  sharedWorkspace = nullptr;
+  workspaceBytes = 0;
   int64_t words = ceilDiv(loaded.executable.workspaceBytes, 4);
   HostTensor workspace(Tensor::packed(ElementType::F32, {words}, {0}), kGuardBytes);
   workspace.poison();
@@ -133,10 +149,9 @@ Verification Trial::verify(const LoadedExecutable &loaded, double bound) {
     resetResult();
     if (expected.empty())
       computeExpectations();
-    loaded.run(buffers, scratch, nullptr);
+    loaded.launchAll(buffers, scratch, nullptr);
     result.download(device);
-    return llvm::xxh3_64bits(
-        {reinterpret_cast<const uint8_t *>(result.bytes.data()), result.bytes.size()});
+    return std::hash<std::string_view>{}(result.content());
   };
   uint64_t firstBits = run();
   Verification outcome = compare(bound);
@@ -158,12 +173,26 @@ Verification Trial::verify(const LoadedExecutable &loaded, double bound) {
   return outcome;
 }
 
+void *Trial::workspaceFor(const LoadedExecutable &loaded) {
+  if (loaded.executable.workspaceBytes > workspaceBytes) {
+    sharedWorkspace = nullptr;
+    workspaceBytes = 0;
+    sharedWorkspace = device.allocate(loaded.executable.workspaceBytes);
+    workspaceBytes = loaded.executable.workspaceBytes;
+  }
+  return sharedWorkspace.get();
+}
+
+void Trial::run(const LoadedExecutable &loaded) {
+  loaded.run(buffers, workspaceFor(loaded), nullptr);
+  device.synchronize(nullptr);
+}
+
 double Trial::timeUs(const LoadedExecutable &loaded, int64_t iterations) {
-  Allocation workspace = device.allocate(loaded.executable.workspaceBytes);
-  loaded.run(buffers, workspace.get(), nullptr);
+  void *workspace = workspaceFor(loaded);
   return device.timeUs([&] {
     for (int64_t i = 0; i < iterations; ++i)
-      loaded.run(buffers, workspace.get(), nullptr);
+      loaded.launchAll(buffers, workspace, nullptr);
   }) / iterations;
 }
 

@@ -1,8 +1,8 @@
 // Running a call on random tensors, checking it against the reference, and timing it.
 #pragma once
 
-#include "common/HostTensor.h"
 #include "conv/Solvers/Solver.h"
+#include "conv/Trial/HostTensor.h"
 
 namespace conv {
 
@@ -22,8 +22,14 @@ public:
   Trial(const Call &call, Device &device);
 
   Verification verify(const LoadedExecutable &loaded, double bound);
-  /// The mean of `iterations` calls, after one to warm up.
+  /// One call as a user would make it, which is checked and logged. It also warms the code up.
+  void run(const LoadedExecutable &loaded);
+  /// The mean of `iterations` calls.
   double timeUs(const LoadedExecutable &loaded, int64_t iterations);
+
+  /// The memory of a tensor, by its place in `tensorsOf`.
+  std::string_view content(size_t place);
+  void setContent(size_t input, std::string_view bytes);
 
   /// The tensors that a trial of `call` keeps on the device.
   static std::vector<Tensor> tensorsOf(const Call &call);
@@ -34,6 +40,7 @@ private:
     double value, squares;
   };
 
+  void *workspaceFor(const LoadedExecutable &loaded);
   void resetResult();
   void computeExpectations();
   Expectation expectAt(const Extents &index) const;
@@ -45,6 +52,8 @@ private:
   std::vector<HostTensor> inputs;
   HostTensor result;
   std::vector<void *> buffers;
+  Allocation sharedWorkspace;
+  int64_t workspaceBytes = 0;
   std::vector<Expectation> expected;
 };
 

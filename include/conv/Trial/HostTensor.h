@@ -1,16 +1,10 @@
 // A tensor in host memory, laid out exactly as the device will see it.
 #pragma once
 
+#include "conv/Problem/Elements.h"
 #include "conv/Runtime/Device.h"
 
 namespace conv {
-
-double decode(ElementType type, const std::byte *element);
-/// Rounds to the nearest even.
-void encode(ElementType type, double value, std::byte *element);
-
-/// Steps `index` through `extents` in row-major order. Returns false after the last.
-bool advance(Extents &index, const Extents &extents);
 
 class HostTensor {
 public:
@@ -23,6 +17,11 @@ public:
   void set(int64_t offset, double value) {
     encode(tensor.type, value, &bytes[origin + offset * size]);
   }
+
+  /// The bytes from the lowest element to the highest.
+  std::string_view content() const;
+  /// Refuses any other number of bytes.
+  void setContent(std::string_view given);
 
   /// Fills all the memory with seeded values, uniform in [-1, 1) or over the range of an i8.
   void randomize(uint64_t seed);

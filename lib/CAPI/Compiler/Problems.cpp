@@ -1,5 +1,6 @@
-// Describing a convolution, and the options to compile it with.
+// Describing a convolution.
 #include "Handles.h"
+#include "conv/Problem/DriverCalls.h"
 
 using namespace conv;
 
@@ -20,6 +21,17 @@ ConvStatus convCreateProblem(ConvDirection direction, int spatialRank, ConvProbl
     nonNull(problem, "problem");
     *problem =
         new ConvProblem{{{static_cast<Direction>(direction), {std::vector<Window>(spatialRank)}}}};
+  });
+}
+
+ConvStatus convParseProblem(const char *line, ConvProblem **problem) {
+  return guarded([&] {
+    std::vector<Call> calls =
+        callsOf(DriverFlags::fromLine(nonNull(line, "line")).value_or(DriverFlags()));
+    if (calls.size() > 1)
+      refuse("the line asks for ", calls.size(), " directions; choose one with -F");
+    nonNull(problem, "problem");
+    *problem = new ConvProblem{calls.front()};
   });
 }
 
@@ -94,43 +106,5 @@ ConvStatus convGetOutputExtents(const ConvProblem *problem, int64_t *extents) {
     const Problem &described = nonNull(problem, "problem")->call.problem;
     std::ranges::copy(described.conv.outputExtents(described.x.extents, described.w.extents),
                       nonNull(extents, "extents"));
-  });
-}
-
-ConvStatus convCreateOptions(ConvOptions **options) {
-  return guarded([&] {
-    nonNull(options, "options");
-    *options = new ConvOptions;
-  });
-}
-
-void convDestroyOptions(ConvOptions *options) { delete options; }
-
-ConvStatus convSetOption(ConvOptions *options, const char *name, const char *value) {
-  return guarded([&] {
-    ConvOptions changed = *nonNull(options, "options");
-    std::string_view key = nonNull(name, "name"), text = nonNull(value, "value");
-    if (key == "math")
-      changed.math = parseMath(text);
-    else if (key == "policy")
-      changed.preferences.policy = parsePolicy(text);
-    else if (key == "algorithm")
-      changed.preferences.algorithm = text;
-    else if (key == "solver")
-      changed.preferences.solver = text;
-    else if (key == "config")
-      changed.preferences.config = text;
-    else
-      refuse("unknown option '", key, "'; the options are math, policy, algorithm, solver, config");
-    changed.preferences.check();
-    *options = changed;
-  });
-}
-
-ConvStatus convSetWorkspaceLimit(ConvOptions *options, int64_t bytes) {
-  return guarded([&] {
-    if (bytes < 0)
-      refuse("the workspace limit is ", bytes, ", but must not be negative");
-    nonNull(options, "options")->preferences.workspaceLimit = bytes;
   });
 }

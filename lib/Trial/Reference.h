@@ -1,8 +1,8 @@
 // The reference: plain loops in float64, which share no code with the compiler.
 #pragma once
 
-#include "common/HostTensor.h"
 #include "conv/Problem/Problem.h"
+#include "conv/Trial/HostTensor.h"
 
 namespace conv {
 

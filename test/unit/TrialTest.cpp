@@ -1,6 +1,6 @@
-// The driver's check must fail on wrong results, or no execution test means anything.
+// The check must fail on wrong results, or no execution test means anything.
+#include "conv/Trial/Trial.h"
 #include "Support.h"
-#include "conv-driver/Trial.h"
 #include "conv/JIT/Compiler.h"
 
 namespace conv {
@@ -10,20 +10,20 @@ static std::string faultOf(const std::string &claimed, const std::string &compil
   constexpr std::string_view kCommon = "conv -n 2 -c 4 -H 8 -W 8 -k 4 -p 1 -q 1 -F 1 ";
   std::shared_ptr<Device> device = Device::open("cpu");
   Executable code =
-      compile(sourceOf(callsOf(concat(kCommon, compiled)).front()), "", {device->target()});
+      compile(sourceOf(callsOf(concat(kCommon, compiled)).front()), "", {{}, device->target()});
   Call call = callsOf(concat(kCommon, claimed)).front();
   double bound = errorBound(call, Math::Strict, Algorithm::ImplicitGEMM);
   return Trial(call, *device).verify(*device->load(code), bound).fault;
 }
 
-TEST(DriverCheck, PassesTheRightCode) { EXPECT_EQ(faultOf("", ""), ""); }
-TEST(DriverCheck, CatchesASmallError) {
+TEST(Trial, PassesTheRightCode) { EXPECT_EQ(faultOf("", ""), ""); }
+TEST(Trial, CatchesASmallError) {
   EXPECT_TRUE(faultOf("", "--alpha 1.0001").starts_with("the error is"));
 }
-TEST(DriverCheck, CatchesUnwrittenOutputs) { EXPECT_NE(faultOf("", "-n 1"), ""); }
-TEST(DriverCheck, CatchesAReadOfTheOldOutput) { EXPECT_NE(faultOf("", "--beta 1e-30"), ""); }
+TEST(Trial, CatchesUnwrittenOutputs) { EXPECT_NE(faultOf("", "-n 1"), ""); }
+TEST(Trial, CatchesAReadOfTheOldOutput) { EXPECT_NE(faultOf("", "--beta 1e-30"), ""); }
 
-TEST(DriverCheck, CatchesAWritePastTheEnd) {
+TEST(Trial, CatchesAWritePastTheEnd) {
   EXPECT_EQ(faultOf("-n 1 -k 1", "-n 1 -k 1 --pad_high_h 2"),
             "8 elements outside the result were written");
 }

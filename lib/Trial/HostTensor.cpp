@@ -1,63 +1,13 @@
-#include "common/HostTensor.h"
+#include "conv/Trial/HostTensor.h"
 
 #include "conv/Problem/Error.h"
 #include "conv/Runtime/ThreadPool.h"
-#include "llvm/ADT/APFloat.h"
 
 #include <cmath>
 #include <cstring>
 #include <random>
 
 namespace conv {
-
-template <class T> static T read(const std::byte *element) {
-  T value{};
-  std::memcpy(&value, element, sizeof value);
-  return value;
-}
-
-static const llvm::fltSemantics &semanticsOf(ElementType type) {
-  if (type == ElementType::F32)
-    return llvm::APFloat::IEEEsingle();
-  return type == ElementType::F16 ? llvm::APFloat::IEEEhalf() : llvm::APFloat::BFloat();
-}
-
-static std::vector<float> allValuesOf(ElementType type) {
-  std::vector<float> values(1 << 16);
-  for (size_t bits = 0; bits < values.size(); ++bits)
-    values[bits] = llvm::APFloat(semanticsOf(type), llvm::APInt(16, bits)).convertToFloat();
-  return values;
-}
-
-double decode(ElementType type, const std::byte *element) {
-  static const std::vector<float> kF16 = allValuesOf(ElementType::F16),
-                                  kBF16 = allValuesOf(ElementType::BF16);
-  if (bytesOf(type) == 2)
-    return (type == ElementType::F16 ? kF16 : kBF16)[read<uint16_t>(element)];
-  if (type == ElementType::F32)
-    return read<float>(element);
-  return type == ElementType::I8 ? read<int8_t>(element) : read<int32_t>(element);
-}
-
-void encode(ElementType type, double value, std::byte *element) {
-  uint64_t bits = 0;
-  if (isInteger(type)) {
-    bits = std::llround(value);
-  } else {
-    llvm::APFloat rounded(value);
-    bool losesInfo = false;
-    rounded.convert(semanticsOf(type), llvm::APFloat::rmNearestTiesToEven, &losesInfo);
-    bits = rounded.bitcastToAPInt().getZExtValue();
-  }
-  std::memcpy(element, &bits, bytesOf(type));
-}
-
-bool advance(Extents &index, const Extents &extents) {
-  for (size_t dim = index.size(); dim-- > 0; index[dim] = 0)
-    if (++index[dim] < extents[dim])
-      return true;
-  return false;
-}
 
 int64_t HostTensor::bytesFor(const Tensor &tensor) {
   Interval reach = tensor.reach();
@@ -78,6 +28,18 @@ int64_t HostTensor::offsetOf(std::span<const int64_t> index) const {
     offset += dim == 1 && block > 1 ? index[1] / block * tensor.strides[1] + index[1] % block
                                     : index[dim] * tensor.strides[dim];
   return offset;
+}
+
+std::string_view HostTensor::content() const {
+  return {reinterpret_cast<const char *>(bytes.data()) + origin + tensor.reach().low * size,
+          static_cast<size_t>(bytesFor(tensor))};
+}
+
+void HostTensor::setContent(std::string_view given) {
+  if (std::ssize(given) != bytesFor(tensor))
+    refuse("it has ", given.size(), " bytes, but the tensor takes ", bytesFor(tensor));
+  std::ranges::copy(std::as_bytes(std::span(given)),
+                    bytes.begin() + origin + tensor.reach().low * size);
 }
 
 /// Calls `visit` on pieces of [0, count), on all threads.

@@ -1,0 +1,66 @@
+/* The part of the C API that loads and runs executables. -lconvopt-runtime holds it, with no LLVM.
+ *
+ * Every function that can fail returns a status, and leaves a message for convGetLastError. Each
+ * handle that a function creates belongs to the caller, who destroys it; destroying NULL does
+ * nothing. Functions that take a handle as const may be called from many threads at once. */
+#ifndef CONV_C_RUNTIME_H
+#define CONV_C_RUNTIME_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Numbered as MIOpen numbers them. */
+typedef enum ConvStatus {
+  ConvStatusSuccess = 0,
+  ConvStatusNotInitialized = 1,
+  ConvStatusInvalidValue = 2,
+  ConvStatusBadParm = 3,
+  ConvStatusAllocFailed = 4,
+  ConvStatusInternalError = 5,
+  ConvStatusNotImplemented = 6,
+  ConvStatusUnknownError = 7,
+  ConvStatusUnsupportedOp = 8
+} ConvStatus;
+
+typedef struct ConvDevice ConvDevice;
+typedef struct ConvExecutable ConvExecutable;
+
+/* Receives bytes that are valid only during the call. */
+typedef void (*ConvWriter)(const char *bytes, size_t count, void *user);
+
+/* Why this thread's last failed call failed. Valid until its next failure. */
+const char *convGetLastError(void);
+
+/* Opens the device numbered `ordinal` for `target`: "cpu", "sm_80", "sm_90a" and so on, or "cuda"
+ * for an NVIDIA card's own. NULL means the GPU if there is one, and else the CPU. */
+ConvStatus convOpenDevice(const char *target, int ordinal, ConvDevice **device);
+/* Executables that were made for the device stay usable. */
+void convCloseDevice(ConvDevice *device);
+/* Valid while the device is open. */
+const char *convDeviceTarget(const ConvDevice *device);
+/* Waits for the work on `stream`, a CUstream. NULL is the default stream. */
+ConvStatus convSynchronize(const ConvDevice *device, void *stream);
+
+void convDestroyExecutable(ConvExecutable *executable);
+
+ConvStatus convSaveExecutable(const ConvExecutable *executable, ConvWriter write, void *user);
+/* An executable is code: load only what you trust. */
+ConvStatus convLoadExecutable(const ConvDevice *device, const char *bytes, size_t count,
+                              ConvExecutable **executable);
+
+int64_t convWorkspaceBytes(const ConvExecutable *executable);
+/* Each buffer points to element zero of its tensor, in the device's memory. A result must not
+ * overlap an input. The workspace is aligned to 16 bytes, and may be NULL if none is needed. On a
+ * GPU the work is queued on `stream`; on the CPU it is done on return. */
+ConvStatus convRun(const ConvExecutable *executable, void *const *buffers, size_t count,
+                   void *workspace, int64_t workspaceBytes, void *stream);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* CONV_C_RUNTIME_H */

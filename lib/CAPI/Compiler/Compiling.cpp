@@ -1,0 +1,46 @@
+// Explaining a problem, and compiling executables that the caller keeps.
+#include "Handles.h"
+
+using namespace conv;
+
+ConvStatus convExplain(const ConvDevice *device, const ConvProblem *problem,
+                       const ConvOptions *options, ConvWriter write, void *user) {
+  return guarded([&] {
+    CompileOptions with = optionsFor(device, options);
+    for (const Verdict &verdict : verdictsOn(problemOf(callOf(problem)), with)) {
+      std::string line = verdict.describe() + "\n";
+      nonNull(write, "write")(line.data(), line.size(), user);
+    }
+  });
+}
+
+ConvStatus convGetWorkspaceBound(const ConvDevice *device, const ConvProblem *problem,
+                                 const ConvOptions *options, int64_t *bytes) {
+  return guarded([&] {
+    CompileOptions with = optionsFor(device, options);
+    std::vector<Verdict> verdicts = verdictsOn(problemOf(callOf(problem)), with);
+    int64_t most = combinedWorkspace(verdicts);
+    for (const Choice &choice : contenders(verdicts, with.preferences, SIZE_MAX))
+      most = std::max(most, choice.candidate.workspaceBytes);
+    *nonNull(bytes, "bytes") = most;
+  });
+}
+
+ConvStatus convCompile(const ConvDevice *device, const ConvProblem *problem,
+                       const ConvOptions *options, ConvExecutable **executable) {
+  return guarded([&] {
+    CompileOptions with = optionsFor(device, options);
+    const Call &call = callOf(problem);
+    load(device, build(call, solutionsOf(call, with).front(), with, *device->device), executable);
+  });
+}
+
+ConvStatus convCompileModule(const ConvDevice *device, const char *text, size_t count,
+                             const char *entry, const ConvOptions *options,
+                             ConvExecutable **executable) {
+  return guarded([&] {
+    CompileOptions with = optionsFor(device, options);
+    Source source{std::string(nonNull(text, "text"), count), "module"};
+    load(device, build(source, entry ? entry : "", with, *device->device), executable);
+  });
+}

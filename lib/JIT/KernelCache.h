@@ -1,0 +1,23 @@
+// What compiling gave, kept for later processes of the same build.
+#pragma once
+
+#include "conv/Database/Store.h"
+#include "conv/JIT/Compiler.h"
+
+namespace conv {
+
+/// One entry. Its key is the build, the options, and whatever `subject` says.
+class CacheEntry {
+public:
+  CacheEntry(const CompileOptions &options, std::string_view subject);
+
+  /// Nothing if the entry is missing or damaged.
+  std::optional<std::string> read() const;
+  void write(const std::string &value) const;
+
+private:
+  Store &store;
+  std::string key, name;
+};
+
+} // namespace conv

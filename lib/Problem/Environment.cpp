@@ -1,0 +1,71 @@
+#include "conv/Problem/Environment.h"
+
+#include "conv/Problem/Switches.h"
+
+#include <cstdlib>
+#include <strings.h>
+
+namespace conv {
+
+static std::string textOf(const char *variable) {
+  const char *value = std::getenv(variable);
+  return value ? value : "";
+}
+
+static uint64_t numberOf(const char *variable) {
+  return std::strtoul(textOf(variable).c_str(), nullptr, 0);
+}
+
+/// The place among `names`, from 1, that the variable gives by name or by number. Else the first.
+static size_t choiceOf(const char *variable, std::initializer_list<const char *> names) {
+  size_t place = 0;
+  for (const char *name : names)
+    if (++place == numberOf(variable) || strcasecmp(name, textOf(variable).c_str()) == 0)
+      return place;
+  return 1;
+}
+
+static std::string findCacheDirectory() {
+  if (const char *given = std::getenv("CONV_CACHE_DIR"))
+    return given;
+  if (std::string caches = textOf("XDG_CACHE_HOME"); caches.starts_with('/'))
+    return caches + "/conv-opt";
+  std::string home = textOf("HOME");
+  return home.empty() ? "" : home + "/.cache/conv-opt";
+}
+
+static std::array<Enforce, 4> readEnforce() {
+  auto action = static_cast<Enforce>(choiceOf(
+      "MIOPEN_FIND_ENFORCE", {"NONE", "DB_UPDATE", "SEARCH", "SEARCH_DB_UPDATE", "DB_CLEAN"}));
+  size_t scope = choiceOf("MIOPEN_FIND_ENFORCE_SCOPE", {"ALL", "CONV_FWD", "CONV_BWD", "CONV_WRW"});
+  std::array<Enforce, 4> actions{};
+  for (size_t direction = 0; direction < actions.size(); ++direction)
+    actions.at(direction) = scope == 1 || scope == direction + 2 ? action : Enforce::None;
+  return actions;
+}
+
+static Environment readEnvironment() {
+  constexpr int64_t kUsualCacheBytes = int64_t{1} << 30;
+  auto truth = [](const char *variable, bool usual) {
+    return parseTruth(textOf(variable)).value_or(usual);
+  };
+  auto bytes = static_cast<int64_t>(std::min<uint64_t>(numberOf("CONV_CACHE_BYTES"), kSaturated));
+  auto level = static_cast<LogLevel>(
+      std::min(numberOf("MIOPEN_LOG_LEVEL"), static_cast<uint64_t>(LogLevel::Trace)));
+  return {.cacheDirectory = findCacheDirectory(),
+          .cacheBytes = bytes > 0 ? bytes : kUsualCacheBytes,
+          .usesFindDb = !truth("MIOPEN_DEBUG_DISABLE_FIND_DB", false),
+          .enforce = readEnforce(),
+          .warmsUpGemm = truth("MIOPEN_CONV_PRECISE_ROCBLAS_TIMING", true),
+          .numericsMask = numberOf("MIOPEN_CHECK_NUMERICS"),
+          .logsCommands = truth("MIOPEN_ENABLE_LOGGING_CMD", false),
+          .logsCalls = truth("MIOPEN_ENABLE_LOGGING", false),
+          .logLevel = level < LogLevel::Quiet ? LogLevel::Warning : level};
+}
+
+const Environment &Environment::get() {
+  static const Environment environment = readEnvironment();
+  return environment;
+}
+
+} // namespace conv

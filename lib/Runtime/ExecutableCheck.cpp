@@ -1,0 +1,53 @@
+// What the runtime takes for granted about an executable, checked when one is read from a file.
+#include "conv/Problem/Error.h"
+#include "conv/Problem/Target.h"
+#include "conv/Runtime/Executable.h"
+
+namespace conv {
+
+static void expect(bool holds, std::string_view part) {
+  if (!holds)
+    refuse("the executable is malformed in its ", part);
+}
+
+static bool areWithin(const Extents &values, int64_t end) {
+  return std::ranges::all_of(values, [&](int64_t value) { return value >= 0 && value < end; });
+}
+
+static void checkLaunch(const Launch &launch, const Executable &executable) {
+  constexpr size_t kMostMapRank = 5;
+  expect(areWithin({launch.entryOffset}, std::ssize(executable.binary)), "entry points");
+  expect(areWithin({launch.blocks, launch.threads, launch.localBytes}, kSaturated), "launches");
+  expect(launch.buffers.size() <= kMostLaunchBuffers &&
+             areWithin(launch.buffers, std::ssize(executable.parameters) + 2),
+         "launches' buffers");
+  for (const TensorMap &map : launch.maps)
+    expect(map.type <= ElementType::I32 && areWithin({map.buffer}, std::ssize(launch.buffers)) &&
+               map.strides.size() + 1 == map.extents.size() && !map.box.empty() &&
+               std::max({map.extents.size(), map.box.size(), map.steps.size(),
+                         map.lowerCorner.size(), map.upperCorner.size()}) <= kMostMapRank,
+           "tensor maps");
+}
+
+void Executable::check() const {
+  Target::parse(target);
+  for (const Tensor &parameter : parameters) {
+    expect(parameter.type <= ElementType::I32 && areWithin(parameter.extents, kSaturated),
+           "parameters");
+    parameter.checkStorage();
+  }
+  expect(areWithin({arguments}, std::ssize(parameters) + 1) &&
+             areWithin(results, std::ssize(parameters)),
+         "arguments and results");
+  expect(areWithin({workspaceBytes, scratchBytes}, kSaturated), "workspace");
+  for (const Launch &launch : launches)
+    checkLaunch(launch, *this);
+  int64_t covered = 0;
+  for (const Loop &loop : loops) {
+    expect(areWithin({loop.launches, loop.turns}, kSaturated), "loops");
+    covered = saturatingAdd(covered, loop.launches);
+  }
+  expect(covered == std::ssize(launches), "loops");
+}
+
+} // namespace conv
