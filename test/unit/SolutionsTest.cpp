@@ -1,6 +1,7 @@
 // Find and immediate mode, through the C API.
 #include "CapiSupport.h"
 
+#include <algorithm>
 #include <array>
 #include <filesystem>
 #include <fstream>
@@ -170,10 +171,10 @@ TEST_F(Solutions, EightThreadsShareOneHandle) {
     });
 }
 
-/// The heap's bytes, and those of all mappings.
+/// The heap's bytes, and the resident ones, among which is all loaded code.
 std::array<int64_t, 2> memoryInUse() {
-  int64_t pages = 0;
-  std::ifstream("/proc/self/statm") >> pages;
+  int64_t mapped = 0, pages = 0;
+  std::ifstream("/proc/self/statm") >> mapped >> pages;
   return {static_cast<int64_t>(mallinfo2().uordblks), pages * 4096};
 }
 
