@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import torch
+
 from cases import SUITE, read_groups
 from suite import Case, Tensors, cases_of
 from table import Result, report

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable
 
 import torch
+
 from cases import SUITE, read_groups
 from suite import Case, cases_of
 from table import Result, report

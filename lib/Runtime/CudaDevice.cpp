@@ -211,7 +211,7 @@ public:
   }
 
   void assemble(Executable &executable) override {
-    if (executable.launches.empty() || getenv("NO_LINK")) // TEMPORARY
+    if (executable.launches.empty())
       return;
     Within current(context.get());
     withJitLog([&](auto... options) {

@@ -55,7 +55,8 @@ def describe(axes: int, keywords: Keywords) -> Descriptor:
     def per_axis(name: str, value: Any, count: int = axes) -> list[int]:
         return [whole(name, entry) for entry in _spread(name, value, count)]
 
-    padding, mode = keywords.get("padding", 0), "explicit"
+    padding: Padding = keywords.get("padding", 0)
+    mode = "explicit"
     if isinstance(padding, str):
         if padding not in PADDING_MODES[1:]:
             raise ValueError(f"padding is {padding!r}, but must be 'same', 'valid' or numbers")

@@ -47,10 +47,8 @@ def _draw_axis(rng, transposed, tidy):
 
 def _draw_channels(rng, tidy, block):
     groups = rng.choice([1] * 6 + [2, 3, 8, 17, 32])
-    if groups > 3:
-        sizes = [1, 1, 2, 4, 8, 16]
-    else:
-        sizes = [*WHOLE_LINES, 3] if tidy else EXTENTS
+    for_few_groups = [*WHOLE_LINES, 3] if tidy else EXTENTS
+    sizes = [1, 1, 2, 4, 8, 16] if groups > 3 else for_few_groups
     return groups, *(math.ceil(rng.choice(sizes) / block) * block for _ in range(2))
 
 

@@ -10,6 +10,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from tools import BIN, assert_all_verify, drive, run
 
 LINES = [f"conv -n 1 -c 4 -H 6 -W 6 -k {k} -F 1" for k in (2, 3, 4)]

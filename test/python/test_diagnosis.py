@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+
 from tools import assert_all_verify, drive, run
 
 TINY = "conv -n 1 -c 1 -k 1 -_ 1 -W 4 -x 3 -q 1 -F 1 --target cpu"

@@ -2,6 +2,7 @@ import json
 import time
 
 import pytest
+
 from tools import assert_all_verify, drive, run
 
 SMALL = "conv -n 1 -c 2 -H 5 -W 5 -k 2"

@@ -1,6 +1,7 @@
-import convopt
 import numpy as np
 import pytest
+
+import convopt
 from reference import correlate, random
 from tools import require
 

@@ -1,6 +1,7 @@
-import convopt
 import numpy as np
 import pytest
+
+import convopt
 from reference import correlate, random
 
 X, W = random(2, 4, 9, 8), random(6, 4, 3, 3)

@@ -4,9 +4,10 @@ import json
 import random
 import time
 
-import convopt
 import numpy as np
 import pytest
+
+import convopt
 from tools import assert_all_verify, drive_in_parallel, require, run
 
 

@@ -7,6 +7,7 @@ import random
 import shutil
 
 import pytest
+
 from miopen_problems import FLOATS, RULES, draw_inside
 from random_problems import TYPES, draw
 from tools import assert_all_verify, drive_in_parallel, require

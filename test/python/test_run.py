@@ -2,20 +2,22 @@ import math
 
 import numpy as np
 import pytest
+
 from reference import correlate, random
 from tools import require, run
 
 BLOCK = """
 !x = tensor<2x6x6x16xTYPE>
 !w = tensor<16x3x3x16xTYPE>
+!any = tensor<?x?x?x?xTYPE>
 func.func @block(%x: !x, %w: !w, %bias: tensor<16xf32>) -> !x {
-  %a = conv.forward %x, %w layouts [nhwc, khwc, nhwc] padding same : (!x, !w) -> tensor<?x?x?x?xTYPE>
+  %a = conv.forward %x, %w layouts [nhwc, khwc, nhwc] padding same : (!x, !w) -> !any
       epilogue(%sum: f32, %b = %bias : tensor<16xf32> as c) {
     %biased = arith.addf %sum, %b : f32
     %squashed = math.tanh %biased : f32
     conv.yield %squashed : f32
   }
-  %y = conv.forward %a, %w layouts [nhwc, khwc, nhwc] padding same : (tensor<?x?x?x?xTYPE>, !w) -> !x
+  %y = conv.forward %a, %w layouts [nhwc, khwc, nhwc] padding same : (!any, !w) -> !x
       epilogue(%sum: f32, %skip = %x : !x as nhwc) {
     %zero = arith.constant 0.0 : f32
     %added = arith.addf %sum, %skip : f32

@@ -1,6 +1,7 @@
 """Each thing that can be wrong with a conv op has a message that gives its numbers."""
 
 import pytest
+
 from tools import run
 
 VALID = {
