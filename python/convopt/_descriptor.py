@@ -55,12 +55,12 @@ def describe(axes: int, keywords: Keywords) -> Descriptor:
     def per_axis(name: str, value: Any, count: int = axes) -> list[int]:
         return [whole(name, entry) for entry in _spread(name, value, count)]
 
-    padding: Padding = keywords.get("padding", 0)
-    mode = "explicit"
+    padding, mode = keywords.get("padding", 0), "explicit"
     if isinstance(padding, str):
         if padding not in PADDING_MODES[1:]:
             raise ValueError(f"padding is {padding!r}, but must be 'same', 'valid' or numbers")
-        padding, mode = 0, padding
+        mode = padding
+        padding = 0
     windows = zip(
         per_axis("stride", keywords.get("stride", 1)),
         per_axis("dilation", keywords.get("dilation", 1)),
