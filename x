@@ -17,12 +17,13 @@ usage() {
 ./x run [ARGS]      run conv-driver; without arguments, on a ResNet-50 layer
 ./x build           build the tools into build/bin, and the Python module into build/python
 ./x test [ARGS]     run the tests; ARGS go to ctest
+./x torch           install PyTorch into .venv; without it, its tests skip
 ./x lint            check format, lint and types
 ./x format          format the sources
 ./x sanitize        run the unit tests under AddressSanitizer, UBSan and ThreadSanitizer
 ./x fuzz [SECONDS]  fuzz each reader of files, for 300 seconds by default
 ./x archive         pack build/conv-opt.tar.gz, which runs without LLVM
-./x bench cpu|gpu   time against oneDNN or cuDNN; installs PyTorch into .venv
+./x bench cpu|gpu   time against oneDNN or cuDNN, through PyTorch
 END
 }
 
@@ -46,6 +47,12 @@ install_python_packages() {
   cp "$root/requirements-dev.txt" "$root/.venv/installed.txt"
 }
 
+install_torch() {
+  install_packages
+  install_python_packages
+  "$python" -m pip install -q -r "$root/requirements-torch.txt"
+}
+
 # All on standard error, so that the output of `./x run` can be piped.
 prepare() {
   install_packages
@@ -66,7 +73,7 @@ prepare_sanitized() {
 }
 
 cxx_sources() {
-  find "$root"/{bench,include,lib,test,tools} -name '*.h' -o -name '*.c' -o -name '*.cpp'
+  find "$root"/{bench,examples,include,lib,test,tools} -name '*.h' -o -name '*.c' -o -name '*.cpp'
 }
 
 command=${1:-help}
@@ -74,6 +81,7 @@ shift || true
 case $command in
 build) prepare ;;
 archive) prepare archive ;;
+torch) install_torch ;;
 run)
   prepare
   (($#)) || set -- "${resnet_layer[@]}"
@@ -113,7 +121,7 @@ bench)
   declare -A scripts=([cpu]=onednn.py [gpu]=cudnn.py)
   [[ -n ${1:-} && -v scripts[$1] ]] || { usage >&2; exit 2; }
   prepare
-  "$python" -m pip install -q torch
+  install_torch
   PYTHONPATH=$build/python exec "$python" "$root/bench/${scripts[$1]}" "${@:2}"
   ;;
 help | -h | --help) usage ;;

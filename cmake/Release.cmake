@@ -1,7 +1,7 @@
 # The `archive` target: build/conv-opt.tar.gz, which unpacks and runs anywhere, with no LLVM. Its
 # library is linked from the development build's objects, so repacking compiles nothing.
 get_property(objects GLOBAL PROPERTY CONV_OBJECTS)
-add_library(convopt-release SHARED EXCLUDE_FROM_ALL ${objects})
+add_library(convopt-release SHARED ${objects})
 set(tree ${PROJECT_BINARY_DIR}/release/conv-opt)
 set_target_properties(convopt-release PROPERTIES
   OUTPUT_NAME convopt LIBRARY_OUTPUT_DIRECTORY ${tree}/lib SKIP_BUILD_RPATH ON)

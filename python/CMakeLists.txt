@@ -1,7 +1,8 @@
 # Makes build/python/convopt: links to the sources, and to the library that they load.
 set(package ${PROJECT_BINARY_DIR}/python/convopt)
 file(MAKE_DIRECTORY ${package})
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/convopt convopt/*.py convopt/py.typed)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/convopt
+     convopt/*.py convopt/py.typed convopt/torch)
 foreach(source IN LISTS sources)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/convopt/${source} ${package}/${source} SYMBOLIC)
 endforeach()

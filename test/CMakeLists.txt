@@ -8,22 +8,27 @@ target_include_directories(conv-unit-tests PRIVATE ${PROJECT_SOURCE_DIR}/tools)
 gtest_discover_tests(conv-unit-tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT CONV_CACHE_DIR=)
 conv_tidy(conv-unit-tests)
 
-add_executable(conv-c-example capi/Example.c)
+set(examples ${PROJECT_SOURCE_DIR}/examples/embed)
+add_executable(conv-c-example ${examples}/RunLayer.c)
 target_link_libraries(conv-c-example PRIVATE convopt)
 add_test(NAME capi.Example COMMAND conv-c-example)
 set_tests_properties(capi.Example PROPERTIES ENVIRONMENT CONV_CACHE_DIR=)
 conv_tidy(conv-c-example)
 
-add_executable(conv-deploy-example capi/Deploy.c)
+add_executable(conv-deploy-example ${examples}/Deploy.c)
 target_link_libraries(conv-deploy-example PRIVATE convopt-runtime)
 conv_tidy(conv-deploy-example)
+
+add_library(conv-host-example OBJECT ${examples}/HostCompiler.cpp)
+add_dependencies(conv-host-example ConvGenerated)
+conv_tidy(conv-host-example)
 
 add_subdirectory(fuzz)
 
 find_program(CONV_PYTHON NAMES python3 HINTS ${PROJECT_SOURCE_DIR}/.venv/bin REQUIRED)
 find_program(CONV_LIT NAMES lit llvm-lit HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
 add_test(NAME lit COMMAND ${CONV_LIT} -v ${CMAKE_CURRENT_SOURCE_DIR}/lit
-  -Dbuild=${PROJECT_BINARY_DIR} -Dllvm_tools=${LLVM_TOOLS_BINARY_DIR})
+  -Dbuild=${PROJECT_BINARY_DIR} -Dllvm_tools=${LLVM_TOOLS_BINARY_DIR} -Dcmake=${CMAKE_COMMAND})
 
 # A test for each file. A file whose tests all skip, as the GPU's do without one, shows as skipped.
 file(GLOB suites CONFIGURE_DEPENDS python/test_*.py)

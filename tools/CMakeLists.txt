@@ -3,7 +3,16 @@ conv_library(ConvTools MLIR common conv-driver conv-opt conv-run)
 
 get_property(objects GLOBAL PROPERTY CONV_OBJECTS)
 add_library(convopt SHARED ${objects})
-target_link_libraries(convopt PRIVATE MLIR LLVM ${CMAKE_DL_LIBS})
+# The shared MLIR leaves the execution engine out.
+set(shared_mlir $<TARGET_FILE:MLIRExecutionEngine> MLIR LLVM ${CMAKE_DL_LIBS})
+target_link_libraries(convopt PRIVATE ${shared_mlir})
+
+# The C++ library for hosts that link the shared MLIR. It is the plugin for mlir-opt too.
+add_library(convopt-mlir SHARED conv-plugin/Plugin.cpp ${objects})
+target_compile_definitions(convopt-mlir PRIVATE CONV_VERSION="${PROJECT_VERSION}")
+target_link_libraries(convopt-mlir PRIVATE ${shared_mlir} INTERFACE MLIR LLVM)
+add_dependencies(convopt-mlir ConvGenerated)
+conv_tidy(convopt-mlir)
 
 function(conv_tool name entry)
   add_executable(${name} Stub.c)

@@ -146,6 +146,11 @@ ConvStatus convRunSolution(const ConvDevice *device, const ConvProblem *problem,
                            const ConvOptions *options, int64_t solver, void *const *buffers,
                            size_t count, void *workspace, int64_t workspaceBytes, void *stream);
 
+/* What --convert-conv-to-runtime calls for dynamic shapes, in the manner of convCallExecutable.
+ * `shapes` holds the extents and then the strides of each buffer; each new set is compiled. */
+ConvStatus convCallSource(const char *text, size_t size, uint64_t checksum, void *const *buffers,
+                          size_t count, const int64_t *shapes, size_t shapeCount);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,4 +1,4 @@
-// The passes, and the pipeline that every tool and API uses.
+// The C++ API: the dialects, the passes, and the pipeline that every tool uses.
 #pragma once
 
 #include "mlir/IR/BuiltinOps.h"
@@ -9,8 +9,10 @@ namespace conv {
 #define GEN_PASS_DECL
 #include "conv/Passes.h.inc"
 
-/// Adds `--conv-pipeline` to `manager`, with `selection` as its `--conv-select-algorithm`.
-void buildPipeline(mlir::OpPassManager &manager, std::unique_ptr<mlir::Pass> selection,
+/// The passes of `--conv-pipeline` before `--conv-select-algorithm`.
+void buildRaising(mlir::OpPassManager &manager);
+/// Those after it, for a module that holds conv ops alone.
+void buildLowering(mlir::OpPassManager &manager,
                    const ConvertKernelToTargetPassOptions &emission = {});
 
 /// Registers the dialects that the pipeline reads and writes.

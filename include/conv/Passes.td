@@ -3,6 +3,34 @@
 
 include "mlir/Pass/PassBase.td"
 
+def ConvertLinalgToConvPass : Pass<"convert-linalg-to-conv"> {
+  let summary = "Raise linalg's convolutions, named or generic, to conv ops";
+  let description = [{
+    Zero pads and transposes around an op are folded into it, and its initial value becomes an
+    epilogue unless it is zero. Images that are spread among zeros make a transposed convolution.
+    An op that is not understood stays, with a remark.
+  }];
+  let dependentDialects = ["::conv::ConvDialect", "::mlir::cf::ControlFlowDialect"];
+}
+
+def ConvertTosaToConvPass : Pass<"convert-tosa-to-conv"> {
+  let summary = "Raise TOSA's conv2d, conv3d, depthwise_conv2d and transpose_conv2d to conv ops";
+  let description = [{
+    Zero pads and transposes around an op are folded into it, and its bias becomes an epilogue. An
+    op that is not understood stays, with a remark.
+  }];
+  let dependentDialects = ["::conv::ConvDialect", "::mlir::tensor::TensorDialect"];
+}
+
+def FuseEpiloguePass : Pass<"conv-fuse-epilogue"> {
+  let summary = "Move the elementwise linalg and TOSA ops that follow a conv op into its epilogue";
+  let description = [{
+    Fusion ends at a value that has another user. The fused ops compute in f32, and round once. An
+    op that names a solver is left alone.
+  }];
+  let dependentDialects = ["::mlir::linalg::LinalgDialect"];
+}
+
 def InferShapesPass : Pass<"conv-infer-shapes"> {
   let summary = "Replace dynamic result extents of conv ops by what their operands imply";
   let description = [{
@@ -15,7 +43,7 @@ def SelectAlgorithmPass : Pass<"conv-select-algorithm", "::mlir::ModuleOp"> {
   let summary = "Give each conv op the solver and config that the cost model expects to be fastest";
   let description = [{
     An op that already names a solver keeps it. The target is recorded on the module, for the
-    passes that follow.
+    passes that follow. For an op with dynamic extents, the choice is left to run time.
   }];
   let options = [
     Option<"target", "target", "std::string", "", "cpu, sm_80, sm_90a, ...; by default the module's, or else cpu">,
@@ -32,6 +60,31 @@ def SelectAlgorithmPass : Pass<"conv-select-algorithm", "::mlir::ModuleOp"> {
     Option<"explain", "explain", "bool", "false", "Give each solver's verdict in a remark">,
   ];
   let dependentDialects = ["::conv::ConvDialect"];
+}
+
+def ConvertConvToLinalgPass : Pass<"convert-conv-to-linalg"> {
+  let summary = "Replace conv ops by linalg.generic, for a host with its own code generation";
+  let dependentDialects = ["::mlir::linalg::LinalgDialect"];
+}
+
+def OutlinePass : Pass<"conv-outline"> {
+  let summary = "Replace each conv op by a conv.call, which is in destination style";
+  let dependentDialects = ["::mlir::func::FuncDialect", "::mlir::tensor::TensorDialect"];
+}
+
+def ConvertConvToRuntimePass : Pass<"convert-conv-to-runtime", "::mlir::ModuleOp"> {
+  let summary = "Replace conv ops by calls of the runtime, and leave only upstream's dialects";
+  let description = [{
+    An op with static shapes is compiled now, and its executable goes into the module. Any other
+    is compiled on the first use of each shape.
+  }];
+  let options = [
+    Option<"unlessStandalone", "unless-standalone", "bool", "false", "Do nothing if the module holds conv ops of static shape alone">,
+  ];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::bufferization::BufferizationDialect",
+    "::mlir::cf::ControlFlowDialect", "::mlir::func::FuncDialect", "::mlir::memref::MemRefDialect",
+    "::mlir::tensor::TensorDialect"];
 }
 
 def ConvertConvToKernelPass : Pass<"convert-conv-to-kernel", "::mlir::ModuleOp"> {

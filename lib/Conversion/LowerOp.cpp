@@ -1,9 +1,7 @@
 #include "LowerOp.h"
 
-#include "conv/Dialect/Conv/Problems.h"
+#include "conv/Dialect/Conv/Editing.h"
 #include "conv/Solvers/Selection.h"
-#include "mlir/Dialect/Arith/IR/Arith.h"
-#include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
 
@@ -22,26 +20,14 @@ Plan planOf(ConvOp op, TargetAttr target) {
 /// The kernel's epilogue is the op's, after the scaling that takes an integer sum to f32.
 static void buildEpilogue(ConvOp op, const Nest &nest, Region &region) {
   bool dequantizes = isInteger(nest.sumType()) && !isInteger(nest.output.type);
-  Region &source = op.getEpilogue();
-  if (source.empty() && !dequantizes)
+  if (op.getEpilogue().empty() && !dequantizes)
     return;
   ImplicitLocOpBuilder b(op.getLoc(), op.getContext());
   Block *block = b.createBlock(&region);
-  Value value = block->addArgument(typeOf(nest.sumType(), b.getContext()), b.getLoc());
-  if (dequantizes) {
-    Value scale = arith::ConstantOp::create(b, b.getF32FloatAttr(op.getConvolution().lowpQuant));
-    value = arith::SIToFPOp::create(b, b.getF32Type(), value);
-    value = arith::MulFOp::create(b, value, scale);
-  }
-  if (!source.empty()) {
-    IRMapping mapping;
-    mapping.map(source.getArgument(0), value);
-    for (BlockArgument extra : source.getArguments().drop_front())
-      mapping.map(extra, block->addArgument(extra.getType(), extra.getLoc()));
-    for (Operation &inner : source.front().without_terminator())
-      b.clone(inner, mapping);
-    value = mapping.lookup(source.front().getTerminator()->getOperand(0));
-  }
+  Value sum = block->addArgument(typeOf(nest.sumType(), b.getContext()), b.getLoc());
+  for (Value extra : op.getExtras())
+    block->addArgument(widened(extra.getType()), b.getLoc());
+  Value value = finishSum(b, op, sum, block->getArguments().drop_front());
   kernel::YieldOp::create(b, value);
 }
 

@@ -1,5 +1,5 @@
 // A library call, written as a function in the conv dialect.
-#include "conv/Dialect/Conv/Problems.h"
+#include "conv/Dialect/Conv/Editing.h"
 #include "conv/JIT/Compiler.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -9,58 +9,30 @@ using namespace mlir;
 
 namespace conv {
 
-static void addWindowAttributes(Builder &b, NamedAttrList &attributes, const Convolution &conv) {
-  auto addList = [&](StringRef name, int64_t Window::*field) {
-    auto values = llvm::map_to_vector(conv.windows, [&](const Window &at) { return at.*field; });
-    if (llvm::any_of(values, [&](int64_t value) { return value != Window{}.*field; }))
-      attributes.set(name, b.getDenseI64ArrayAttr(values));
-  };
-  addList("strides", &Window::stride);
-  addList("dilations", &Window::dilation);
-  addList("output_padding", &Window::outputPad);
-
-  auto padOf = [&](const Window &at) -> Attribute {
-    if (at.padLow == at.padHigh)
-      return b.getI64IntegerAttr(at.padLow);
-    return b.getI64ArrayAttr({at.padLow, at.padHigh});
-  };
-  if (conv.paddingMode != PaddingMode::Explicit)
-    attributes.set("padding",
-                   b.getStringAttr(conv.paddingMode == PaddingMode::Same ? "same" : "valid"));
-  else if (llvm::any_of(conv.windows, [](const Window &at) { return at.padLow + at.padHigh > 0; }))
-    attributes.set("padding", b.getArrayAttr(llvm::map_to_vector(conv.windows, padOf)));
-  if (conv.groups != 1)
-    attributes.set("groups", b.getI64IntegerAttr(conv.groups));
-  if (conv.transposed)
-    attributes.set("transposed", b.getUnitAttr());
-}
-
 /// alpha * sum + bias + beta * old, leaving out whatever changes nothing.
-static void buildBlend(ImplicitLocOpBuilder b, Region &region, const Call &call) {
-  if (call.alpha == 1 && call.beta == 0 && !call.bias)
+static void buildBlend(ConvOp op, const Call &call, ArrayRef<LaidOut> extras) {
+  if (call.alpha == 1 && extras.empty())
     return;
-  bool isWhole = isInteger(call.problem.result().type);
-  Type type = typeOf(widened(call.problem.result().type), b.getContext());
-  Block *block = b.createBlock(&region);
-  auto nextArgumentTimes = [&](double factor) -> Value {
-    Value value = block->addArgument(type, b.getLoc());
+  YieldOp yield = yieldOf(op);
+  ImplicitLocOpBuilder b(op.getLoc(), yield);
+  Type type = yield.getValue().getType();
+  auto times = [&](Value value, double factor) -> Value {
     if (factor == 1)
       return value;
-    if (isWhole)
+    if (type.isInteger())
       return arith::MulIOp::create(
           b, value, arith::ConstantIntOp::create(b, type, static_cast<int64_t>(factor)));
     return arith::MulFOp::create(
         b, value, arith::ConstantOp::create(b, b.getF32FloatAttr(static_cast<float>(factor))));
   };
-  Value sum = nextArgumentTimes(call.alpha);
-  for (double factor : {call.bias ? 1.0 : 0.0, call.beta}) {
-    if (factor == 0)
-      continue;
-    Value term = nextArgumentTimes(factor);
-    sum =
-        isWhole ? Value(arith::AddIOp::create(b, sum, term)) : arith::AddFOp::create(b, sum, term);
+  Value sum = times(yield.getValue(), call.alpha);
+  for (const LaidOut &extra : extras) {
+    bool isBias = call.bias && &extra == extras.begin();
+    Value term = times(epilogueArgumentFor(op, extra), isBias ? 1 : call.beta);
+    sum = type.isInteger() ? Value(arith::AddIOp::create(b, sum, term))
+                           : arith::AddFOp::create(b, sum, term);
   }
-  YieldOp::create(b, sum);
+  yield->setOperand(0, sum);
 }
 
 static void buildFunction(ImplicitLocOpBuilder &b, const Call &call) {
@@ -77,33 +49,20 @@ static void buildFunction(ImplicitLocOpBuilder &b, const Call &call) {
   if (call.beta != 0)
     arguments.push_back(result);
 
-  SmallVector<Type> types;
-  SmallVector<StringRef> layouts, extraLayouts;
-  for (const LaidOutType &argument : arguments) {
-    (types.size() < inputs ? layouts : extraLayouts).push_back(argument.layout);
-    types.push_back(argument.type);
-  }
-  layouts.push_back(result.layout);
+  auto types = llvm::map_to_vector(arguments, [](const LaidOutType &it) -> Type { return it.type; });
   auto function =
       func::FuncOp::create(b, nameOf(problem.direction), b.getFunctionType(types, result.type));
   if (call.beta != 0)
     function.setArgAttr(types.size() - 1, ConvDialect::kHoldsResult, b.getI64IntegerAttr(0));
   b.setInsertionPointToStart(function.addEntryBlock());
 
-  constexpr std::array kOps{ForwardOp::getOperationName(), BackwardDataOp::getOperationName(),
-                            BackwardWeightsOp::getOperationName(),
-                            BackwardBiasOp::getOperationName()};
-  OperationState state(b.getLoc(), kOps.at(static_cast<size_t>(problem.direction)),
-                       function.getArguments(), result.type);
-  state.addAttribute("layouts", b.getStrArrayAttr(layouts));
-  if (!extraLayouts.empty())
-    state.addAttribute("extra_layouts", b.getStrArrayAttr(extraLayouts));
-  if (problem.direction != Direction::BackwardBias)
-    addWindowAttributes(b, state.attributes, problem.conv);
-  if (problem.conv.lowpQuant != 1)
-    state.addAttribute("lowp_quant", b.getF32FloatAttr(problem.conv.lowpQuant));
-  buildBlend(b, *state.addRegion(), call);
-  func::ReturnOp::create(b, b.OpBuilder::create(state)->getResults());
+  SmallVector<LaidOut> operands;
+  for (auto [value, argument] : llvm::zip(function.getArguments(), arguments))
+    operands.push_back({value, argument.layout});
+  ConvOp op = createConvOp(b, problem.direction, problem.conv,
+                           ArrayRef(operands).take_front(inputs), result);
+  buildBlend(op, call, ArrayRef(operands).drop_front(inputs));
+  func::ReturnOp::create(b, op->getResults());
 }
 
 template <class Use> static auto withModuleOf(const Call &call, Use use) {

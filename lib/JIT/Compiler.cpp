@@ -1,104 +1,14 @@
 #include "conv/JIT/Compiler.h"
 
-#include "conv/Dialect/Conv/Diagnostics.h"
 #include "conv/Dialect/Conv/Problems.h"
 #include "conv/Dialect/Kernel/Steps.h"
+#include "conv/JIT/Compilation.h"
 #include "conv/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Parser/Parser.h"
-#include "mlir/Pass/PassManager.h"
-#include "llvm/Support/FileSystem.h"
 
 using namespace mlir;
 
 namespace conv {
-namespace {
-
-std::unique_ptr<Pass> createSelection(const CompileOptions &options) {
-  const Preferences &preferences = options.preferences;
-  std::string findDb = options.findDbFolder();
-  return createSelectAlgorithmPass({.target = options.target.name,
-                                    .computeUnits = options.target.computeUnits,
-                                    .maxAlloc = options.target.maxAllocation,
-                                    .math = std::string(nameOf(options.math)),
-                                    .policy = std::string(nameOf(preferences.policy)),
-                                    .solver = preferences.solver,
-                                    .algorithm = preferences.algorithm,
-                                    .config = preferences.config,
-                                    .workspaceLimit = preferences.workspaceLimit.value_or(-1),
-                                    .switches = options.target.switches.text(),
-                                    .findDb = llvm::sys::fs::is_directory(findDb) ? findDb : ""});
-}
-
-/// One module on its way through the pipeline. The first error becomes an exception.
-class Compilation {
-public:
-  explicit Compilation(const Source &source) : isNamed(!source.name.empty()) {
-    DialectRegistry registry;
-    registerDialects(registry);
-    context.appendDialectRegistry(registry);
-    context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { note(diagnostic); });
-    module = parseSourceString<ModuleOp>(source.text, &context, source.name);
-    throwUnless(success(static_cast<bool>(module)));
-  }
-
-  /// Drops every function but the entry, and returns its name.
-  std::string keepOnly(std::string_view entry) {
-    std::vector<std::string> names;
-    for (auto function : module->getOps<func::FuncOp>())
-      if (function.walk([](ConvOp) { return WalkResult::interrupt(); }).wasInterrupted())
-        names.push_back(function.getName().str());
-    if (names.empty())
-      refuse("there is no function with a conv op");
-    if (entry.empty() && names.size() > 1)
-      refuse("there are several functions; name one of ", join(names, ", "), " as the entry");
-    if (!entry.empty() && !llvm::is_contained(names, entry))
-      refuse("no function with a conv op is named '", entry, "'; there are ", join(names, ", "));
-    std::string name(entry.empty() ? names.front() : entry);
-    for (Operation &op : llvm::make_early_inc_range(*module->getBody()))
-      if (auto function = dyn_cast<func::FuncOp>(op); !function || function.getName() != name)
-        op.erase();
-    return name;
-  }
-
-  ModuleOp run(const CompileOptions &options, const std::string &emit) {
-    PassManager manager(&context);
-    buildPipeline(manager, createSelection(options), {emit});
-    throwUnless(manager.run(*module));
-    return *module;
-  }
-
-  ModuleOp select(const CompileOptions &options) {
-    PassManager manager(&context);
-    manager.addPass(createInferShapesPass());
-    manager.addPass(createSelection(options));
-    throwUnless(manager.run(*module));
-    return *module;
-  }
-
-private:
-  void note(Diagnostic &diagnostic) {
-    if (diagnostic.getSeverity() != DiagnosticSeverity::Error || firstError)
-      return;
-    auto at = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>();
-    std::string place =
-        at && isNamed ? concat(at.getFilename().str(), ":", at.getLine(), ":", at.getColumn(), ": ")
-                      : "";
-    firstError.emplace(statusOf(diagnostic), place, diagnostic.str());
-  }
-
-  void throwUnless(LogicalResult outcome) {
-    if (failed(outcome))
-      throw firstError.value_or(Error(Status::InternalError, "compilation failed"));
-  }
-
-  bool isNamed;
-  MLIRContext context{MLIRContext::Threading::DISABLED};
-  std::optional<Error> firstError;
-  OwningOpRef<ModuleOp> module;
-};
-
-} // namespace
 
 std::string Settings::findDbFolder() const {
   return Environment::get().usesFindDb && !cacheDirectory.empty() ? cacheDirectory + "/find-db"
@@ -140,10 +50,24 @@ static void addLaunches(Executable &executable, func::FuncOp function, kernel::B
   });
 }
 
+/// Keeps the entry, with a solver on each of its ops, and returns its name.
+static std::string choose(Compilation &compilation, std::string_view entry,
+                          const CompileOptions &options) {
+  compilation.raise();
+  std::string name = compilation.keepOnly(entry);
+  compilation.run([&](OpPassManager &manager) { manager.addPass(createSelection(options)); });
+  return name;
+}
+
+static ModuleOp lower(Compilation &compilation, const std::string &emit) {
+  compilation.run([&](OpPassManager &manager) { buildLowering(manager, {emit}); });
+  return compilation.module();
+}
+
 Executable compile(const Source &source, std::string_view entry, const CompileOptions &options) {
   Compilation compilation(source);
-  std::string name = compilation.keepOnly(entry);
-  ModuleOp module = compilation.run(options, "binary");
+  std::string name = choose(compilation, entry, options);
+  ModuleOp module = lower(compilation, "binary");
 
   auto function = module.lookupSymbol<func::FuncOp>(name);
   Executable executable{options.target.name, options.target.features};
@@ -161,17 +85,18 @@ Executable compile(const Source &source, std::string_view entry, const CompileOp
 
 Source withChoices(const Source &source, std::string_view entry, const CompileOptions &options) {
   Compilation compilation(source);
-  compilation.keepOnly(entry);
+  choose(compilation, entry, options);
   Source chosen{"", source.name};
   llvm::raw_string_ostream stream(chosen.text);
-  compilation.select(options).print(stream, OpPrintingFlags().enableDebugInfo());
+  compilation.module().print(stream, OpPrintingFlags().enableDebugInfo());
   return chosen;
 }
 
 std::string compileToAssembly(const Source &source, const CompileOptions &options) {
   Compilation compilation(source);
+  choose(compilation, "", options);
   std::string text;
-  for (auto binary : compilation.run(options, "asm").getOps<kernel::BinaryOp>())
+  for (auto binary : lower(compilation, "asm").getOps<kernel::BinaryOp>())
     text += binary.getCode();
   return text;
 }

@@ -1,9 +1,4 @@
-#include "conv/CodeGen/Binary.h"
-#include "conv/Dialect/Conv/ConvOps.h"
-#include "conv/Dialect/Kernel/KernelOps.h"
 #include "conv/Passes.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
-#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Pass/PassRegistry.h"
 
@@ -14,30 +9,32 @@ namespace conv {
 #define GEN_PASS_REGISTRATION
 #include "conv/Passes.h.inc"
 
-void buildPipeline(OpPassManager &manager, std::unique_ptr<Pass> selection,
-                   const ConvertKernelToTargetPassOptions &emission) {
+void buildRaising(OpPassManager &manager) {
+  manager.addPass(createConvertTosaToConvPass());
+  manager.addPass(createConvertLinalgToConvPass());
+  manager.addPass(createFuseEpiloguePass());
   manager.addPass(createInferShapesPass());
-  manager.addPass(std::move(selection));
-  manager.addPass(createConvertConvToKernelPass());
-  manager.addPass(createConvertKernelToTargetPass(emission));
 }
 
-void registerDialects(DialectRegistry &registry) {
-  registry.insert<ConvDialect, kernel::KernelDialect, func::FuncDialect, tensor::TensorDialect>();
-  registerKernelDialects(registry);
+void buildLowering(OpPassManager &manager, const ConvertKernelToTargetPassOptions &emission) {
+  manager.addPass(createConvertConvToKernelPass());
+  manager.addPass(createConvertKernelToTargetPass(emission));
 }
 
 void registerPasses() {
   registerEachPasses();
   registerPassPipeline(
       "conv-pipeline",
-      "Compile conv ops to a binary and launches; takes the options of --conv-select-algorithm",
+      "Raise, fuse and compile convolutions; takes the options of --conv-select-algorithm",
       [](OpPassManager &manager, StringRef options,
          function_ref<LogicalResult(const Twine &)> fail) {
         std::unique_ptr<Pass> selection = createSelectAlgorithmPass();
         if (failed(selection->initializeOptions(options, fail)))
           return failure();
-        buildPipeline(manager, std::move(selection));
+        buildRaising(manager);
+        manager.addPass(std::move(selection));
+        manager.addPass(createConvertConvToRuntimePass({.unlessStandalone = true}));
+        buildLowering(manager);
         return success();
       },
       [](function_ref<void(const mlir::detail::PassOptions &)>) {});

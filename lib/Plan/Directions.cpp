@@ -139,6 +139,7 @@ static Nest weightGradientNest(const PlacedProblem &problem) {
 static Nest biasGradientNest(const PlacedProblem &problem) {
   Nest nest;
   std::vector<Linear> y;
+  y.reserve(problem.y.rank());
   std::string letters = dimensionLetters(problem.y.rank(), false);
   for (size_t dim = 0; dim < problem.y.rank(); ++dim)
     y.emplace_back(nest.addAxis(letters.substr(dim, 1), dim == 1 ? Role::Batch : Role::Reduction,

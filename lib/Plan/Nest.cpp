@@ -5,8 +5,8 @@ namespace conv {
 Linear operator+(Linear a, const Linear &b) {
   a.constant = saturatingAdd(a.constant, b.constant);
   for (auto [axis, coefficient] : b.terms)
-    if ((a.terms[axis] = saturatingAdd(a.terms[axis], coefficient)) == 0)
-      a.terms.erase(axis);
+    a.terms[axis] = saturatingAdd(a.terms[axis], coefficient);
+  std::erase_if(a.terms, [](const auto &term) { return term.second == 0; });
   return a;
 }
 

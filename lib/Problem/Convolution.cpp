@@ -111,13 +111,17 @@ Convolution Convolution::withExplicitPads(const Extents &x, const Extents &w) co
   return result;
 }
 
+bool givesResult(ElementType operands, ElementType result) {
+  return result == operands || result == widened(operands) || result == ElementType::F32;
+}
+
 void checkTypes(ElementType first, ElementType second, ElementType result) {
   if (first != second)
     refuse("operands have types ", nameOf(first), " and ", nameOf(second), ", which must agree");
   if (first == ElementType::I32)
     refuse("operands may be f32, f16, bf16 or i8, not i32");
   ElementType natural = isInteger(first) ? ElementType::I32 : first;
-  if (result != natural && result != ElementType::F32)
+  if (!givesResult(first, result))
     refuse(nameOf(first), " operands give ", nameOf(natural),
            natural == ElementType::F32 ? "" : " or f32", ", not ", nameOf(result));
 }

@@ -83,6 +83,7 @@ static std::string layoutsOf(const std::array<const Tensor *, 3> &tensors) {
   if (allAre(channelsFirst(rank)))
     return layoutName(*tensors[0]);
   std::vector<std::string> names;
+  names.reserve(tensors.size());
   for (const Tensor *tensor : tensors)
     names.push_back(layoutName(allAre(channelsLast(rank)) ? last : *tensor));
   return join(names, "-");
@@ -91,6 +92,7 @@ static std::string layoutsOf(const std::array<const Tensor *, 3> &tensors) {
 static std::string typesOf(const std::array<const Tensor *, 3> &tensors) {
   constexpr std::array kNames{"FP32", "FP16", "BF16", "INT8", "INT32"};
   std::vector<std::string> names;
+  names.reserve(tensors.size());
   for (const Tensor *tensor : tensors)
     names.emplace_back(tensor->channelBlock > 1 ? "INT8x4"
                                                 : kNames.at(static_cast<size_t>(tensor->type)));

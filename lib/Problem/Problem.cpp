@@ -60,6 +60,8 @@ void Problem::check() const {
   for (Operand input : inputs)
     (*this)[input].checkStorage();
   result().checkStorage();
+  if (result().channelBlock != 1)
+    refuse("a result cannot be int8x4");
   if (std::ranges::count(result().extents, kDynamic) == 0 && result().mayOverlapItself())
     refuse("the result's strides (", join(result().strides, ", "), ") make its elements overlap");
   if (!std::isfinite(conv.lowpQuant))
@@ -92,6 +94,8 @@ static void checkFactor(std::string_view name, double factor, ElementType result
 void Call::check() const {
   problem.check();
   const Tensor &result = problem.result();
+  if (result.type == ElementType::I8)
+    refuse("i8 operands give i32 or f32; an i8 result takes an epilogue that requantises");
   checkFactor("alpha", alpha, result.type);
   checkFactor("beta", beta, result.type);
   if (!bias)

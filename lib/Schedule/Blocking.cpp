@@ -100,7 +100,8 @@ private:
         pieces *= count;
       else
         pieceBytes += gap * (count - 1);
-      if ((lanes /= count) <= 1)
+      lanes /= count;
+      if (lanes <= 1)
         break;
     }
     return std::max(pieces * std::ceil(pieceBytes / unit), accessBytes * 32 / unit);
@@ -151,7 +152,7 @@ static Blocking climb(const Nest &nest, const BlockModel &model, Blocking best) 
       // Small moves keep the axes in balance: one axis must not take all the registers first.
       int64_t longest = std::min({most, std::max<int64_t>(2 * size, 8), int64_t{32}});
       for (size = 1; size <= longest; ++size)
-        if ((trial.clocks = model.clocks(trial)) < 0.99 * best.clocks) {
+        if (trial.clocks = model.clocks(trial); trial.clocks < 0.99 * best.clocks) {
           best = trial;
           improved = true;
         }

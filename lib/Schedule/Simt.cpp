@@ -62,8 +62,8 @@ static double loadsPerThread(const SimtSchedule &schedule, size_t input) {
 int64_t SimtSchedule::resident() const {
   constexpr int64_t kRegisters = 65536, kRegistersBesideSums = 48;
   double loads = loadsPerThread(*this, 0) + loadsPerThread(*this, 1);
-  auto needed = static_cast<int64_t>(rows.size * columns.size / threads() + kRegistersBesideSums +
-                                     std::max(16.0, 2 * loads));
+  int64_t needed = rows.size * columns.size / threads() + kRegistersBesideSums +
+                   static_cast<int64_t>(std::max(16.0, 2 * loads));
   return std::clamp<int64_t>(kRegisters / (needed * threads()), 1, 4);
 }
 
@@ -81,7 +81,8 @@ double SimtSchedule::clocks(const Nest &nest, const Target &target) const {
                                       : kMmaShare * target.matrixFmaPerClock / bytesOf(sharedType);
   double step = products / rate + issues / kIssuesPerClock + sharedBytes / kSharedBytesPerClock;
 
-  double stores = rows.size * columns.size / runWidth(nest, nest.output, columns, fragment.run);
+  double stores =
+      ceilDiv(rows.size * columns.size, runWidth(nest, nest.output, columns, fragment.run));
   stores *= bytesOf(nest.output.type) == 2 ? kNarrowSlowdown : 1;
   double steps = stepsPerTask(nest), perUnit = ceilDiv(tasks(nest), target.computeUnits);
   double busy =

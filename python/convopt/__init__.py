@@ -7,10 +7,10 @@ target. The result is of the first argument's kind, and is channels-last if that
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-from ._calls import Direction, Operand, call
+from ._calls import Direction, Operand, call, forward_shape
 from ._descriptor import Keywords
 
-__all__ = ["backward_data", "backward_weights", "forward"]
+__all__ = ["backward_data", "backward_weights", "forward", "output_shape"]
 
 
 def forward(
@@ -29,6 +29,11 @@ def forward(
     """
     inputs = {Operand.X: x, Operand.W: w} | ({} if bias is None else {Operand.BIAS: bias})
     return call(Direction.FORWARD, inputs, None, out, keywords)
+
+
+def output_shape(x: Any, w: Any, **keywords: Unpack[Keywords]) -> tuple[int, ...]:
+    """The shape of what `forward` gives with the same keywords."""
+    return forward_shape(x, w, keywords)
 
 
 def backward_data(

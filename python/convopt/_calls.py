@@ -76,11 +76,17 @@ def _executable(
     )
 
 
+def compile_module(gpu: int | None, source: str) -> Handle:
+    text = source.encode()
+    arguments = _device(gpu), text, len(text), None, None
+    return Handle(_library.compile_module, *arguments, destroy="convDestroyExecutable")
+
+
 def _layouts(views: dict[Operand, View]) -> Layouts:
     return tuple((operand, view.layout) for operand, view in views.items())
 
 
-def _run(executable: Handle, like: Any, views: list[View]) -> None:
+def run(executable: Handle, like: Any, views: list[View]) -> None:
     gpu, stream = views[0].gpu, _frameworks.current_stream(like)
     address, size = None, _library.workspace_bytes(executable)
     if size > 0:
@@ -95,6 +101,17 @@ def _run(executable: Handle, like: Any, views: list[View]) -> None:
         _library.synchronize(_device(gpu), None)
 
 
+def _describe(first: View, keywords: Keywords) -> Descriptor:
+    if not 3 <= (rank := len(first.layout.shape)) <= 5:
+        raise ValueError(f"the first array has {rank} dimensions, but needs N, C and 1 to 3 more")
+    return describe(rank - 2, keywords)
+
+
+def forward_shape(x: Any, w: Any, keywords: Keywords) -> tuple[int, ...]:
+    views = {Operand.X: _frameworks.view_of(x), Operand.W: _frameworks.view_of(w)}
+    return _output_shape(_describe(views[Operand.X], keywords), _layouts(views))
+
+
 def call(
     direction: Direction, inputs: dict[Operand, Any], shape: Any, out: Any, keywords: Keywords
 ) -> Any:
@@ -102,10 +119,7 @@ def call(
     like = next(iter(inputs.values()))
     views = {operand: _frameworks.view_of(array) for operand, array in inputs.items()}
     first = next(iter(views.values()))
-    rank = len(first.layout.shape)
-    if not 3 <= rank <= 5:
-        raise ValueError(f"the first array has {rank} dimensions, but needs N, C and 1 to 3 more")
-    descriptor = describe(rank - 2, keywords)
+    rank, descriptor = len(first.layout.shape), _describe(first, keywords)
     if direction == Direction.FORWARD:
         shape = _output_shape(descriptor, _layouts(views))
     shape = tuple(whole("the shape", extent) for extent in shape)
@@ -125,5 +139,5 @@ def call(
     if any(view.gpu != first.gpu for view in views.values()):
         raise ValueError("the arrays are on different devices")
 
-    _run(_executable(first.gpu, direction, descriptor, _layouts(views)), like, list(views.values()))
+    run(_executable(first.gpu, direction, descriptor, _layouts(views)), like, list(views.values()))
     return out

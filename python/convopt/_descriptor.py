@@ -41,7 +41,7 @@ def whole(name: str, value: Any) -> int:
     return number
 
 
-def _spread(name: str, value: Any, count: int) -> list[Any]:
+def spread(name: str, value: Any, count: int) -> list[Any]:
     values = list(value) if isinstance(value, Sequence) else [value]
     if len(values) not in (1, count):
         raise ValueError(f"{name} has {len(values)} entries, but needs 1 or {count}")
@@ -53,7 +53,7 @@ def describe(axes: int, keywords: Keywords) -> Descriptor:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
 
     def per_axis(name: str, value: Any, count: int = axes) -> list[int]:
-        return [whole(name, entry) for entry in _spread(name, value, count)]
+        return [whole(name, entry) for entry in spread(name, value, count)]
 
     padding, mode = keywords.get("padding", 0), "explicit"
     if isinstance(padding, str):
@@ -64,9 +64,7 @@ def describe(axes: int, keywords: Keywords) -> Descriptor:
     windows = zip(
         per_axis("stride", keywords.get("stride", 1)),
         per_axis("dilation", keywords.get("dilation", 1)),
-        *zip(
-            *(per_axis("a pad", pad, 2) for pad in _spread("padding", padding, axes)), strict=True
-        ),
+        *zip(*(per_axis("a pad", pad, 2) for pad in spread("padding", padding, axes)), strict=True),
         per_axis("output_padding", keywords.get("output_padding", 0)),
         strict=True,
     )

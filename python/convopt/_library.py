@@ -11,19 +11,19 @@ _BAD_PARAMETER = 3
 _ALLOCATION_FAILED = 4
 _UNSUPPORTED = 8
 
-_library = ctypes.CDLL(str(Path(__file__).with_name("libconvopt.so")))
-_library.convGetLastError.restype = c_char_p
+library = ctypes.CDLL(str(Path(__file__).with_name("libconvopt.so")))
+library.convGetLastError.restype = c_char_p
 
 
 def _raise_on_failure(status: Any, *_: Any) -> Any:
     if status == 0:
         return status
     kinds = {_BAD_PARAMETER: ValueError, _UNSUPPORTED: ValueError, _ALLOCATION_FAILED: MemoryError}
-    raise kinds.get(status, RuntimeError)(_library.convGetLastError().decode(errors="replace"))
+    raise kinds.get(status, RuntimeError)(library.convGetLastError().decode(errors="replace"))
 
 
 def _checked(name: str, *parameters: Any) -> Callable[..., Any]:
-    function = _library[name]
+    function = library[name]
     function.argtypes = parameters
     function.errcheck = _raise_on_failure
     return function
@@ -44,8 +44,11 @@ get_output_extents = _checked("convGetOutputExtents", c_void_p, _Numbers)
 create_options = _checked("convCreateOptions", _Out)
 set_option = _checked("convSetOption", c_void_p, c_char_p, c_char_p)
 compile_problem = _checked("convCompile", c_void_p, c_void_p, c_void_p, _Out)
+compile_module = _checked(
+    "convCompileModule", c_void_p, c_char_p, c_size_t, c_char_p, c_void_p, _Out
+)
 run = _checked("convRun", c_void_p, _Out, c_size_t, c_void_p, c_int64, c_void_p)
-workspace_bytes = _library.convWorkspaceBytes
+workspace_bytes = library.convWorkspaceBytes
 workspace_bytes.argtypes = [c_void_p]
 workspace_bytes.restype = c_int64
 
@@ -57,7 +60,7 @@ class Handle:
         self._as_parameter_ = c_void_p()
         create(*arguments, ctypes.byref(self._as_parameter_))
         # At exit the GPU driver may be gone already.
-        weakref.finalize(self, _library[destroy], self._as_parameter_).atexit = False
+        weakref.finalize(self, library[destroy], self._as_parameter_).atexit = False
 
 
 def numbers(values: tuple[int, ...]) -> "ctypes.Array[c_int64]":

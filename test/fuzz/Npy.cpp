@@ -1,9 +1,9 @@
 #include "conv-run/Npy.h"
 
 #include "Fuzz.h"
+#include "conv/Problem/Convolution.h"
 
 void conv::readBytes(const std::string &bytes) {
-  HostTensor tensor(
-      Tensor::packed(bytes.size() % 4 == 3 ? ElementType::I8 : ElementType::F16, {2, 3}, {0, 1}));
-  parseNpy(bytes, tensor);
+  ElementType type = bytes.size() % 4 == 3 ? ElementType::I8 : ElementType::F16;
+  parseNpy(bytes, {type, {kDynamic, 3}, {3, 1}});
 }

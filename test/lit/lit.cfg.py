@@ -10,6 +10,9 @@ config.suffixes = [".mlir", ".test"]
 config.test_source_root = str(Path(__file__).parent)
 config.test_exec_root = str(build / "test" / "lit")
 config.substitutions.append(("%bin", str(build / "bin")))
+config.substitutions.append(("%build", str(build)))
+config.substitutions.append(("%cmake", lit_config.params["cmake"]))
+config.substitutions.append(("%examples", str(Path(__file__).parents[2] / "examples")))
 tools = [str(build / "bin"), lit_config.params["llvm_tools"], os.environ["PATH"]]
 config.environment["CONV_CACHE_DIR"] = ""
 config.environment["PATH"] = os.pathsep.join(tools)

@@ -3,8 +3,9 @@ import math
 import numpy as np
 import pytest
 
+from modules import start
 from reference import correlate, random
-from tools import require, run
+from tools import require
 
 BLOCK = """
 !x = tensor<2x6x6x16xTYPE>
@@ -37,15 +38,6 @@ func.func @f(%x: !x, %w: tensor<1x1x1xf32>) -> !x {
 """
 
 
-def execute(folder, text, arrays, *options):
-    (folder / "f.mlir").write_text(text, encoding="utf-8-sig", newline="\r\n")
-    inputs = []
-    for number, array in enumerate(arrays):
-        np.save(folder / f"{number}.npy", array)
-        inputs += ["--input", folder / f"{number}.npy"]
-    return run("conv-run", folder / "f.mlir", *inputs, "--output", folder / "y.npy", *options)
-
-
 @pytest.mark.parametrize(("kind", "tolerance"), [("f32", 1e-4), ("f16", 2e-2), ("bf16", 0.2)])
 @pytest.mark.parametrize("target", ["cpu", "sm_80", "sm_90a"])
 def test_a_residual_block_with_fused_epilogues(tmp_path, target, kind, tolerance):
@@ -57,12 +49,12 @@ def test_a_residual_block_with_fused_epilogues(tmp_path, target, kind, tolerance
         np.moveaxis(w, 1, -1).astype(float),
         bias.astype(">f4"),
     ]
-    done = execute(tmp_path, BLOCK.replace("TYPE", kind), arrays, "--target", target)
+    done = start(tmp_path, BLOCK.replace("TYPE", kind), arrays, "--target", target)
     assert done.returncode == 0, done.stderr
     hidden = np.tanh(correlate(x, w, padding=1) + bias[:, None, None])
     expected = np.maximum(correlate(hidden, w, padding=1) + x, 0)
     np.testing.assert_allclose(
-        np.moveaxis(np.load(tmp_path / "y.npy"), -1, 1), expected, atol=tolerance
+        np.moveaxis(np.load(tmp_path / "y0.npy"), -1, 1), expected, atol=tolerance
     )
 
 
@@ -77,7 +69,7 @@ FUNCTIONS = {"absf": abs, "roundeven": round, "rsqrt": lambda x: x**-0.5} | {
 def test_each_math_function_runs_without_a_library(tmp_path, target, name):
     require(target)
     x = np.linspace(0.1, 5, 50, dtype=np.float32)
-    done = execute(
+    done = start(
         tmp_path,
         POINTWISE.replace("OP", name),
         [x[None, None], np.ones((1, 1, 1))],
@@ -86,7 +78,7 @@ def test_each_math_function_runs_without_a_library(tmp_path, target, name):
     )
     assert done.returncode == 0, done.stderr
     np.testing.assert_allclose(
-        np.load(tmp_path / "y.npy")[0, 0], list(map(FUNCTIONS[name], x.tolist())), rtol=1e-5
+        np.load(tmp_path / "y0.npy")[0, 0], list(map(FUNCTIONS[name], x.tolist())), rtol=1e-5
     )
 
 
@@ -102,11 +94,11 @@ def test_each_math_function_runs_without_a_library(tmp_path, target, name):
     ],
 )
 def test_bad_input_names_its_cause_and_writes_nothing(tmp_path, arrays, options, message):
-    done = execute(tmp_path, POINTWISE.replace("OP", "exp"), arrays, *options)
+    done = start(tmp_path, POINTWISE.replace("OP", "exp"), arrays, *options)
     assert done.returncode == 1
     assert message in done.stderr
-    assert not (tmp_path / "y.npy").exists()
+    assert not (tmp_path / "y0.npy").exists()
 
 
 def test_a_syntax_error_gives_its_place(tmp_path):
-    assert "f.mlir:5:" in execute(tmp_path, POINTWISE, []).stderr
+    assert "f.mlir:5:" in start(tmp_path, POINTWISE, []).stderr

@@ -65,7 +65,7 @@ def epilogue(arguments, body=""):
             epilogue("%s: f32", "%t = math.sin %s : f32"),
             "'math.sin' op cannot be part of an epilogue",
         ),
-        (epilogue("%s: f32", "%t = arith.constant 1.0 : f64"), "works in f32, i32 and i1"),
+        (epilogue("%s: f32", "%t = arith.constant 1.0 : f64"), "works in f32 and integers"),
         (epilogue("%i: i32", "%s = arith.sitofp %i : i32 to f32"), "epilogue must take ('f32')"),
         (
             {"tail": "epilogue(%s: f32) { %i = arith.fptosi %s : f32 to i32 conv.yield %i : i32 }"},

@@ -1,6 +1,9 @@
+#include "HostProgram.h"
 #include "Npy.h"
 #include "common/Tool.h"
+#include "conv/Dialect/Conv/Hosting.h"
 #include "conv/JIT/Solutions.h"
+#include "conv/Passes.h"
 
 namespace conv {
 namespace {
@@ -13,57 +16,93 @@ struct RunOptions : CompileFlags {
   cl::list<std::string> inputs{
       "input", Help("A .npy file for the next argument; the rest are random"), shown};
   cl::list<std::string> outputs{"output", Help("A .npy file for the next result"), shown};
+  Option<bool> reference{
+      "reference", Help("Run the convolutions too as upstream's plain loops, on the CPU"), shown};
+
+  void checkCounts(size_t arguments, size_t results) const {
+    if (inputs.size() > arguments)
+      refuse("there are ", inputs.size(), " inputs, but the function takes ", arguments);
+    if (outputs.size() > results)
+      refuse("there are ", outputs.size(), " outputs, but the function gives ", results);
+  }
+
+  HostTensor argument(size_t number, const Tensor &parameter) const {
+    if (number < inputs.size())
+      return readNpy(inputs[number], parameter);
+    if (llvm::is_contained(parameter.extents, kDynamic))
+      refuse("argument ", number, " is ", describe(parameter.extents), ", so it needs an --input");
+    HostTensor tensor(parameter);
+    tensor.randomize(number);
+    return tensor;
+  }
+
+  void deliver(size_t number, const HostTensor &result) const {
+    if (number < outputs.size())
+      return writeNpy(outputs[number], result);
+    constexpr int kShown = 8;
+    const Tensor &tensor = result.tensor;
+    llvm::outs() << concat("result ", number, ": ", describe(tensor.extents), tensor.rank() > 0 ? "x" : "",
+                           nameOf(tensor.type), " =");
+    Extents index(tensor.rank(), 0);
+    bool more = tensor.elements() > 0;
+    for (int count = 0; more && count < kShown; ++count, more = advance(index, tensor.extents))
+      llvm::outs() << concat(" ", result.at(result.offsetOf(index)));
+    llvm::outs() << (more ? " ...\n" : "\n");
+  }
 };
 
-void printSummary(size_t number, const HostTensor &result) {
-  constexpr int kShown = 8;
-  const Tensor &tensor = result.tensor;
-  llvm::outs() << concat("result ", number, ": ", describe(tensor.extents), "x",
-                         nameOf(tensor.type), " =");
-  Extents index(tensor.rank(), 0);
-  bool more = tensor.elements() > 0;
-  for (int shown = 0; more && shown < kShown; ++shown, more = advance(index, tensor.extents))
-    llvm::outs() << concat(" ", result.at(result.offsetOf(index)));
-  llvm::outs() << (more ? " ...\n" : "\n");
-}
-
-int run(llvm::ArrayRef<const char *> arguments) {
-  RunOptions given;
-  given.parse(arguments, "Compiles a function of conv ops, and runs it on tensors\n");
+void runExecutable(const RunOptions &given, const Source &source) {
   std::shared_ptr<Device> device = Device::open(given.target);
   std::unique_ptr<LoadedExecutable> loaded =
-      device->load(build({readText(given.file), given.file}, given.entry,
-                         given.optionsFor(device->target()), *device));
-
+      device->load(build(source, given.entry, given.optionsFor(device->target()), *device));
   const Executable &executable = loaded->executable;
-  if (std::ssize(given.inputs) > executable.arguments)
-    refuse("there are ", given.inputs.size(), " inputs, but the function takes ",
-           executable.arguments);
-  if (given.outputs.size() > executable.results.size())
-    refuse("there are ", given.outputs.size(), " outputs, but the function gives ",
-           executable.results.size());
+  given.checkCounts(executable.arguments, executable.results.size());
   checkMemory(*device, executable.parameters, executable.workspaceBytes + executable.scratchBytes);
 
   std::vector<HostTensor> tensors;
   std::vector<void *> buffers;
-  for (auto [number, parameter] : llvm::enumerate(executable.parameters)) {
-    HostTensor &tensor = tensors.emplace_back(parameter);
-    if (number < given.inputs.size())
-      readNpy(given.inputs[number], tensor);
-    else
-      tensor.randomize(number);
-    buffers.push_back(tensor.upload(*device));
-  }
+  for (auto [number, parameter] : llvm::enumerate(executable.parameters))
+    buffers.push_back(tensors.emplace_back(given.argument(number, parameter)).upload(*device));
   Allocation workspace = device->allocate(executable.workspaceBytes);
   loaded->run(buffers, workspace.get(), nullptr);
-
   for (auto [number, place] : llvm::enumerate(executable.results)) {
     tensors[place].download(*device);
-    if (number < given.outputs.size())
-      writeNpy(given.outputs[number], tensors[place]);
-    else
-      printSummary(number, tensors[place]);
+    given.deliver(number, tensors[place]);
   }
+}
+
+void runOnHost(const RunOptions &given, Compilation &compilation) {
+  compilation.run([&](mlir::OpPassManager &manager) {
+    if (given.reference)
+      return manager.addPass(createConvertConvToLinalgPass());
+    manager.addPass(createSelection(given.optionsFor(Device::open(given.target)->target())));
+    manager.addPass(createConvertConvToRuntimePass());
+  });
+  compilation.module()->removeAttr(ConvDialect::kTarget);
+  HostProgram program(compilation, given.entry);
+  given.checkCounts(program.parameters.size(), program.results.size());
+  for (const Tensor &parameter : llvm::concat<Tensor>(program.parameters, program.results))
+    if (!llvm::is_contained(parameter.extents, kDynamic))
+      checkMemory(*Device::open("cpu"), {parameter}, 0);
+
+  std::vector<HostTensor> arguments;
+  for (auto [number, parameter] : llvm::enumerate(program.parameters))
+    arguments.push_back(given.argument(number, parameter));
+  for (auto [number, result] : llvm::enumerate(program.run(arguments)))
+    given.deliver(number, result);
+}
+
+int run(llvm::ArrayRef<const char *> arguments) {
+  RunOptions given;
+  given.parse(arguments, "Compiles a function with convolutions, and runs it on tensors\n");
+  Source source{readText(given.file), given.file};
+  Compilation compilation(source);
+  if (!given.reference)
+    compilation.raise();
+  if (!given.reference && standsAlone(compilation.module()))
+    runExecutable(given, source);
+  else
+    runOnHost(given, compilation);
   return 0;
 }
 

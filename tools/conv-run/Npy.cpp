@@ -1,6 +1,7 @@
 #include "Npy.h"
 
 #include "common/Tool.h"
+#include "conv/Problem/Convolution.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Endian.h"
 #include "llvm/Support/Regex.h"
@@ -74,11 +75,20 @@ Array parse(StringRef bytes) {
   return array;
 }
 
+/// The argument, with its dynamic extents as the array has them.
+Tensor fitted(const Tensor &argument, const Array &array) {
+  if (!std::ranges::equal(array.shape, argument.extents, [](int64_t given, int64_t wanted) {
+        return given == wanted || wanted == kDynamic;
+      }))
+    refuse("its shape is ", describe(array.shape), ", but the argument's is ",
+           describe(argument.extents));
+  return array.shape == argument.extents
+             ? argument
+             : Tensor::packed(argument.type, array.shape, channelsFirst(argument.rank()));
+}
+
 void fill(HostTensor &host, const Array &array) {
   const Tensor &tensor = host.tensor;
-  if (array.shape != tensor.extents)
-    refuse("its shape is ", describe(array.shape), ", but the argument's is ",
-           describe(tensor.extents));
   if (array.kind == 'f' && isInteger(tensor.type))
     refuse("it holds floats, but the argument is ", nameOf(tensor.type));
   Order order = channelsFirst(tensor.rank());
@@ -98,12 +108,17 @@ void fill(HostTensor &host, const Array &array) {
 
 } // namespace
 
-void parseNpy(std::string_view bytes, HostTensor &tensor) { fill(tensor, parse(bytes)); }
+HostTensor parseNpy(std::string_view bytes, const Tensor &argument) {
+  Array array = parse(bytes);
+  HostTensor host(fitted(argument, array));
+  fill(host, array);
+  return host;
+}
 
-void readNpy(const std::string &path, HostTensor &tensor) {
+HostTensor readNpy(const std::string &path, const Tensor &argument) {
   std::string bytes = readFile(path);
   try {
-    parseNpy(bytes, tensor);
+    return parseNpy(bytes, argument);
   } catch (const Error &error) {
     refuse("cannot use ", path, ": ", error.what());
   }
@@ -115,7 +130,7 @@ void writeNpy(const std::string &path, const HostTensor &tensor) {
       tensor.tensor.type == ElementType::BF16 ? ElementType::F32 : tensor.tensor.type;
   std::string header =
       concat("{'descr': '<", isInteger(type) ? 'i' : 'f', bytesOf(type),
-             "', 'fortran_order': False, 'shape': (", conv::join(extents, ", "), ",), }");
+             "', 'fortran_order': False, 'shape': (", conv::join(extents, ", "), extents.empty() ? "" : ",", "), }");
   // The data starts at a multiple of 64, after ten bytes and a header that ends in a newline.
   header.resize(roundUp(std::ssize(header) + 11, 64) - 11, ' ');
   header += '\n';

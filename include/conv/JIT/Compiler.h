@@ -1,5 +1,5 @@
 // Compiling in process. The tools, the C API and Python all come through here, and this goes
-// through `--conv-pipeline`. Any number of threads may compile at once.
+// through the passes of `--conv-pipeline`. Any number of threads may compile at once.
 #pragma once
 
 #include "conv/Problem/Environment.h"

@@ -39,4 +39,9 @@ Executable build(const Source &source, std::string_view entry, const CompileOpti
 void keep(const Call &call, const Solution &solution, const CompileOptions &options,
           const Executable &executable);
 
+/// Builds the source of a runtime call for these buffers. `shapes` holds the extents and then the
+/// strides of each.
+Executable buildSpecialized(std::string_view text, std::span<void *const> buffers,
+                            std::span<const int64_t> shapes);
+
 } // namespace conv

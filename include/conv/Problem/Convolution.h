@@ -53,6 +53,8 @@ struct Convolution {
   bool operator==(const Convolution &) const = default;
 };
 
+/// Whether operands of one type may have a result of the other.
+bool givesResult(ElementType operands, ElementType result);
 /// Refuses operand and result types that do not go together.
 void checkTypes(ElementType first, ElementType second, ElementType result);
 

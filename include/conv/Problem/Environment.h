@@ -8,8 +8,8 @@ namespace conv {
 /// Numbered as in MIOPEN_LOG_LEVEL.
 enum class LogLevel : uint8_t { Quiet = 1, Fatal, Error, Warning, Info, Detail, Trace };
 
-/// Numbered as in MIOPEN_FIND_ENFORCE.
-enum class Enforce : uint8_t { None = 1, DbUpdate, Search, SearchDbUpdate, DbClean };
+/// In the order of MIOPEN_FIND_ENFORCE's numbers.
+enum class Enforce : uint8_t { None, DbUpdate, Search, SearchDbUpdate, DbClean };
 
 struct Environment {
   /// What the variables said when this was first called.

@@ -1,5 +1,8 @@
 // Explaining a problem, and compiling executables that the caller keeps.
 #include "Handles.h"
+#include "conv/Runtime/HostCall.h"
+
+#include <numeric>
 
 using namespace conv;
 
@@ -43,4 +46,18 @@ ConvStatus convCompileModule(const ConvDevice *device, const char *text, size_t 
     Source source{std::string(nonNull(text, "text"), count), "module"};
     load(device, build(source, entry ? entry : "", with, *device->device), executable);
   });
+}
+
+ConvStatus convCallSource(const char *text, size_t size, uint64_t checksum, void *const *buffers,
+                          size_t count, const int64_t *shapes, size_t shapeCount) {
+  return logged(guarded([&] {
+    std::span addresses(nonNull(buffers, "buffers"), count);
+    std::span words(nonNull(shapes, "shapes"), shapeCount);
+    Extents key{static_cast<int64_t>(checksum)};
+    key.insert(key.end(), words.begin(), words.end());
+    for (void *address : addresses)
+      key.push_back(std::gcd(reinterpret_cast<intptr_t>(address), kFullAlignment));
+    auto specialize = [&] { return buildSpecialized({nonNull(text, "text"), size}, addresses, words); };
+    callOnHostMemory(key, specialize, addresses);
+  }));
 }

@@ -1,5 +1,6 @@
 // Devices, and loading and running executables.
 #include "Handles.h"
+#include "conv/Runtime/HostCall.h"
 
 using namespace conv;
 
@@ -58,4 +59,12 @@ ConvStatus convRun(const ConvExecutable *executable, void *const *buffers, size_
     run(*nonNull(executable, "executable")->loaded, buffers, count, workspace, workspaceBytes,
         stream);
   });
+}
+
+ConvStatus convCallExecutable(const char *bytes, size_t size, uint64_t checksum,
+                              void *const *buffers, size_t count) {
+  return logged(guarded([&] {
+    auto read = [&] { return Executable::deserialize({nonNull(bytes, "bytes"), size}); };
+    callOnHostMemory({static_cast<int64_t>(checksum)}, read, {nonNull(buffers, "buffers"), count});
+  }));
 }

@@ -41,6 +41,13 @@ ConvStatus guarded(const Work &work, const char *function = __builtin_FUNCTION()
   }
 }
 
+/// Generated code can only stop on a failure, so the log has to give the cause.
+inline ConvStatus logged(ConvStatus status) {
+  if (status != ConvStatusSuccess)
+    logAt(LogLevel::Error, convGetLastError());
+  return status;
+}
+
 template <class T> T *nonNull(T *pointer, const char *name) {
   if (!pointer)
     refuse("the argument '", name, "' is null");

@@ -106,7 +106,7 @@ private:
       offsets[vector.axis.index] -= lane;
 
     Extents element{static_cast<int64_t>(input),
-                    sumsAcrossLanes() ? offsets[blocking.laneAxis->index] : 0};
+                    blocking.laneAxis && sumsAcrossLanes() ? offsets[blocking.laneAxis->index] : 0};
     for (const Dimension &dim : view.dims) {
       int64_t &distance = element.emplace_back();
       for (auto [axis, coefficient] : dim.index.terms)

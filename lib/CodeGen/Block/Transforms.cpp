@@ -24,10 +24,10 @@ public:
     for (int64_t line = 0; line < linesOf(first); ++line)
       for (auto [i, value] : llvm::enumerate(transformed(tile, line)))
         between[placeOf(first, line, i).constantPart()] = value;
-    std::vector<Values> results;
+    std::vector<Values> results(linesOf(second));
     for (int64_t line = 0; line < linesOf(second); ++line)
-      results.push_back(
-          finished([&](size_t i) { return between[placeOf(second, line, i).constantPart()]; }));
+      results[line] =
+          finished([&](size_t i) { return between[placeOf(second, line, i).constantPart()]; });
 
     // Neighbouring columns are often neighbours in the tensor, and are then stored together.
     Walk across;

@@ -94,16 +94,18 @@ BackwardBiasOp::inferReturnTypeComponents(MLIRContext *context, std::optional<Lo
 }
 
 void ConvDialect::initialize() {
-  addAttributes<StorageAttr, TargetAttr>();
-  addOperations<ForwardOp, BackwardDataOp, BackwardWeightsOp, BackwardBiasOp, YieldOp>();
+  addAttributes<LimitsAttr, StorageAttr, TargetAttr>();
+  addOperations<ForwardOp, BackwardDataOp, BackwardWeightsOp, BackwardBiasOp, YieldOp, CallOp>();
 }
 
 LogicalResult ConvDialect::verifyOperationAttribute(Operation *op, NamedAttribute attribute) {
+  if (attribute.getName() == kLimits && isa<LimitsAttr>(attribute.getValue()))
+    return success();
   auto target = dyn_cast<TargetAttr>(attribute.getValue());
   if (attribute.getName() != kTarget || !target)
     return op->emitError("has the attribute ")
            << attribute.getName()
-           << ", but the conv dialect knows only conv.target = #conv.target<...>";
+           << ", but the conv dialect knows only conv.target = #conv.target<...> and conv.limits";
   return reportErrors(op->getLoc(), [&] {
     targetOf(target);
     parseMath(target.getMath());

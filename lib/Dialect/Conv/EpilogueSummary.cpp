@@ -2,44 +2,48 @@
 
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 using namespace mlir;
 
 namespace conv {
 
-/// The operand of a commutative op beside the one that `isKnown` accepts.
-static Value otherOperand(Operation *op, function_ref<bool(Value)> isKnown) {
-  for (unsigned known : {0, 1})
-    if (isKnown(op->getOperand(known)))
-      return op->getOperand(1 - known);
-  return nullptr;
-}
-
-static bool isZero(Value value) { return matchPattern(value, m_AnyZeroFloat()); }
-
-/// Matches max(v, 0) and select(v > 0, v, v * slope), and steps from `value` back to v.
-static std::optional<float> peelActivation(Value &value) {
-  Operation *op = value.getDefiningOp();
-  if (isa_and_present<arith::MaximumFOp, arith::MaxNumFOp>(op))
-    if (Value input = otherOperand(op, isZero)) {
-      value = input;
-      return 0;
-    }
-  auto choice = dyn_cast_if_present<arith::SelectOp>(op);
-  if (!choice)
-    return std::nullopt;
-  Value input = choice.getTrueValue(), negative = choice.getFalseValue();
-  auto test = choice.getCondition().getDefiningOp<arith::CmpFOp>();
-  if (!test || test.getPredicate() != arith::CmpFPredicate::OGT || test.getLhs() != input ||
-      !isZero(test.getRhs()))
-    return std::nullopt;
-  auto product = negative.getDefiningOp<arith::MulFOp>();
-  Value factor = product ? otherOperand(product, [&](Value one) { return one == input; }) : nullptr;
-  APFloat slope(0.0F);
-  if (!isZero(negative) && !(factor && matchPattern(factor, m_ConstantFloat(&slope))))
-    return std::nullopt;
-  value = input;
-  return slope.convertToFloat();
+/// Frameworks spell a leaky ReLU in many ways. So this follows the ops for an `input` of `sign`,
+/// which is 1 or -1, as long as each value is a multiple of the input, and gives the last.
+static std::optional<float> responseOf(Block &block, Value input, float sign) {
+  DenseMap<Value, float> values{{input, sign}};
+  auto constantOf = [](Value value) -> std::optional<float> {
+    APFloat number(0.0F);
+    return matchPattern(value, m_ConstantFloat(&number)) ? std::optional(number.convertToFloat())
+                                                         : std::nullopt;
+  };
+  for (Operation &op : block.without_terminator()) {
+    Value result = op.getResult(0);
+    SmallVector<float> in;
+    for (Value operand : op.getOperands())
+      if (values.contains(operand))
+        in.push_back(values.at(operand));
+    if (constantOf(result) == 0.0F)
+      values[result] = 0;
+    if (isa<arith::MulFOp>(op) && in.size() == 1)
+      for (Value operand : op.getOperands())
+        if (std::optional<float> factor = constantOf(operand); factor && !values.contains(operand))
+          values[result] = in[0] * *factor;
+    if (in.size() < op.getNumOperands() || result == input)
+      continue;
+    if (auto test = dyn_cast<arith::CmpFOp>(op))
+      values[result] = applyCmpPredicate(test.getPredicate(), APFloat(in[0]), APFloat(in[1]));
+    else if (isa<arith::SelectOp>(op))
+      values[result] = in[0] != 0 ? in[1] : in[2];
+    else if (isa<arith::MaximumFOp, arith::MaxNumFOp>(op))
+      values[result] = std::max(in[0], in[1]);
+    else if (isa<arith::MinimumFOp, arith::MinNumFOp>(op))
+      values[result] = std::min(in[0], in[1]);
+    else if (isa<arith::AddFOp>(op))
+      values[result] = in[0] + in[1];
+  }
+  auto last = values.find(block.getTerminator()->getOperand(0));
+  return last == values.end() ? std::nullopt : std::optional(last->second);
 }
 
 static bool isPackedBias(const Tensor &operand) {
@@ -52,15 +56,22 @@ static bool isPackedBias(const Tensor &operand) {
 EpilogueSummary summarize(Region &epilogue, const Problem &problem) {
   if (epilogue.empty())
     return {};
-  Value value = epilogue.front().getTerminator()->getOperand(0);
-  EpilogueSummary summary{.slope = peelActivation(value)};
-  auto addition = value.getDefiningOp<arith::AddFOp>();
-  if (addition && problem.epilogueOperands.size() == 1 &&
-      isPackedBias(problem.epilogueOperands.front())) {
-    value = otherOperand(addition, [&](Value one) { return one == epilogue.getArgument(1); });
-    summary.addsBias = true;
-  }
-  summary.doesMore = value != epilogue.getArgument(0);
+  EpilogueSummary summary;
+  Block &block = epilogue.front();
+  Value value = block.getArgument(0);
+  if (problem.epilogueOperands.size() == 1 && isPackedBias(problem.epilogueOperands.front()))
+    for (auto addition : block.getOps<arith::AddFOp>())
+      if (std::ranges::is_permutation(llvm::to_vector_of<Value>(addition->getOperands()),
+                                      llvm::to_vector_of<Value>(block.getArguments()))) {
+        value = addition;
+        summary.addsBias = true;
+      }
+  if (value == block.getTerminator()->getOperand(0))
+    return summary;
+  std::optional<float> negative = responseOf(block, value, -1);
+  summary.doesMore = !negative || responseOf(block, value, 1) != 1.0F;
+  if (negative && !summary.doesMore)
+    summary.slope = 0 - *negative;
   return summary;
 }
 

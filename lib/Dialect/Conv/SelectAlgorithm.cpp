@@ -28,6 +28,34 @@ static void honourOp(Preferences &preferences, ConvOp op, const Context &context
                              << "' for this problem and target; choosing another";
 }
 
+/// The choice for an op with dynamic extents is made at run time, within the same preferences.
+static void defer(ConvOp op, const Preferences &preferences) {
+  if (!preferences.solver.empty() || !preferences.algorithm.empty()) {
+    op.setSolver(std::nullopt);
+    op.setConfig(std::nullopt);
+  }
+  if (!preferences.solver.empty())
+    op.setSolver(preferences.solver);
+  if (!preferences.config.empty())
+    op.setConfig(preferences.config);
+  if (preferences.policy != Policy::Auto || !preferences.algorithm.empty() ||
+      preferences.workspaceLimit)
+    op->setAttr(ConvDialect::kLimits,
+                LimitsAttr::get(op.getContext(), nameOf(preferences.policy), preferences.algorithm,
+                                preferences.workspaceLimit.value_or(-1)));
+}
+
+static void resume(Preferences &preferences, ConvOp op) {
+  auto limits = dyn_cast_if_present<LimitsAttr>(op->removeDiscardableAttr(ConvDialect::kLimits));
+  if (!limits)
+    return;
+  preferences.policy = parsePolicy(limits.getPolicy());
+  preferences.algorithm = limits.getAlgorithm();
+  if (limits.getWorkspace() >= 0)
+    preferences.workspaceLimit = limits.getWorkspace();
+  preferences.check();
+}
+
 static void remark(ConvOp op, const Choice &choice, const std::vector<Verdict> &verdicts) {
   InFlightDiagnostic remark = emitRemark(op.getLoc()) << concat("chose ", choice.solver->name, " ",
                                                                 choice.candidate.config);
@@ -79,6 +107,10 @@ private:
   }
 
   void select(ConvOp op, TargetAttr device, Preferences preferences) {
+    auto isDynamic = [](Type type) { return !cast<ShapedType>(type).hasStaticShape(); };
+    if (llvm::any_of(op->getOperandTypes(), isDynamic) || isDynamic(op->getResultTypes()[0]))
+      return defer(op, preferences);
+    resume(preferences, op);
     Problem problem = staticProblemOf(op);
     Target machine = targetOf(device);
     Context context{problem, machine, parseMath(device.getMath())};

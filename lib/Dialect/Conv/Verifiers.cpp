@@ -1,7 +1,8 @@
 #include "Verifiers.h"
 
 #include "conv/Dialect/Conv/Diagnostics.h"
-#include "conv/Dialect/Conv/Problems.h"
+#include "conv/Dialect/Conv/Editing.h"
+#include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 
@@ -11,13 +12,17 @@ LogicalResult verifyShapes(ConvOp op) {
   return reportErrors([&] { return op->emitOpError(); }, [&] { problemOf(op).check(); });
 }
 
-/// The ops that every target computes without a library, and that cannot trap.
-static bool isEpilogueOp(Operation &op) {
+bool isEpilogueType(Type type) {
+  return type.isF32() || llvm::any_of(std::array{1, 8, 16, 32, 64},
+                                      [&](unsigned bits) { return type.isSignlessInteger(bits); });
+}
+
+bool isEpilogueOp(Operation &op) {
   static constexpr auto kArith = std::to_array<llvm::StringLiteral>(
-      {"addf",   "addi",   "andi",     "bitcast", "cmpf",   "cmpi",     "constant", "divf",
-       "extui",  "fptosi", "maximumf", "maxnumf", "maxsi",  "minimumf", "minnumf",  "minsi",
-       "mulf",   "muli",   "negf",     "ori",     "select", "shli",     "shrsi",    "shrui",
-       "sitofp", "subf",   "subi",     "uitofp",  "xori"});
+      {"addf", "addi", "andi", "bitcast", "cmpf", "cmpi", "constant", "divf", "extsi",
+       "extui", "fptosi", "maximumf", "maxnumf", "maxsi", "maxui", "minimumf", "minnumf", "minsi", "minui",
+       "mulf", "muli", "negf", "ori", "select", "shli", "shrsi", "shrui",
+       "sitofp", "subf", "subi", "trunci", "uitofp", "xori"});
   static constexpr auto kMath = std::to_array<llvm::StringLiteral>(
       {"absf", "ceil", "copysign", "erf", "exp", "expm1", "floor", "fma", "log", "log1p",
        "roundeven", "rsqrt", "sqrt", "tanh"});
@@ -28,16 +33,19 @@ static bool isEpilogueOp(Operation &op) {
 
 LogicalResult verifyEpilogue(ConvOp op) {
   Region &region = op.getEpilogue();
+  Type result = getElementTypeOrSelf(op->getResult(0));
+  if (region.empty() && result.isInteger(8))
+    return op->emitOpError("gives i8, which takes an epilogue that requantises");
   if (region.empty())
     return op.getExtras().empty() ? success()
                                   : op->emitOpError("has extra operands, but no epilogue");
 
-  auto widenedTypeOf = [&](Value tensor) {
-    Type element = cast<ShapedType>(tensor.getType()).getElementType();
-    return typeOf(widened(elementTypeOf(element)), op.getContext());
-  };
-  SmallVector<Type> expected{widenedTypeOf(op->getResult(0))};
-  llvm::append_range(expected, llvm::map_range(op.getExtras(), widenedTypeOf));
+  SmallVector<Type> expected{widened(result)};
+  // An integer sum comes as it is, or scaled to f32.
+  if (getElementTypeOrSelf(op->getOperand(0)).isInteger() && region.getNumArguments() > 0)
+    expected.front() = widened(region.getArgument(0).getType());
+  for (Value extra : op.getExtras())
+    expected.push_back(widened(extra.getType()));
   if (!llvm::equal(region.getArgumentTypes(), expected))
     return op->emitOpError("epilogue must take (")
            << expected << "): the sum and each operand, widened";
@@ -46,13 +54,13 @@ LogicalResult verifyEpilogue(ConvOp op) {
     if (!isEpilogueOp(inner))
       return inner.emitOpError("cannot be part of an epilogue");
     for (Type type : inner.getResultTypes())
-      if (!type.isF32() && !type.isSignlessInteger(32) && !type.isSignlessInteger(1))
-        return inner.emitOpError("gives ") << type << ", but an epilogue works in f32, i32 and i1";
+      if (!isEpilogueType(type))
+        return inner.emitOpError("gives ") << type << ", but an epilogue works in f32 and integers";
   }
   Type yielded = cast<YieldOp>(region.front().getTerminator()).getValue().getType();
-  if (yielded != expected.front())
+  if (yielded != widened(result))
     return op->emitOpError("epilogue yields ")
-           << yielded << ", but the result needs " << expected.front();
+           << yielded << ", but the result needs " << widened(result);
   return success();
 }
 

@@ -1,8 +1,8 @@
-// RUN: conv-opt %s --conv-pipeline --split-input-file --verify-diagnostics
+// RUN: conv-opt %s --conv-select-algorithm --convert-conv-to-kernel --split-input-file --verify-diagnostics
 
 !t = tensor<?x1x1xf32>
+// expected-error @below {{arguments and results must be tensors of static shape}}
 func.func @shapes_must_be_static(%x: !t, %w: tensor<1x1x1xf32>) {
-  // expected-error @below {{takes static shapes, but a tensor is ?x1x1}}
   %y = conv.forward %x, %w layouts [ncw, kcw, ncw] : (!t, tensor<1x1x1xf32>) -> !t
   return
 }

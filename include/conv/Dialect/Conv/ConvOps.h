@@ -6,6 +6,7 @@
 #include "mlir/IR/Builders.h"
 #include "mlir/IR/Dialect.h"
 #include "mlir/IR/OpImplementation.h"
+#include "mlir/Interfaces/DestinationStyleOpInterface.h"
 #include "mlir/Interfaces/InferTypeOpInterface.h"
 #include "mlir/Interfaces/SideEffectInterfaces.h"
 
@@ -15,3 +16,11 @@
 #include "conv/Dialect/Conv/ConvOpsAttrs.h.inc"
 #define GET_OP_CLASSES
 #include "conv/Dialect/Conv/ConvOps.h.inc"
+
+namespace conv {
+
+/// The ops that every target computes without a library, and that cannot trap.
+bool isEpilogueOp(mlir::Operation &op);
+bool isEpilogueType(mlir::Type type);
+
+} // namespace conv

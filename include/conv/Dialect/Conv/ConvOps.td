@@ -3,6 +3,7 @@
 
 include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/OpBase.td"
+include "mlir/Interfaces/DestinationStyleOpInterface.td"
 include "mlir/Interfaces/InferTypeOpInterface.td"
 include "mlir/Interfaces/SideEffectInterfaces.td"
 
@@ -16,6 +17,8 @@ def Conv_Dialect : Dialect {
   let extraClassDeclaration = [{
     /// On a module: the `#conv.target` that its solvers were chosen for.
     static constexpr llvm::StringLiteral kTarget = "conv.target";
+    /// On an op with dynamic extents: the `#conv.limits` of its choice at run time.
+    static constexpr llvm::StringLiteral kLimits = "conv.limits";
     /// On a function argument: the number of the result that is written over it.
     static constexpr llvm::StringLiteral kHoldsResult = "conv.holds_result";
   }];
@@ -41,6 +44,14 @@ def Conv_TargetAttr : AttrDef<Conv_Dialect, "Target"> {
   let parameters = (ins StringRefParameter<>:$name, "int64_t":$compute_units, "int64_t":$max_alloc,
                         StringRefParameter<>:$math, StringRefParameter<"", [{""}]>:$switches);
   let assemblyFormat = "`<` $name `,` struct($compute_units, $max_alloc, $math, $switches) `>`";
+}
+
+def Conv_LimitsAttr : AttrDef<Conv_Dialect, "Limits"> {
+  let mnemonic = "limits";
+  let summary = "The options of `--conv-select-algorithm` for an op whose shape is not known yet";
+  let parameters = (ins StringRefParameter<>:$policy, StringRefParameter<"", [{""}]>:$algorithm,
+                        "int64_t":$workspace);
+  let assemblyFormat = "`<` struct(params) `>`";
 }
 
 def Conv_Tensor : RankedTensorOf<[F32, F16, BF16, I8, I32]>;
@@ -174,6 +185,33 @@ def Conv_YieldOp : Op<Conv_Dialect, "yield", [
   }];
   let arguments = (ins AnyTypeOf<[F32, I32]>:$value);
   let assemblyFormat = "$value attr-dict `:` type($value)";
+}
+
+def Conv_Operand : AnyTypeOf<[Conv_Tensor, MemRefOf<[F32, F16, BF16, I8, I32]>]>;
+
+def Conv_CallOp : Op<Conv_Dialect, "call", [
+    DestinationStyleOpInterface, DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+  let summary = "A convolution in destination style, on tensors or on buffers";
+  let description = [{
+    `source` is the text of a function `@layer` of conv ops. Its arguments are the inputs, and its
+    result overwrites the destination. `--conv-outline` and bufferization make this op, and
+    `--convert-conv-to-runtime` lowers it.
+
+    ```mlir
+    conv.call ins(%x, %w : memref<1x4x9xf32>, memref<2x4x3xf32>) outs(%y : memref<1x2x7xf32>)
+        source "func.func @layer(...) ..."
+    ```
+  }];
+  let arguments = (ins Variadic<Conv_Operand>:$inputs, Conv_Operand:$destination, StrAttr:$source);
+  let results = (outs Optional<Conv_Tensor>:$result);
+  let assemblyFormat = [{
+    `ins` `(` $inputs `:` type($inputs) `)` `outs` `(` $destination `:` type($destination) `)`
+    (`->` type($result)^)? `source` $source attr-dict
+  }];
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    ::mlir::MutableOperandRange getDpsInitsMutable() { return getDestinationMutable(); }
+  }];
 }
 
 #endif // CONV_OPS_TD

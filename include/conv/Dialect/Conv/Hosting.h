@@ -1,0 +1,24 @@
+// What the conv dialect offers a host compiler.
+#pragma once
+
+#include "conv/Dialect/Conv/ConvOps.h"
+#include "mlir/IR/BuiltinOps.h"
+
+namespace conv {
+
+/// Adds shape reification and bufferization to the ops.
+void registerInterfaces(mlir::DialectRegistry &registry);
+
+/// The extents of the result, in the order of its type. Reports an error if the operands leave a
+/// dynamic one open.
+mlir::FailureOr<llvm::SmallVector<mlir::OpFoldResult>> resultExtentsOf(mlir::OpBuilder &b,
+                                                                       ConvOp op);
+
+/// The call that computes what `op` does into `destination`.
+CallOp createCall(mlir::OpBuilder &b, ConvOp op, mlir::Value destination);
+
+/// Whether the module needs no host: its functions have static shapes, and return what their conv
+/// ops compute.
+bool standsAlone(mlir::ModuleOp module);
+
+} // namespace conv

@@ -1,0 +1,39 @@
+// One module on its way through passes. The first error becomes an exception.
+#pragma once
+
+#include "conv/JIT/Compiler.h"
+#include "mlir/IR/BuiltinOps.h"
+#include "mlir/IR/OwningOpRef.h"
+#include "mlir/Pass/PassManager.h"
+
+namespace conv {
+
+class Compilation {
+public:
+  explicit Compilation(const Source &source);
+
+  mlir::ModuleOp module() { return *parsed; }
+  /// Runs the passes that `add` puts into a manager.
+  void run(llvm::function_ref<void(mlir::OpPassManager &)> add);
+  /// Raises, fuses and infers shapes.
+  void raise();
+  /// Drops every function but the entry, and returns its name.
+  std::string keepOnly(std::string_view entry);
+
+private:
+  void note(mlir::Diagnostic &diagnostic);
+  void throwUnless(mlir::LogicalResult outcome);
+
+  bool isNamed;
+  mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
+  std::optional<Error> firstError;
+  mlir::OwningOpRef<mlir::ModuleOp> parsed;
+};
+
+/// `--conv-select-algorithm`, with these options.
+std::unique_ptr<mlir::Pass> createSelection(const CompileOptions &options);
+
+/// The options that a module's `conv.target` records, with `settings` for the rest.
+CompileOptions optionsOf(mlir::ModuleOp module, const Settings &settings);
+
+} // namespace conv

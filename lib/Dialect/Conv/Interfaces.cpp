@@ -1,0 +1,84 @@
+// Upstream's interfaces for shapes and for bufferization.
+#include "conv/Dialect/Conv/Hosting.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
+#include "mlir/Dialect/Bufferization/IR/DstBufferizableOpInterfaceImpl.h"
+#include "mlir/Dialect/Utils/StaticValueUtils.h"
+
+using namespace mlir;
+using namespace mlir::bufferization;
+
+namespace conv {
+namespace {
+
+template <class Op>
+struct Reification : ReifyRankedShapedTypeOpInterface::ExternalModel<Reification<Op>, Op> {
+  LogicalResult reifyResultShapes(Operation *op, OpBuilder &b,
+                                  ReifiedRankedShapedTypeDims &shapes) const {
+    FailureOr<SmallVector<OpFoldResult>> extents = resultExtentsOf(b, cast<ConvOp>(op));
+    if (succeeded(extents))
+      shapes.push_back(*extents);
+    return extents;
+  }
+};
+
+/// The op becomes a call on a new tensor, which is bufferized in its turn.
+template <class Op>
+struct Bufferization : BufferizableOpInterface::ExternalModel<Bufferization<Op>, Op> {
+  bool bufferizesToAllocation(Operation *, Value) const { return true; }
+  bool bufferizesToMemoryRead(Operation *, OpOperand &, const AnalysisState &) const {
+    return true;
+  }
+  bool bufferizesToMemoryWrite(Operation *, OpOperand &, const AnalysisState &) const {
+    return false;
+  }
+  AliasingValueList getAliasingValues(Operation *, OpOperand &, const AnalysisState &) const {
+    return {};
+  }
+
+  LogicalResult bufferize(Operation *op, RewriterBase &rewriter, const BufferizationOptions &,
+                          BufferizationState &) const {
+    FailureOr<SmallVector<OpFoldResult>> extents = resultExtentsOf(rewriter, cast<ConvOp>(op));
+    if (failed(extents))
+      return failure();
+    Value destination = AllocTensorOp::create(rewriter, op->getLoc(), cast<Op>(op).getType(),
+                                              decomposeMixedValues(*extents).second);
+    rewriter.replaceOp(op, createCall(rewriter, cast<ConvOp>(op), destination));
+    return success();
+  }
+};
+
+struct CallBufferization : DstBufferizableOpInterfaceExternalModel<CallBufferization, CallOp> {
+  bool bufferizesToMemoryRead(Operation *op, OpOperand &operand, const AnalysisState &) const {
+    return !cast<CallOp>(op).isDpsInit(&operand);
+  }
+
+  LogicalResult bufferize(Operation *op, RewriterBase &rewriter,
+                          const BufferizationOptions &options, BufferizationState &state) const {
+    SmallVector<Value> buffers;
+    for (Value operand : op->getOperands()) {
+      FailureOr<Value> buffer = getBuffer(rewriter, operand, options, state);
+      if (failed(buffer))
+        return failure();
+      buffers.push_back(*buffer);
+    }
+    CallOp::create(rewriter, op->getLoc(), TypeRange(), buffers, op->getAttrs());
+    replaceOpWithBufferizedValues(rewriter, op, buffers.back());
+    return success();
+  }
+};
+
+template <class... Ops> void attachTo(MLIRContext &context) {
+  (Ops::template attachInterface<Reification<Ops>, Bufferization<Ops>>(context), ...);
+}
+
+} // namespace
+
+void registerInterfaces(DialectRegistry &registry) {
+  registry.addExtension(+[](MLIRContext *context, ConvDialect *) {
+    context->loadDialect<BufferizationDialect>();
+    attachTo<ForwardOp, BackwardDataOp, BackwardWeightsOp, BackwardBiasOp>(*context);
+    CallOp::attachInterface<CallBufferization>(*context);
+  });
+}
+
+} // namespace conv

@@ -1,0 +1,92 @@
+#include "conv/JIT/Compilation.h"
+
+#include "conv/Dialect/Conv/Diagnostics.h"
+#include "conv/Dialect/Conv/Hosting.h"
+#include "conv/Dialect/Conv/Problems.h"
+#include "conv/Passes.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Parser/Parser.h"
+#include "llvm/Support/FileSystem.h"
+
+using namespace mlir;
+
+namespace conv {
+
+Compilation::Compilation(const Source &source) : isNamed(!source.name.empty()) {
+  DialectRegistry registry;
+  registerDialects(registry);
+  context.appendDialectRegistry(registry);
+  context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { note(diagnostic); });
+  parsed = parseSourceString<ModuleOp>(source.text, &context, source.name);
+  throwUnless(success(static_cast<bool>(parsed)));
+}
+
+void Compilation::run(function_ref<void(OpPassManager &)> add) {
+  PassManager manager(&context, ModuleOp::getOperationName(), PassManager::Nesting::Implicit);
+  add(manager);
+  throwUnless(manager.run(*parsed));
+}
+
+void Compilation::raise() {
+  // Loading the dialects that are raised from would slow down every plain call.
+  if (!standsAlone(*parsed))
+    run(buildRaising);
+}
+
+std::string Compilation::keepOnly(std::string_view entry) {
+  std::vector<std::string> names;
+  for (auto function : parsed->getOps<func::FuncOp>())
+    if (function.walk([](ConvOp) { return WalkResult::interrupt(); }).wasInterrupted())
+      names.push_back(function.getName().str());
+  if (names.empty())
+    refuse("there is no function with a conv op");
+  if (entry.empty() && names.size() > 1)
+    refuse("there are several functions; name one of ", join(names, ", "), " as the entry");
+  if (!entry.empty() && !llvm::is_contained(names, entry))
+    refuse("no function with a conv op is named '", entry, "'; there are ", join(names, ", "));
+  std::string name(entry.empty() ? names.front() : entry);
+  for (Operation &op : llvm::make_early_inc_range(*parsed->getBody()))
+    if (auto function = dyn_cast<func::FuncOp>(op); !function || function.getName() != name)
+      op.erase();
+  return name;
+}
+
+void Compilation::note(Diagnostic &diagnostic) {
+  if (diagnostic.getSeverity() != DiagnosticSeverity::Error || firstError)
+    return;
+  auto at = diagnostic.getLocation()->findInstanceOf<FileLineColLoc>();
+  std::string place =
+      at && isNamed ? concat(at.getFilename().str(), ":", at.getLine(), ":", at.getColumn(), ": ")
+                    : "";
+  firstError.emplace(statusOf(diagnostic), place, diagnostic.str());
+}
+
+void Compilation::throwUnless(LogicalResult outcome) {
+  if (failed(outcome))
+    throw firstError.value_or(Error(Status::InternalError, "compilation failed"));
+}
+
+std::unique_ptr<Pass> createSelection(const CompileOptions &options) {
+  const Preferences &preferences = options.preferences;
+  std::string findDb = options.findDbFolder();
+  return createSelectAlgorithmPass({.target = options.target.name,
+                                    .computeUnits = options.target.computeUnits,
+                                    .maxAlloc = options.target.maxAllocation,
+                                    .math = std::string(nameOf(options.math)),
+                                    .policy = std::string(nameOf(preferences.policy)),
+                                    .solver = preferences.solver,
+                                    .algorithm = preferences.algorithm,
+                                    .config = preferences.config,
+                                    .workspaceLimit = preferences.workspaceLimit.value_or(-1),
+                                    .switches = options.target.switches.text(),
+                                    .findDb = llvm::sys::fs::is_directory(findDb) ? findDb : ""});
+}
+
+CompileOptions optionsOf(ModuleOp module, const Settings &settings) {
+  auto target = module->getAttrOfType<TargetAttr>(ConvDialect::kTarget);
+  CompileOptions options{settings, target ? targetOf(target) : Target::parse("cpu")};
+  options.math = target ? parseMath(target.getMath()) : Math::Strict;
+  return options;
+}
+
+} // namespace conv

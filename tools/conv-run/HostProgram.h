@@ -1,0 +1,35 @@
+// A function of a module with other ops, compiled for the CPU by upstream's lowerings.
+#pragma once
+
+#include "conv/JIT/Compilation.h"
+#include "conv/Trial/HostTensor.h"
+
+namespace mlir {
+class ExecutionEngine;
+} // namespace mlir
+
+namespace conv {
+
+class HostProgram {
+public:
+  /// The module has no conv ops left.
+  HostProgram(Compilation &compilation, std::string_view entry);
+  ~HostProgram();
+
+  /// The arguments are packed.
+  std::vector<HostTensor> run(std::vector<HostTensor> &arguments);
+
+  /// Their extents may be dynamic.
+  std::vector<Tensor> parameters, results;
+
+private:
+  std::unique_ptr<mlir::ExecutionEngine> engine;
+  std::string name;
+};
+
+/// Adds the passes from tensors and TOSA down to the LLVM dialect.
+void buildHostLowering(mlir::OpPassManager &manager);
+/// Registers the interfaces that they rely on.
+void registerHostInterfaces(mlir::DialectRegistry &registry);
+
+} // namespace conv
