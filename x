@@ -17,7 +17,7 @@ usage() {
 ./x run [ARGS]      run conv-driver; without arguments, on a ResNet-50 layer
 ./x build           build the tools into build/bin, and the Python module into build/python
 ./x test [ARGS]     run the tests; ARGS go to ctest
-./x torch           install PyTorch into .venv; without it, its tests skip
+./x frameworks      install PyTorch and JAX into .venv; without them, their tests skip
 ./x lint            check format, lint and types
 ./x format          format the sources
 ./x sanitize        run the unit tests under AddressSanitizer, UBSan and ThreadSanitizer
@@ -47,10 +47,10 @@ install_python_packages() {
   cp "$root/requirements-dev.txt" "$root/.venv/installed.txt"
 }
 
-install_torch() {
+install_frameworks() {
   install_packages
   install_python_packages
-  "$python" -m pip install -q -r "$root/requirements-torch.txt"
+  "$python" -m pip install -q -r "$root/requirements-frameworks.txt"
 }
 
 # All on standard error, so that the output of `./x run` can be piped.
@@ -81,7 +81,7 @@ shift || true
 case $command in
 build) prepare ;;
 archive) prepare archive ;;
-torch) install_torch ;;
+frameworks) install_frameworks ;;
 run)
   prepare
   (($#)) || set -- "${resnet_layer[@]}"
@@ -121,7 +121,7 @@ bench)
   declare -A scripts=([cpu]=onednn.py [gpu]=cudnn.py)
   [[ -n ${1:-} && -v scripts[$1] ]] || { usage >&2; exit 2; }
   prepare
-  install_torch
+  install_frameworks
   PYTHONPATH=$build/python exec "$python" "$root/bench/${scripts[$1]}" "${@:2}"
   ;;
 help | -h | --help) usage ;;

@@ -1,5 +1,5 @@
-// Every direction is one linalg.generic over the loops n, g, k, c, the pixels and the taps. A second
-// one finishes the sums.
+// Every direction is one linalg.generic over the loops n, g, k, c, the pixels and the taps. A
+// second one finishes the sums.
 #include "Reshape.h"
 #include "conv/Dialect/Conv/Diagnostics.h"
 #include "conv/Dialect/Conv/Hosting.h"
@@ -83,7 +83,8 @@ private:
     });
     auto buildBody = [&](OpBuilder &inner, Location at, ValueRange elements) {
       ImplicitLocOpBuilder body(at, inner);
-      auto wide = llvm::map_to_vector(elements.drop_back(), [&](Value it) { return widen(body, it); });
+      auto wide =
+          llvm::map_to_vector(elements.drop_back(), [&](Value it) { return widen(body, it); });
       linalg::YieldOp::create(body, compute(body, wide, elements.back()));
     };
     auto values = llvm::map_to_vector(inputs, [](const Indexed &input) { return input.value; });
@@ -114,8 +115,9 @@ private:
       int64_t reach = window.span(filter.extent(letter)) - 1;
       offsets[dim] = b.getIndexAttr(reach);
       steps[dim] = b.getIndexAttr(window.stride);
-      extents[dim] = b.getIndexAttr(reach + std::max((outputs.extent(letter) - 1) * window.stride + 1,
-                                                     window.padLow + images.extent(letter)));
+      extents[dim] =
+          b.getIndexAttr(reach + std::max((outputs.extent(letter) - 1) * window.stride + 1,
+                                          window.padLow + images.extent(letter)));
     }
     Value all = zeros(extents, outputs.type().getElementType());
     return {tensor::InsertSliceOp::create(b, outputs.value, all, offsets, sizes, steps),
@@ -131,7 +133,9 @@ private:
   /// The images are what the window slides over: x or, in a transposed convolution, y.
   LaidOut correlate(const LaidOut &sums) {
     std::array<LaidOut, 3> tensors;
-    auto at = [&](Operand operand) -> LaidOut & { return tensors.at(static_cast<size_t>(operand)); };
+    auto at = [&](Operand operand) -> LaidOut & {
+      return tensors.at(static_cast<size_t>(operand));
+    };
     for (auto [number, operand] : llvm::enumerate(inputsOf(problem.direction)))
       at(operand) = inputOf(number);
     LaidOut &result = at(resultOf(problem.direction)) = sums, &filter = at(Operand::W);
@@ -150,7 +154,8 @@ private:
         tensor = split(b, tensor, &tensor == &filter ? 'k' : 'c', conv.groups);
 
     // Capitals count the taps.
-    std::string loops = (conv.groups > 1 ? "ngk" : "nk") + spatial + "c" + StringRef(spatial).upper();
+    std::string loops =
+        (conv.groups > 1 ? "ngk" : "nk") + spatial + "c" + StringRef(spatial).upper();
     auto loop = [&](char letter) { return b.getAffineDimExpr(loops.find(letter)); };
     auto indexedOf = [&](const LaidOut &tensor) {
       return indexed(tensor, [&](char letter) {
@@ -180,7 +185,8 @@ private:
       return castTo(type, sums.value);
     auto loopOf = [&](char letter) { return b.getAffineDimExpr(sums.placeOf(letter)); };
     SmallVector<Indexed> inputs{indexed(sums, loopOf)};
-    for (unsigned number = inputsOf(problem.direction).size(); number < op->getNumOperands(); ++number)
+    for (unsigned number = inputsOf(problem.direction).size(); number < op->getNumOperands();
+         ++number)
       inputs.push_back(indexed(inputOf(number), loopOf));
     Indexed result{tensor::EmptyOp::create(b, extents, element), inputs.front().indices};
     auto compute = [&](ImplicitLocOpBuilder &body, ValueRange values, Value) -> Value {

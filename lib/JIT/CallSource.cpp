@@ -49,7 +49,8 @@ static void buildFunction(ImplicitLocOpBuilder &b, const Call &call) {
   if (call.beta != 0)
     arguments.push_back(result);
 
-  auto types = llvm::map_to_vector(arguments, [](const LaidOutType &it) -> Type { return it.type; });
+  auto types =
+      llvm::map_to_vector(arguments, [](const LaidOutType &it) -> Type { return it.type; });
   auto function =
       func::FuncOp::create(b, nameOf(problem.direction), b.getFunctionType(types, result.type));
   if (call.beta != 0)

@@ -2,6 +2,7 @@
 // runtime. What is left holds upstream's dialects alone.
 #include "conv/Dialect/Conv/Diagnostics.h"
 #include "conv/Dialect/Conv/Hosting.h"
+#include "conv/Dialect/Conv/Problems.h"
 #include "conv/JIT/Compilation.h"
 #include "conv/Passes.h"
 #include "conv/Problem/Checksum.h"
@@ -52,7 +53,10 @@ static void checkOperands(CallOp call) {
 static void checkSource(CallOp call, ModuleOp source) {
   auto function = source.lookupSymbol<func::FuncOp>("layer");
   auto agree = [](Type x, Type y) {
-    return isa<RankedTensorType>(x) && bufferTypeOf(x) == bufferTypeOf(y);
+    // The two are of different contexts.
+    return isa<RankedTensorType>(x) &&
+           cast<ShapedType>(x).getShape() == cast<ShapedType>(y).getShape() &&
+           elementTypeOf(getElementTypeOrSelf(x)) == elementTypeOf(getElementTypeOrSelf(y));
   };
   if (!function || function.getNumResults() != 1 ||
       !llvm::equal(function.getArgumentTypes(), call.getInputs().getTypes(), agree) ||

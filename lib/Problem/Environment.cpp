@@ -35,8 +35,10 @@ static std::string findCacheDirectory() {
 }
 
 static std::array<Enforce, 4> readEnforce() {
-  auto action = static_cast<Enforce>(choiceOf(
-      "MIOPEN_FIND_ENFORCE", {"NONE", "DB_UPDATE", "SEARCH", "SEARCH_DB_UPDATE", "DB_CLEAN"}) - 1);
+  auto action =
+      static_cast<Enforce>(choiceOf("MIOPEN_FIND_ENFORCE", {"NONE", "DB_UPDATE", "SEARCH",
+                                                            "SEARCH_DB_UPDATE", "DB_CLEAN"}) -
+                           1);
   size_t scope = choiceOf("MIOPEN_FIND_ENFORCE_SCOPE", {"ALL", "CONV_FWD", "CONV_BWD", "CONV_WRW"});
   std::array<Enforce, 4> actions{};
   for (size_t direction = 0; direction < actions.size(); ++direction)

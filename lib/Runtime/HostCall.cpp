@@ -7,8 +7,8 @@
 
 namespace conv {
 
-/// The value that `make` gave first for `key`. It is never destroyed, since at exit the GPU's driver
-/// may be gone.
+/// The value that `make` gave first for `key`. It is never destroyed, since at exit the GPU's
+/// driver may be gone.
 template <class Key, class Make> static auto &kept(const Key &key, const Make &make) {
   static std::mutex guard;
   static auto &values = *new std::map<Key, decltype(make())>;

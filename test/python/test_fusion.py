@@ -137,5 +137,5 @@ def test_a_bias_and_a_leaky_relu_reach_the_fused_assembly_solver(body, applies):
     y = f.linalg("conv_2d_nchw_fchw", inputs, bias)
     text = f.text(f.generic("nchw", [index, index], [y], f.empty(kind), body))
     passes = ["--convert-linalg-to-conv", "--conv-fuse-epilogue"]
-    module = optimize(text, *passes, "--conv-select-algorithm=target=gfx803").stdout
-    assert ('solver "ConvBinWinogradRxSFused"' in module) == applies
+    remarks = optimize(text, *passes, "--conv-select-algorithm=target=gfx803 explain").stderr
+    assert ("ConvBinWinogradRxSFused: default, about" in remarks) == applies

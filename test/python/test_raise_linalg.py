@@ -90,7 +90,7 @@ def test_a_dynamic_result_that_leaves_outputs_out_stops_the_program(tmp_path):
     x, w, init = (f.argument([extent], dynamic=[0]) for extent in (9, 3, 4))
     done = start(tmp_path, f.text(f.linalg("conv_1d", [x, w], init)), f.arrays, "--target=cpu")
     assert done.returncode == 1
-    assert "not as large as its images imply" in done.stderr or "output is" in done.stderr
+    assert "not as large as its images imply" in done.stderr
 
 
 @pytest.mark.parametrize(

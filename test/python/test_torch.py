@@ -22,8 +22,8 @@ def device(request):
     require("cpu" if request.param == "cpu" else "sm_80")
     torch.manual_seed(0)
     torch.compiler.reset()
-    torch.backends.cudnn.allow_tf32 = False
-    return request.param
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        yield request.param
 
 
 @contextlib.contextmanager

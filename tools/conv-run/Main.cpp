@@ -41,8 +41,8 @@ struct RunOptions : CompileFlags {
       return writeNpy(outputs[number], result);
     constexpr int kShown = 8;
     const Tensor &tensor = result.tensor;
-    llvm::outs() << concat("result ", number, ": ", describe(tensor.extents), tensor.rank() > 0 ? "x" : "",
-                           nameOf(tensor.type), " =");
+    llvm::outs() << concat("result ", number, ": ", describe(tensor.extents),
+                           tensor.rank() > 0 ? "x" : "", nameOf(tensor.type), " =");
     Extents index(tensor.rank(), 0);
     bool more = tensor.elements() > 0;
     for (int count = 0; more && count < kShown; ++count, more = advance(index, tensor.extents))

@@ -128,9 +128,9 @@ void writeNpy(const std::string &path, const HostTensor &tensor) {
   const Extents &extents = tensor.tensor.extents;
   ElementType type =
       tensor.tensor.type == ElementType::BF16 ? ElementType::F32 : tensor.tensor.type;
-  std::string header =
-      concat("{'descr': '<", isInteger(type) ? 'i' : 'f', bytesOf(type),
-             "', 'fortran_order': False, 'shape': (", conv::join(extents, ", "), extents.empty() ? "" : ",", "), }");
+  std::string header = concat("{'descr': '<", isInteger(type) ? 'i' : 'f', bytesOf(type),
+                              "', 'fortran_order': False, 'shape': (", conv::join(extents, ", "),
+                              extents.empty() ? "" : ",", "), }");
   // The data starts at a multiple of 64, after ten bytes and a header that ends in a newline.
   header.resize(roundUp(std::ssize(header) + 11, 64) - 11, ' ');
   header += '\n';

@@ -57,7 +57,9 @@ ConvStatus convCallSource(const char *text, size_t size, uint64_t checksum, void
     key.insert(key.end(), words.begin(), words.end());
     for (void *address : addresses)
       key.push_back(std::gcd(reinterpret_cast<intptr_t>(address), kFullAlignment));
-    auto specialize = [&] { return buildSpecialized({nonNull(text, "text"), size}, addresses, words); };
+    auto specialize = [&] {
+      return buildSpecialized({nonNull(text, "text"), size}, addresses, words);
+    };
     callOnHostMemory(key, specialize, addresses);
   }));
 }

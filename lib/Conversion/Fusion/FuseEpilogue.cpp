@@ -73,17 +73,17 @@ private:
     for (OpOperand &operand : link->getOpOperands()) {
       if (!layouts.contains(operand.get()) || !link.payloadUsesValueFromOperand(&operand))
         continue;
-      for (auto [letter, index] : llvm::zip(layouts.at(operand.get()),
-                                            link.getMatchingIndexingMap(&operand).getResults()))
+      for (auto [letter, index] :
+           llvm::zip(layouts.at(operand.get()), link.getMatchingIndexingMap(&operand).getResults()))
         if (auto loop = dyn_cast<AffineDimExpr>(index))
           if (char known = std::exchange(letters[loop.getPosition()], letter);
               known != '?' && known != letter)
             return std::nullopt;
     }
     for (auto [letter, range] : llvm::zip(letters, link.getStaticLoopRanges()))
-      if (size_t unused = all.find_first_not_of(letters);
-          letter == '?' && range == 1 && unused != std::string::npos &&
-          resultOf(op).extent(all[unused]) == 1)
+      if (size_t unused = all.find_first_not_of(letters); letter == '?' && range == 1 &&
+                                                          unused != std::string::npos &&
+                                                          resultOf(op).extent(all[unused]) == 1)
         letter = all[unused];
     return std::ranges::is_permutation(letters, all) ? std::optional(letters) : std::nullopt;
   }

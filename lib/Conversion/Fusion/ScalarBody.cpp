@@ -19,7 +19,8 @@ static TypedAttr constantOf(Value value) {
 
 /// The exponent of a square or a cube, as in GELU's approximation. Else zero.
 static int smallPowerOf(Operation &op) {
-  TypedAttr exponent = isa<math::FPowIOp, math::PowFOp>(op) ? constantOf(op.getOperand(1)) : nullptr;
+  TypedAttr exponent =
+      isa<math::FPowIOp, math::PowFOp>(op) ? constantOf(op.getOperand(1)) : nullptr;
   if (!exponent)
     return 0;
   double power = isa<FloatAttr>(exponent)

@@ -46,7 +46,8 @@ static LaidOut mirrored(ImplicitLocOpBuilder &b, const LaidOut &filter) {
       source = filter.extent(letter) - 1 - source;
   }
   auto copy = linalg::GenericOp::create(
-      b, filter.type(), filter.value, Value(tensor::EmptyOp::create(b, filter.type(), ValueRange())),
+      b, filter.type(), filter.value,
+      Value(tensor::EmptyOp::create(b, filter.type(), ValueRange())),
       ArrayRef{AffineMap::get(sources.size(), 0, sources, b.getContext()), identity},
       SmallVector(sources.size(), utils::IteratorType::parallel),
       [](OpBuilder &body, Location at, ValueRange elements) {
@@ -84,6 +85,8 @@ static void foldSpreading(ImplicitLocOpBuilder &b, LaidOut &x, LaidOut &w, Convo
 
 /// Where extents are dynamic, only the running program can tell that linalg takes all the outputs.
 static void assertExtents(ImplicitLocOpBuilder &b, ConvOp op, const LaidOut &init) {
+  OpBuilder::InsertionGuard guard(b);
+  b.setInsertionPoint(op);
   LaidOut result = resultOf(op);
   SmallVector<OpFoldResult> implied = *resultExtentsOf(b, op);
   for (auto [dim, letter] : llvm::enumerate(result.layout)) {

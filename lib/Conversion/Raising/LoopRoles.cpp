@@ -134,8 +134,9 @@ LinalgConvolution readLoops(linalg::LinalgOp op) {
   for (auto [loop, letter] : llvm::enumerate(loops.letters))
     if (letter == '?' && loops.filter.isFunctionOfDim(loop) && loops.result.isFunctionOfDim(loop))
       letter = 'k';
-  if (llvm::is_contained(loops.letters, '?') ||
-      llvm::any_of(StringRef("ngck"), [&](char one) { return llvm::count(loops.letters, one) > 1; }))
+  if (llvm::is_contained(loops.letters, '?') || llvm::any_of(StringRef("ngck"), [&](char one) {
+        return llvm::count(loops.letters, one) > 1;
+      }))
     refuse("it has more loops than a batch, groups, channels and spatial axes");
 
   found.filter.layout = loops.layoutOf(loops.filter);

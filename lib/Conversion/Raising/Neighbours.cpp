@@ -206,8 +206,8 @@ void raiseEach(Operation *root, function_ref<bool(Operation *)> looksConvolved,
     } catch (const Error &error) {
       for (Operation *built : llvm::reverse(attempt.built))
         built->erase();
-      emitRemark(op->getLoc()) << "'" << op->getName() << "' is left as it is: "
-                               << std::string(error.what());
+      emitRemark(op->getLoc()) << "'" << op->getName()
+                               << "' is left as it is: " << std::string(error.what());
     }
   });
   if (raised.empty())

@@ -20,7 +20,8 @@ void tidyUp(mlir::Operation *root);
 
 /// Raises each op for which `looksConvolved` holds. `raise` gives the replacement of its result, or
 /// throws an `Error`, which becomes a remark.
-void raiseEach(mlir::Operation *root, llvm::function_ref<bool(mlir::Operation *)> looksConvolved,
-               llvm::function_ref<mlir::Value(mlir::ImplicitLocOpBuilder &, mlir::Operation *)> raise);
+void raiseEach(
+    mlir::Operation *root, llvm::function_ref<bool(mlir::Operation *)> looksConvolved,
+    llvm::function_ref<mlir::Value(mlir::ImplicitLocOpBuilder &, mlir::Operation *)> raise);
 
 } // namespace conv

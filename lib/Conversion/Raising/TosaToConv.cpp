@@ -22,8 +22,8 @@ template <class Op> static Convolution windowsOf(Op op) {
   return conv;
 }
 
-/// TOSA's `out_pad` lengthens the result, and a conv op's pads crop it. So pixels of zeros are added
-/// to the images until there is enough to crop.
+/// TOSA's `out_pad` lengthens the result, and a conv op's pads crop it. So pixels of zeros are
+/// added to the images until there is enough to crop.
 static Convolution transposedWindowsOf(ImplicitLocOpBuilder &b, tosa::TransposeConv2DOp op,
                                        LaidOut &x) {
   Convolution conv{.transposed = true};

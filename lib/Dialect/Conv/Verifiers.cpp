@@ -19,10 +19,11 @@ bool isEpilogueType(Type type) {
 
 bool isEpilogueOp(Operation &op) {
   static constexpr auto kArith = std::to_array<llvm::StringLiteral>(
-      {"addf", "addi", "andi", "bitcast", "cmpf", "cmpi", "constant", "divf", "extsi",
-       "extui", "fptosi", "maximumf", "maxnumf", "maxsi", "maxui", "minimumf", "minnumf", "minsi", "minui",
-       "mulf", "muli", "negf", "ori", "select", "shli", "shrsi", "shrui",
-       "sitofp", "subf", "subi", "trunci", "uitofp", "xori"});
+      {"addf",  "addi",     "andi",    "bitcast", "cmpf",     "cmpi",    "constant",
+       "divf",  "extsi",    "extui",   "fptosi",  "maximumf", "maxnumf", "maxsi",
+       "maxui", "minimumf", "minnumf", "minsi",   "minui",    "mulf",    "muli",
+       "negf",  "ori",      "select",  "shli",    "shrsi",    "shrui",   "sitofp",
+       "subf",  "subi",     "trunci",  "uitofp",  "xori"});
   static constexpr auto kMath = std::to_array<llvm::StringLiteral>(
       {"absf", "ceil", "copysign", "erf", "exp", "expm1", "floor", "fma", "log", "log1p",
        "roundeven", "rsqrt", "sqrt", "tanh"});

@@ -7,7 +7,7 @@
 !x = tensor<1x2x?xf32>
 !w = tensor<2x2x3xf32>
 
-// SHAPE: affine_map<()[s0] -> ((s0 - 1) floordiv 2 + 1)>
+// SHAPE: affine_map<()[s0] -> ((s0 - 3) floordiv 2 + 2)>
 // SHAPE-LABEL: func @an_extent_follows_from_the_operands
 // SHAPE-NOT: conv.forward
 // SHAPE: return
