@@ -10,6 +10,8 @@ import torch
 aten = torch.ops.aten
 # The name of an f32 value, or a constant.
 Scalar = str | float
+# A GPU's one instruction, which is right to 2 units in the last place, instead of a subroutine.
+_QUICK = "fastmath<afn>"
 
 
 class Epilogue:
@@ -22,7 +24,7 @@ class Epilogue:
         self.lines.append(f"%v{len(self.lines)} = {text} : f32")
         return f"%v{len(self.lines) - 1}"
 
-    def emit(self, op: str, *operands: Scalar) -> str:
+    def emit(self, op: str, *operands: Scalar, flags: str = "") -> str:
         def name(value: Scalar) -> str:
             if isinstance(value, str):
                 return value
@@ -30,7 +32,7 @@ class Epilogue:
             bits = struct.pack(">f", value if fits else value * math.inf)
             return self._define(f"arith.constant 0x{bits.hex()}")
 
-        return self._define(f"{op} {', '.join(map(name, operands))}")
+        return self._define(f"{op} {', '.join(map(name, operands))} {flags}")
 
     def mul(self, x: Scalar, y: Scalar) -> Scalar:
         return x if y == 1 else self.emit("arith.mulf", x, y)
@@ -67,7 +69,8 @@ class Epilogue:
         return self.mul(x, self.hardsigmoid(x))
 
     def sigmoid(self, x: Scalar) -> Scalar:
-        return self.div(1, self.add(self.emit("math.exp", self.emit("arith.negf", x)), 1))
+        divisor = self.add(self.emit("math.exp", self.emit("arith.negf", x)), 1)
+        return self.emit("arith.divf", 1, divisor, flags=_QUICK)
 
     def silu(self, x: Scalar) -> Scalar:
         return self.mul(x, self.sigmoid(x))
@@ -89,7 +92,7 @@ class Epilogue:
         variance: Scalar,
         epsilon: Scalar,
     ) -> Scalar:
-        scale = self.emit("math.rsqrt", self.add(variance, epsilon))
+        scale = self.emit("math.rsqrt", self.add(variance, epsilon), flags=_QUICK)
         scale = scale if weight is None else self.mul(scale, weight)
         return self.emit("math.fma", self.sub(x, mean), scale, 0 if bias is None else bias)
 
