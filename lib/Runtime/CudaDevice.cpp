@@ -211,7 +211,9 @@ public:
   }
 
   void assemble(Executable &executable) override {
-    if (executable.launches.empty())
+    // The driver gives out machine code only from its linker, which ignores `setmaxnreg`. The sums
+    // would then spill, and the kernel take ten times as long.
+    if (executable.launches.empty() || executable.binary.find("setmaxnreg") != std::string::npos)
       return;
     Within current(context.get());
     withJitLog([&](auto... options) {

@@ -131,6 +131,15 @@ int64_t HopperSchedule::consumerRegisters() const {
   return std::min<int64_t>(share, 248);
 }
 
+constexpr int64_t kRegistersBesideSums = 36;
+
+bool HopperSchedule::movesRegisters(const Nest &nest) const {
+  constexpr int64_t kRegistersPerEpilogueOperand = 16;
+  int64_t needed = rows.size * columns.size / (consumers * kWarpgroupSize) + kRegistersBesideSums +
+                   kRegistersPerEpilogueOperand * std::ssize(nest.epilogueOperands);
+  return std::min(needed, consumerRegisters()) > registersAtLaunch(*this);
+}
+
 /// Gives the ring as many stages as shared memory has room for.
 static void allotStages(HopperSchedule &schedule) {
   constexpr int64_t kSharedPerUnit = 228 << 10, kReservedPerBlock = 1024, kMostStages = 8;
@@ -163,7 +172,6 @@ static void tryKeeping(const Nest &nest, HopperSchedule &schedule) {
 
 /// Chooses the warpgroups and the stages, and says whether the tile fits.
 static bool allotResources(const Nest &nest, HopperSchedule &schedule) {
-  constexpr int64_t kRegistersBesideSums = 36;
   int64_t slabs = schedule.rows.size / kWgmmaRows;
   schedule.consumers = slabs == 3 ? 3 : std::min<int64_t>(slabs, 2);
   // The assembler wants each single wgmma to fit the registers that the kernel starts with.

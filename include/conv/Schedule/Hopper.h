@@ -75,6 +75,8 @@ struct HopperSchedule : Tiling {
   /// What the producer keeps of its registers, and what each consumer has with the rest.
   static constexpr int64_t kProducerRegisters = 40;
   int64_t consumerRegisters() const;
+  /// Only if the consumers need them, since such a kernel cannot be kept as machine code.
+  bool movesRegisters(const Nest &nest) const;
 
   double clocks(const Nest &nest, const Target &target) const;
 };

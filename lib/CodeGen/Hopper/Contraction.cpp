@@ -33,8 +33,7 @@ Launch emitHopperContraction(const KernelRequest &request, const Tile &tile) {
   hopper::Pipeline pipeline{k, schedule, launch.blocks};
   setUp(pipeline);
 
-  // With two warpgroups to a multiprocessor, each has all the registers that it can address.
-  bool movesRegisters = launch.threads * tile.resident > 2 * kWarpgroupSize;
+  bool movesRegisters = schedule.movesRegisters(k.nest);
   Index warpgroup = ptx::uniform(k, k.thread / kWarpgroupSize);
   k.branch(
       warpgroup == schedule.consumers,
