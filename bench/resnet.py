@@ -22,7 +22,8 @@ def measure(batch: int, backends: list[str]) -> None:
     torch.manual_seed(0)
     exact = torchvision.models.resnet50().cuda().eval()
     x = torch.randn(batch, 3, 224, 224, device="cuda")
-    expected = exact(x)
+    with torch.backends.cudnn.flags(enabled=True, benchmark=False, allow_tf32=False):
+        expected = exact(x)
     model = exact.to(torch.bfloat16, memory_format=torch.channels_last)
     x = x.to(torch.bfloat16, memory_format=torch.channels_last)
     eager_us = 0.0

@@ -8,7 +8,7 @@ namespace conv {
 /// The clocks of one step on the tensor cores. Narrow tiles wait for shared memory instead, which
 /// they share with TMA's writes.
 static double multiplyClocks(const HopperSchedule &schedule) {
-  constexpr double kClocksPerSharedRead = 0.89, kClocksPerSharedWrite = 0.46;
+  constexpr double kClocksPerSharedRead = 0.8, kClocksPerSharedWrite = 0.49;
   double columns = schedule.columns.size, written = 0;
   double instructions = static_cast<double>(schedule.rows.size) / kWgmmaRows * schedule.taps() *
                         schedule.reduction.size / kWgmmaDepth;
@@ -20,24 +20,25 @@ static double multiplyClocks(const HopperSchedule &schedule) {
 }
 
 static double loadClocks(const HopperSchedule &schedule) {
-  constexpr double kLoadedBytesPerClock = 74, kClocksPerLine = 1.74, kClocksPerBox = 85;
-  constexpr double kStraddlingSlowdown = 2.95;
+  constexpr double kLoadedBytesPerClock = 103, kClocksPerLine = 1.25, kClocksPerBox = 87.8;
+  constexpr double kClocksPerIm2colLine = 2.59, kStraddlingSlowdown = 2.95;
   double streaming = 0, issuing = 0;
   for (const HopperOperand &operand : schedule.operands) {
     if (operand.isKept)
       continue;
     bool straddlesSectors = std::ranges::any_of(operand.load.map.strides,
                                                 [](int64_t bytes) { return bytes % 32 != 0; });
+    double perLine = operand.load.map.lowerCorner.empty() ? kClocksPerLine : kClocksPerIm2colLine;
     streaming += operand.loadedLines() * (straddlesSectors ? kStraddlingSlowdown : 1) *
-                 std::max(operand.lineBytes() / kLoadedBytesPerClock, kClocksPerLine);
+                 std::max(operand.lineBytes() / kLoadedBytesPerClock, perLine);
     issuing += kClocksPerBox * operand.loadedLines() / operand.boxLines;
   }
   return std::max(streaming, issuing);
 }
 
 static double storeClocks(const HopperSchedule &schedule, const Nest &nest) {
-  constexpr double kStoredBytesPerClock = 23.6, kClocksPerTile = 96, kClocksPerStore = 0.17;
-  constexpr double kClocksPerUnstagedSum = 0.175, kNarrowSlowdown = 1.7, kScatterSlowdown = 3;
+  constexpr double kStoredBytesPerClock = 28.2, kClocksPerTile = 84.1, kClocksPerStore = 0.14;
+  constexpr double kClocksPerUnstagedSum = 0.22, kNarrowSlowdown = 1.72, kScatterSlowdown = 3;
   const View &output = nest.output;
   int64_t width = runWidth(nest, output, schedule.columns, schedule.stagesOutput ? 8 : 2);
   double perSum = std::max(bytesOf(output.type) / kStoredBytesPerClock, kClocksPerStore / width);
@@ -51,16 +52,15 @@ static double storeClocks(const HopperSchedule &schedule, const Nest &nest) {
 }
 
 double HopperSchedule::clocks(const Nest &nest, const Target &target) const {
-  constexpr double kFirstLoadClocks = 810, kRingClocks = 1650, kClocksPerStep = 23;
-  constexpr double kStepNorm = 4.2, kPairNorm = 1.05;
+  constexpr double kFirstLoadClocks = 841, kRingClocks = 1250, kClocksPerStep = 19.6;
+  constexpr double kStepNorm = 2.86;
   double perUnit = ceilDiv(tasks(nest), target.computeUnits);
   double together = std::min<double>(perUnit, resident);
   double step = overlapped({multiplyClocks(*this) + kClocksPerStep / together, loadClocks(*this),
                             kRingClocks / ((stages - 1) * together)},
                            kStepNorm);
   double store = storeClocks(*this, nest);
-  // A second block multiplies while the first stores.
-  double task = overlapped({stepsPerTask(nest) * step, store}, together > 1 ? kPairNorm : 1);
+  double task = stepsPerTask(nest) * step + store;
   double longestTask = ceilDiv(reduction.tiles(), nest.volumeOf(Role::Split)) * step + store;
   return kFirstLoadClocks + std::max(perUnit * task, longestTask);
 }
