@@ -20,6 +20,7 @@ usage() {
 ./x frameworks      install PyTorch and JAX into .venv; without them, their tests skip
 ./x lint            check format, lint and types
 ./x format          format the sources
+./x reference       rewrite docs/reference.md from the TableGen files
 ./x sanitize        run the unit tests under AddressSanitizer, UBSan and ThreadSanitizer
 ./x fuzz [SECONDS]  fuzz each reader of files, for 300 seconds by default
 ./x archive         pack build/conv-opt.tar.gz, which runs without LLVM
@@ -76,6 +77,13 @@ cxx_sources() {
   find "$root"/{bench,examples,include,lib,test,tools} -name '*.h' -o -name '*.c' -o -name '*.cpp'
 }
 
+print_reference() {
+  local tblgen=(/usr/lib/llvm-22/bin/mlir-tblgen -I /usr/lib/llvm-22/include)
+  "${tblgen[@]}" -gen-dialect-doc -dialect=conv "$root/include/conv/Dialect/Conv/ConvOps.td" | grep -vF '[TOC]'
+  echo '## Passes'
+  "${tblgen[@]}" -gen-pass-doc "$root/include/conv/Passes.td"
+}
+
 command=${1:-help}
 shift || true
 case $command in
@@ -98,6 +106,7 @@ lint)
   "$python" -m ruff format --check
   "$python" -m ruff check
   "$python" -m mypy
+  print_reference | diff - docs/reference.md
   cmake --build "$build" --parallel "$(nproc)" --target tidy -- -k 0
   ;;
 sanitize)
@@ -109,6 +118,10 @@ sanitize)
 fuzz)
   prepare_sanitized address fuzzers
   "$root/test/fuzz/run.sh" "$build/address" "${1:-300}"
+  ;;
+reference)
+  install_packages
+  print_reference >"$root/docs/reference.md"
   ;;
 format)
   install_packages

@@ -17,7 +17,7 @@ def regret(line: str) -> float:
         config
         for solver in record["solvers"]
         for config in solver.get("configs", [])
-        if "measured_us" in config
+        if config["measured_us"] is not None
     ]
     choice = min(timed, key=lambda config: config["estimate_us"])
     ratio = float(choice["measured_us"] / min(config["measured_us"] for config in timed))

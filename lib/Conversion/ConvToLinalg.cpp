@@ -210,12 +210,14 @@ struct ConvertConvToLinalg final : impl::ConvertConvToLinalgPassBase<ConvertConv
   void runOnOperation() override {
     getOperation()->walk([&](ConvOp op) {
       OpBuilder b(op);
-      FailureOr<SmallVector<OpFoldResult>> extents = resultExtentsOf(b, op);
-      auto replace = [&] {
-        op->getResult(0).replaceAllUsesWith(Lowering(op).run(*extents));
+      std::optional<SmallVector<OpFoldResult>> extents = resultExtentsOf(b, op);
+      if (!extents)
+        return signalPassFailure();
+      auto replace = [&, &known = *extents] {
+        op->getResult(0).replaceAllUsesWith(Lowering(op).run(known));
         op.erase();
       };
-      if (failed(extents) || failed(reportErrors(op.getLoc(), replace)))
+      if (failed(reportErrors(op.getLoc(), replace)))
         signalPassFailure();
     });
   }

@@ -11,7 +11,7 @@ Plan planOf(ConvOp op, TargetAttr target) {
   if (!target || !op.getSolver())
     refuse("no solver has been chosen; run --conv-select-algorithm first");
   Problem problem = staticProblemOf(op);
-  Preferences preferences{.solver = op.getSolver()->str(),
+  Preferences preferences{.solver = op.getSolver().value_or("").str(),
                           .config = op.getConfig().value_or("").str()};
   return select({problem, targetOf(target), parseMath(target.getMath())}, preferences)
       .candidate.plan();

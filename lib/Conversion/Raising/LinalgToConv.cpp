@@ -88,13 +88,13 @@ static void assertExtents(ImplicitLocOpBuilder &b, ConvOp op, const LaidOut &ini
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPoint(op);
   LaidOut result = resultOf(op);
-  SmallVector<OpFoldResult> implied = *resultExtentsOf(b, op);
-  for (auto [dim, letter] : llvm::enumerate(result.layout)) {
+  SmallVector<OpFoldResult> implied = resultExtentsOf(b, op).value_or(SmallVector<OpFoldResult>());
+  for (auto [dim, letter, extent] : llvm::enumerate(result.layout, implied)) {
     if (letter == 'n' || letter == 'c' || result.extent(letter) != kDynamic)
       continue;
     Value stated = b.createOrFold<tensor::DimOp>(init.value, static_cast<int64_t>(dim));
     cf::AssertOp::create(
-        b, arith::CmpIOp::create(b, arith::CmpIPredicate::eq, stated, cast<Value>(implied[dim])),
+        b, arith::CmpIOp::create(b, arith::CmpIPredicate::eq, stated, cast<Value>(extent)),
         "the result of a convolution is not as large as its images imply");
   }
 }

@@ -81,8 +81,8 @@ struct Outline final : impl::OutlinePassBase<Outline> {
   void runOnOperation() override {
     getOperation()->walk([&](ConvOp op) {
       OpBuilder b(op);
-      FailureOr<SmallVector<OpFoldResult>> extents = resultExtentsOf(b, op);
-      if (failed(extents))
+      std::optional<SmallVector<OpFoldResult>> extents = resultExtentsOf(b, op);
+      if (!extents)
         return signalPassFailure();
       Value destination = tensor::EmptyOp::create(b, op.getLoc(), op->getResultTypes()[0],
                                                   decomposeMixedValues(*extents).second);

@@ -14,10 +14,10 @@ template <class Op>
 struct Reification : ReifyRankedShapedTypeOpInterface::ExternalModel<Reification<Op>, Op> {
   LogicalResult reifyResultShapes(Operation *op, OpBuilder &b,
                                   ReifiedRankedShapedTypeDims &shapes) const {
-    FailureOr<SmallVector<OpFoldResult>> extents = resultExtentsOf(b, cast<ConvOp>(op));
-    if (succeeded(extents))
+    std::optional<SmallVector<OpFoldResult>> extents = resultExtentsOf(b, cast<ConvOp>(op));
+    if (extents)
       shapes.push_back(*extents);
-    return extents;
+    return success(extents.has_value());
   }
 };
 
@@ -37,8 +37,8 @@ struct Bufferization : BufferizableOpInterface::ExternalModel<Bufferization<Op>,
 
   LogicalResult bufferize(Operation *op, RewriterBase &rewriter, const BufferizationOptions &,
                           BufferizationState &) const {
-    FailureOr<SmallVector<OpFoldResult>> extents = resultExtentsOf(rewriter, cast<ConvOp>(op));
-    if (failed(extents))
+    std::optional<SmallVector<OpFoldResult>> extents = resultExtentsOf(rewriter, cast<ConvOp>(op));
+    if (!extents)
       return failure();
     Value destination = AllocTensorOp::create(rewriter, op->getLoc(), cast<Op>(op).getType(),
                                               decomposeMixedValues(*extents).second);
@@ -47,6 +47,7 @@ struct Bufferization : BufferizableOpInterface::ExternalModel<Bufferization<Op>,
   }
 };
 
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): that is how a model overrides.
 struct CallBufferization : DstBufferizableOpInterfaceExternalModel<CallBufferization, CallOp> {
   bool bufferizesToMemoryRead(Operation *op, OpOperand &operand, const AnalysisState &) const {
     return !cast<CallOp>(op).isDpsInit(&operand);
@@ -56,16 +57,16 @@ struct CallBufferization : DstBufferizableOpInterfaceExternalModel<CallBufferiza
                           const BufferizationOptions &options, BufferizationState &state) const {
     SmallVector<Value> buffers;
     for (Value operand : op->getOperands()) {
-      FailureOr<Value> buffer = getBuffer(rewriter, operand, options, state);
-      if (failed(buffer))
+      buffers.push_back(getBuffer(rewriter, operand, options, state).value_or(nullptr));
+      if (!buffers.back())
         return failure();
-      buffers.push_back(*buffer);
     }
     CallOp::create(rewriter, op->getLoc(), TypeRange(), buffers, op->getAttrs());
     replaceOpWithBufferizedValues(rewriter, op, buffers.back());
     return success();
   }
 };
+// NOLINTEND(bugprone-derived-method-shadowing-base-method)
 
 template <class... Ops> void attachTo(MLIRContext &context) {
   (Ops::template attachInterface<Reification<Ops>, Bufferization<Ops>>(context), ...);

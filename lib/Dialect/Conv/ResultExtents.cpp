@@ -47,7 +47,7 @@ static OpFoldResult impliedExtent(OpBuilder &b, ConvOp op, char letter) {
                  {extentOf(0, letter), extentOf(1, letter)});
 }
 
-FailureOr<SmallVector<OpFoldResult>> resultExtentsOf(OpBuilder &b, ConvOp op) {
+std::optional<SmallVector<OpFoldResult>> resultExtentsOf(OpBuilder &b, ConvOp op) {
   LaidOut result = resultOf(op);
   SmallVector<OpFoldResult> extents;
   for (auto [letter, extent] : llvm::zip(result.layout, result.type().getShape())) {
@@ -56,9 +56,11 @@ FailureOr<SmallVector<OpFoldResult>> resultExtentsOf(OpBuilder &b, ConvOp op) {
       continue;
     }
     OpFoldResult implied = impliedExtent(b, op, letter);
-    if (!implied)
-      return op->emitOpError("has a dynamic extent along ")
-             << std::string{letter} << ", which its operands do not determine";
+    if (!implied) {
+      op->emitOpError("has a dynamic extent along ")
+          << std::string{letter} << ", which its operands do not determine";
+      return std::nullopt;
+    }
     // Upstream expects a value for each extent that the type leaves dynamic.
     extents.push_back(getValueOrCreateConstantIndexOp(b, op.getLoc(), implied));
   }

@@ -14,17 +14,18 @@ namespace conv {
 /// Narrows the choice to what `op` already names, unless the pass is told otherwise. Tuning spaces
 /// differ between targets and releases, so a stored config that is gone is chosen anew.
 static void honourOp(Preferences &preferences, ConvOp op, const Context &context) {
-  if (!op.getSolver() || !preferences.solver.empty() || !preferences.algorithm.empty())
+  std::optional<StringRef> solver = op.getSolver(), config = op.getConfig();
+  if (!solver || !preferences.solver.empty() || !preferences.algorithm.empty())
     return;
-  preferences.solver = *op.getSolver();
+  preferences.solver = *solver;
   preferences.check();
-  if (!op.getConfig() || !preferences.config.empty())
+  if (!config || !preferences.config.empty())
     return;
   Verdict verdict = judge(solverNamed(preferences.solver), context, preferences);
-  if (std::ranges::count(verdict.candidates, op.getConfig()->str(), &Candidate::config) > 0)
-    preferences.config = *op.getConfig();
+  if (std::ranges::count(verdict.candidates, config->str(), &Candidate::config) > 0)
+    preferences.config = *config;
   else
-    emitWarning(op.getLoc()) << preferences.solver << " has no config '" << *op.getConfig()
+    emitWarning(op.getLoc()) << preferences.solver << " has no config '" << *config
                              << "' for this problem and target; choosing another";
 }
 

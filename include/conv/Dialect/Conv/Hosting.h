@@ -11,8 +11,7 @@ void registerInterfaces(mlir::DialectRegistry &registry);
 
 /// The extents of the result, in the order of its type. Reports an error if the operands leave a
 /// dynamic one open.
-mlir::FailureOr<llvm::SmallVector<mlir::OpFoldResult>> resultExtentsOf(mlir::OpBuilder &b,
-                                                                       ConvOp op);
+std::optional<llvm::SmallVector<mlir::OpFoldResult>> resultExtentsOf(mlir::OpBuilder &b, ConvOp op);
 
 /// The call that computes what `op` does into `destination`.
 CallOp createCall(mlir::OpBuilder &b, ConvOp op, mlir::Value destination);
