@@ -12,4 +12,4 @@ sed 2d "$root/test/data/find-db-v1.txt" >corpus/FindDb/ours
 echo '8-9-9-3x3-8-7-7-2-0x0-1x1-1x1-0-NCHW-FP32-F=fft:1,0,FFT;GEMM:gemm,1e-2,64,a,b' >corpus/FindDb/miopen
 "$root/.venv/bin/python" -c 'import numpy
 for kind in "<f2", ">f8", "i1": numpy.save("corpus/Npy/" + kind, numpy.ones((2, 3), kind))'
-ls corpus | xargs -P "$(nproc)" -I {} bin/fuzz-{} -max_total_time="$2" -timeout=10 -verbosity=0 -print_final_stats=1 corpus/{}
+ls corpus | xargs -P "$(nproc)" -I {} env bin/fuzz-{} -max_total_time="$2" -timeout=10 -verbosity=0 -print_final_stats=1 corpus/{}
