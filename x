@@ -6,7 +6,7 @@ build=$root/build
 python=$root/.venv/bin/python
 
 packages=(
-  ccache clang-22 clang-format-22 clang-tidy-22 cmake g++ git libgtest-dev libmlir-22-dev
+  ccache clang-22 clang-format-22 clang-tidy-22 cmake g++ git libgtest-dev liblld-22-dev libmlir-22-dev
   libpolly-22-dev libzstd-dev lld-22 llvm-22-dev llvm-22-tools mlir-22-tools ninja-build
   python3-venv zlib1g-dev
 )
@@ -17,7 +17,7 @@ usage() {
 ./x run [ARGS]      run conv-driver; without arguments, on a ResNet-50 layer
 ./x build           build the tools into build/bin, and the Python module into build/python
 ./x test [ARGS]     run the tests; ARGS go to ctest
-./x frameworks      install PyTorch and JAX into .venv; without them, their tests skip
+./x frameworks      install HIP, and PyTorch and JAX into .venv; without them, their tests skip
 ./x lint            check format, lint and types
 ./x format          format the sources
 ./x reference       rewrite docs/reference.md from the TableGen files
@@ -49,6 +49,7 @@ install_python_packages() {
 }
 
 install_frameworks() {
+  packages+=(libamdhip64-dev)
   install_packages
   install_python_packages
   "$python" -m pip install -q -r "$root/requirements-frameworks.txt"

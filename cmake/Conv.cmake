@@ -19,6 +19,7 @@ if(CONV_SANITIZER)
   add_link_options(${flags_${CONV_SANITIZER}})
 endif()
 
+
 # The kernel cache is keyed by the build id.
 add_link_options(-Wl,--build-id)
 
@@ -57,3 +58,11 @@ macro(conv_dialect folder stem dialect)
     mlir_tablegen(${folder}/${stem}Interfaces.${suffix}.inc -gen-op-interface-${kind})
   endforeach()
 endmacro()
+
+# conv_objects(<variable>): all that a whole library is linked from.
+function(conv_objects variable)
+  get_property(objects GLOBAL PROPERTY CONV_OBJECTS)
+  get_property(kernels GLOBAL PROPERTY CONV_KERNELS)
+  set_source_files_properties(${kernels} PROPERTIES GENERATED ON EXTERNAL_OBJECT ON)
+  set(${variable} ${objects} ${kernels} PARENT_SCOPE)
+endfunction()

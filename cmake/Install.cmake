@@ -1,6 +1,7 @@
 # What `cmake --install` puts in place, and what a wheel holds. Only public headers are installed.
 if(SKBUILD)
   install(TARGETS convopt-release DESTINATION convopt)
+  install(TARGETS hip-sim DESTINATION convopt/hip-sim)
   return()
 endif()
 
@@ -13,6 +14,7 @@ target_include_directories(convopt-mlir SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS} ${
 install(TARGETS conv-driver conv-opt conv-run DESTINATION bin)
 install(TARGETS convopt-release convopt-runtime EXPORT ConvOpt DESTINATION lib INCLUDES DESTINATION include)
 install(TARGETS convopt-mlir EXPORT ConvOptMlir DESTINATION lib INCLUDES DESTINATION include)
+install(TARGETS hip-sim DESTINATION lib/hip-sim)
 install(DIRECTORY include/conv-c DESTINATION include)
 foreach(header IN ITEMS Passes.h Dialect/Conv/ConvOps.h Dialect/Conv/Hosting.h Problem/Arithmetic.h
                         Problem/Convolution.h Problem/Problem.h Problem/Tensor.h)

@@ -1,6 +1,6 @@
 # The `archive` target: build/conv-opt.tar.gz, which unpacks and runs anywhere, with no LLVM. Its
 # library is linked from the development build's objects, so repacking compiles nothing.
-get_property(objects GLOBAL PROPERTY CONV_OBJECTS)
+conv_objects(objects)
 add_library(convopt-release SHARED ${objects})
 set(tree ${PROJECT_BINARY_DIR}/release/conv-opt)
 set_target_properties(convopt-release PROPERTIES
@@ -8,9 +8,9 @@ set_target_properties(convopt-release PROPERTIES
 
 # The imported targets lead back to the shared LLVM, so the archives are named directly. The linker
 # takes from them only what is used.
-file(GLOB archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a)
+file(GLOB archives ${LLVM_LIBRARY_DIR}/libMLIR*.a ${LLVM_LIBRARY_DIR}/libLLVM*.a ${LLVM_LIBRARY_DIR}/libPolly*.a)
 target_link_libraries(convopt-release PRIVATE
-  -Wl,--start-group ${archives} -Wl,--end-group z zstd ${CMAKE_DL_LIBS})
+  -Wl,--start-group ${CONV_LLD} ${archives} -Wl,--end-group ${CMAKE_DL_LIBS})
 target_link_options(convopt-release PRIVATE -s -Wl,--no-undefined)
 conv_export_c_api(convopt-release)
 
@@ -19,9 +19,10 @@ add_custom_target(archive
   COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:conv-driver> $<TARGET_FILE:conv-opt> $<TARGET_FILE:conv-run>
           $<TARGET_FILE:conv-latency> ${tree}/bin
   COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:convopt-runtime> ${tree}/lib
+  COMMAND ${CMAKE_COMMAND} -E copy_directory $<TARGET_FILE_DIR:hip-sim> ${tree}/lib/hip-sim
   COMMAND ${CMAKE_COMMAND} -E copy_directory ${PROJECT_SOURCE_DIR}/python/convopt ${tree}/python/convopt
   COMMAND ${CMAKE_COMMAND} -E create_symlink ../../lib/libconvopt.so ${tree}/python/convopt/libconvopt.so
   COMMAND ${CMAKE_COMMAND} -E copy_directory ${PROJECT_SOURCE_DIR}/include/conv-c ${tree}/include/conv-c
   COMMAND tar --use-compress-program=gzip\ -3 -C ${tree}/.. -cf ${PROJECT_BINARY_DIR}/conv-opt.tar.gz conv-opt
-  DEPENDS convopt-release convopt-runtime conv-driver conv-latency conv-opt conv-run
+  DEPENDS convopt-release convopt-runtime conv-driver conv-latency conv-opt conv-run hip-sim
   VERBATIM)

@@ -4,7 +4,7 @@ add_custom_target(tidy)
 
 function(conv_tidy target)
   get_target_property(sources ${target} SOURCES)
-  list(FILTER sources EXCLUDE REGEX "TARGET_OBJECTS")
+  list(FILTER sources INCLUDE REGEX "[.]c(pp)?$")
   foreach(source IN LISTS sources)
     cmake_path(ABSOLUTE_PATH source)
     cmake_path(GET source FILENAME name)

@@ -36,5 +36,5 @@ foreach(suite IN LISTS suites)
   cmake_path(GET suite STEM name)
   add_test(NAME python.${name} COMMAND ${CONV_PYTHON} -m pytest -q -rs --tb=short ${suite})
   set_tests_properties(python.${name} PROPERTIES
-    ENVIRONMENT CONV_BUILD=${PROJECT_BINARY_DIR} SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
+    ENVIRONMENT "CONV_BUILD=${PROJECT_BINARY_DIR};CONV_LLVM_TOOLS=${LLVM_TOOLS_BINARY_DIR}" SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
 endforeach()

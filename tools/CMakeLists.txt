@@ -1,10 +1,10 @@
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 conv_library(ConvTools MLIR common conv-driver conv-opt conv-run)
 
-get_property(objects GLOBAL PROPERTY CONV_OBJECTS)
+conv_objects(objects)
 add_library(convopt SHARED ${objects})
 # The shared MLIR leaves the execution engine out.
-set(shared_mlir $<TARGET_FILE:MLIRExecutionEngine> MLIR LLVM ${CMAKE_DL_LIBS})
+set(shared_mlir $<TARGET_FILE:MLIRExecutionEngine> ${CONV_LLD} MLIR LLVM ${CMAKE_DL_LIBS})
 target_link_libraries(convopt PRIVATE ${shared_mlir})
 
 # The C++ library for hosts that link the shared MLIR. It is the plugin for mlir-opt too.
@@ -13,6 +13,8 @@ target_compile_definitions(convopt-mlir PRIVATE CONV_VERSION="${PROJECT_VERSION}
 target_link_libraries(convopt-mlir PRIVATE ${shared_mlir} INTERFACE MLIR LLVM)
 add_dependencies(convopt-mlir ConvGenerated)
 conv_tidy(convopt-mlir)
+
+add_subdirectory(hip-sim)
 
 function(conv_tool name entry)
   add_executable(${name} Stub.c)

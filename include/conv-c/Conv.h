@@ -93,8 +93,8 @@ ConvStatus convGetOutputExtents(const ConvProblem *problem, int64_t *extents);
 /* Wherever options are taken, NULL means the defaults. */
 ConvStatus convCreateOptions(ConvOptions **options);
 void convDestroyOptions(ConvOptions *options);
-/* `name` is "math", "policy", "algorithm", "solver" or "config", as for --conv-select-algorithm, or
- * "cache-dir", where an empty value keeps the caches in memory. */
+/* `name` is "math", "policy", "algorithm", "solver", "config" or "kernel-path", as for
+ * --conv-select-algorithm, or "cache-dir", where an empty value keeps the caches in memory. */
 ConvStatus convSetOption(ConvOptions *options, const char *name, const char *value);
 ConvStatus convSetWorkspaceLimit(ConvOptions *options, int64_t bytes);
 

@@ -35,14 +35,14 @@ typedef void (*ConvWriter)(const char *bytes, size_t count, void *user);
 /* Why this thread's last failed call failed. Valid until its next failure. */
 const char *convGetLastError(void);
 
-/* Opens the device numbered `ordinal` for `target`: "cpu", "sm_80", "sm_90a" and so on, or "cuda"
- * for an NVIDIA card's own. NULL means the GPU if there is one, and else the CPU. */
+/* Opens the device numbered `ordinal` for `target`: "cpu", "sm_90a", "gfx906" and so on, or "cuda"
+ * or "hip" for a card's own. NULL means the GPU if there is one, and else the CPU. */
 ConvStatus convOpenDevice(const char *target, int ordinal, ConvDevice **device);
 /* Executables that were made for the device stay usable. */
 void convCloseDevice(ConvDevice *device);
 /* Valid while the device is open. */
 const char *convDeviceTarget(const ConvDevice *device);
-/* Waits for the work on `stream`, a CUstream. NULL is the default stream. */
+/* Waits for the work on `stream`, a CUstream or a hipStream_t. NULL is the default stream. */
 ConvStatus convSynchronize(const ConvDevice *device, void *stream);
 
 void convDestroyExecutable(ConvExecutable *executable);

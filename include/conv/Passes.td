@@ -56,6 +56,7 @@ def SelectAlgorithmPass : Pass<"conv-select-algorithm", "::mlir::ModuleOp"> {
     Option<"config", "config", "std::string", "", "Use this point of the solver's tuning space">,
     Option<"workspaceLimit", "workspace-limit", "int64_t", "-1", "The most workspace in bytes; -1 is no limit">,
     Option<"switches", "switches", "std::string", "", "MIOpen's switches, as NAME=value with commas between">,
+    Option<"kernelPath", "kernel-path", "std::string", "", "A folder of assembly kernels for AMD, to use instead of ours">,
     Option<"findDb", "find-db", "std::string", "", "A find-db folder, whose measurements overrule the cost model">,
     Option<"explain", "explain", "bool", "false", "Give each solver's verdict in a remark">,
   ];

@@ -1,4 +1,5 @@
 #include "conv/CodeGen/Binary.h"
+#include "conv/CodeGen/CodeObject.h"
 #include "conv/CodeGen/Kernel.h"
 #include "conv/Dialect/Conv/Diagnostics.h"
 #include "conv/Dialect/Conv/Problems.h"
@@ -92,6 +93,16 @@ static void replaceByLaunch(kernel::NestOp op, ModuleOp kernels, const Target &t
       view.getDefiningOp()->erase();
 }
 
+static void attachCode(kernel::CallAsmOp op, const Target &target) {
+  if (!target.isAmd())
+    refuse("an assembly kernel cannot run on ", target.name);
+  amd::PrebuiltKernel found = amd::findKernel(
+      {op.getFile().str(), op.getSymbol().str(), static_cast<int64_t>(op.getMetadataVersion())},
+      target);
+  op.setSymbol(found.symbol);
+  op.setCode(found.code);
+}
+
 static void replaceByBinary(ModuleOp kernels, const Target &target, bool asAssembly) {
   Binary binary = compileKernels(kernels, target, asAssembly);
   ImplicitLocOpBuilder b(kernels.getLoc(), kernels);
@@ -123,9 +134,9 @@ private:
              << "emit is '" << emit.getValue() << "', but must be ir, asm or binary";
     SmallVector<kernel::NestOp> ops;
     module.walk([&](kernel::NestOp op) { ops.push_back(op); });
-    bool callsAssembly =
-        module.walk([](kernel::CallAsmOp) { return WalkResult::interrupt(); }).wasInterrupted();
-    if (ops.empty() && !callsAssembly)
+    SmallVector<kernel::CallAsmOp> calls;
+    module.walk([&](kernel::CallAsmOp op) { calls.push_back(op); });
+    if (ops.empty() && calls.empty())
       return success();
     auto attribute = module->getAttrOfType<TargetAttr>(ConvDialect::kTarget);
     if (!attribute)
@@ -133,11 +144,15 @@ private:
                        "the module has no conv.target; --conv-select-algorithm adds it");
 
     Target target = targetOf(attribute);
-    if (target.vendor == Vendor::Amd || callsAssembly)
-      return reportErrors(module.getLoc(), [&] {
-        throw Error(Status::NotImplemented, "cannot compile for ", target.name,
-                    ": there is no AMD back end");
-      });
+    if (failed(reportErrors(module.getLoc(), [&] {
+          if (target.isAmd())
+            amd::backendFor(target);
+          for (kernel::CallAsmOp call : calls)
+            attachCode(call, target);
+        })))
+      return failure();
+    if (ops.empty())
+      return success();
     OpBuilder b = OpBuilder::atBlockEnd(module.getBody());
     auto kernels = ModuleOp::create(b, module.getLoc());
     for (auto [number, op, pairing] : llvm::enumerate(ops, pairUp(ops)))

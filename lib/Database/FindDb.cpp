@@ -49,6 +49,8 @@ static std::string keyOf(const Context &context) {
   std::string key =
       concat(target.name, " units=", target.computeUnits, " features=", join(target.features, ","),
              " math=", nameOf(context.math), " ", driverLineOf({problem}));
+  if (!target.kernelPath.empty())
+    key += " kernels=" + fileNameOf(target.kernelPath, "");
   for (const Tensor &operand : problem.epilogueOperands)
     key += concat(" operand=", nameOf(operand.type), ":", join(operand.strides, ","));
   return key + " ;";

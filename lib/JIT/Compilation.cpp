@@ -79,6 +79,7 @@ std::unique_ptr<Pass> createSelection(const CompileOptions &options) {
                                     .config = preferences.config,
                                     .workspaceLimit = preferences.workspaceLimit.value_or(-1),
                                     .switches = options.target.switches.text(),
+                                    .kernelPath = options.target.kernelPath,
                                     .findDb = llvm::sys::fs::is_directory(findDb) ? findDb : ""});
 }
 

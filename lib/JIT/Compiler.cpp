@@ -17,6 +17,7 @@ std::string Settings::findDbFolder() const {
 
 CompileOptions CompileOptions::of(const Settings &settings, Target target) {
   target.switches = Switches::ofEnvironment();
+  target.setKernelPath(settings.kernelPath);
   return {settings, std::move(target)};
 }
 
@@ -36,12 +37,14 @@ static void addParameter(Executable &executable, func::FuncOp function, unsigned
   }
 }
 
-static void addLaunches(Executable &executable, func::FuncOp function, kernel::BinaryOp binary) {
+static void addLaunches(Executable &executable, func::FuncOp function, DictionaryAttr entries) {
   Operation *currentLoop = nullptr;
-  function.walk([&](kernel::LaunchOp op) {
+  function.walk([&](Operation *op) {
+    if (!isa<kernel::LaunchOp, kernel::CallAsmOp>(op))
+      return;
     Launch &launch =
         executable.launches.emplace_back(kernel::readLaunch(op, function.getNumArguments()));
-    if (auto offset = binary.getEntries().getAs<IntegerAttr>(launch.kernel))
+    if (auto offset = entries.getAs<IntegerAttr>(launch.kernel))
       launch.entryOffset = offset.getInt();
     auto repeat = dyn_cast<kernel::RepeatOp>(op->getParentOp());
     if (std::exchange(currentLoop, op->getParentOp()) != op->getParentOp())
@@ -76,10 +79,12 @@ Executable compile(const Source &source, std::string_view entry, const CompileOp
   executable.workspaceBytes = cast<MemRefType>(function.getArgumentTypes().back()).getNumElements();
   for (auto scratch : function.getOps<kernel::ScratchOp>())
     executable.scratchBytes = std::max(executable.scratchBytes, scratch.getType().getNumElements());
+  auto entries = DictionaryAttr::get(module.getContext());
   for (auto binary : module.getOps<kernel::BinaryOp>()) {
     executable.binary = binary.getCode();
-    addLaunches(executable, function, binary);
+    entries = binary.getEntries();
   }
+  addLaunches(executable, function, entries);
   return executable;
 }
 
@@ -98,6 +103,10 @@ std::string compileToAssembly(const Source &source, const CompileOptions &option
   std::string text;
   for (auto binary : lower(compilation, "asm").getOps<kernel::BinaryOp>())
     text += binary.getCode();
+  compilation.module().walk([&](kernel::CallAsmOp call) {
+    text +=
+        concat("; calls the prebuilt ", call.getSymbol().str(), " of ", call.getFile().str(), '\n');
+  });
   return text;
 }
 

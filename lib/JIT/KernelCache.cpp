@@ -35,6 +35,7 @@ static std::string describe(const CompileOptions &options) {
 
 CacheEntry::CacheEntry(const CompileOptions &options, std::string_view subject)
     : store(Store::at(options.cacheDirectory.empty() ? "" : options.cacheDirectory + "/kernels")),
+      isUsed(options.target.kernelPath.empty()),
       key(concat("conv-opt kernel cache 1\n", buildName(), '\n', describe(options), '\n', subject,
                  '\0')),
       name(fileNameOf(key, ".bin")) {}
@@ -42,7 +43,7 @@ CacheEntry::CacheEntry(const CompileOptions &options, std::string_view subject)
 // An entry is its key, its value's checksum and its value.
 std::optional<std::string> CacheEntry::read() const {
   constexpr size_t kChecksumDigits = 16;
-  std::string bytes = store.read(name).value_or("");
+  std::string bytes = isUsed ? store.read(name).value_or("") : "";
   std::string value = bytes.substr(std::min(bytes.size(), key.size() + kChecksumDigits));
   bool isWhole = bytes.starts_with(key + fileNameOf(value, ""));
   logAt(LogLevel::Detail, "the kernel cache ", isWhole ? "has " : "lacks ", name);
@@ -50,7 +51,8 @@ std::optional<std::string> CacheEntry::read() const {
 }
 
 void CacheEntry::write(const std::string &value) const {
-  store.write(name, key + fileNameOf(value, "") + value);
+  if (isUsed)
+    store.write(name, key + fileNameOf(value, "") + value);
 }
 
 } // namespace conv

@@ -17,6 +17,8 @@ public:
 
 private:
   Store &store;
+  /// The files of a kernel path may change at any time.
+  bool isUsed;
   std::string key, name;
 };
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <filesystem>
 #include <ranges>
 #include <sched.h>
 #include <unistd.h>
@@ -45,9 +46,9 @@ constexpr auto kAmdCards = std::to_array<Card>({
     {"gfx902", 0, 11, 8, 1200, 64, 0, 40},
     {"gfx904", 0, 20, 4, 1200, 64, 0, 160},
     {"gfx906", 0, 60, 16, 1750, 64, 0, 800},
-    {"gfx908", 0, 120, 32, 1500, 64, 0, 1000},
-    {"gfx90a", 0, 104, 64, 1700, 64, 0, 1300},
-    {"gfx942", 0, 304, 192, 2100, 64, 0, 4200},
+    {"gfx908", 0, 120, 32, 1500, 64, 1024, 1000},
+    {"gfx90a", 0, 104, 64, 1700, 64, 1024, 1300},
+    {"gfx942", 0, 304, 192, 2100, 64, 2048, 4200},
     {"gfx950", 0, 256, 288, 2200, 64, 0, 6400},
     {"gfx1030", 0, 80, 16, 2000, 64, 0, 450},
     {"gfx1100", 0, 96, 24, 2300, 64, 0, 850},
@@ -116,8 +117,8 @@ Target Target::parse(std::string_view name) {
     std::ranges::transform(cards, names.begin(), &Card::name);
     return join(names, ", ");
   };
-  refuse("unknown target '", name, "'; the targets are cpu, cpu:avx2, ", namesOf(kCards),
-         " and, to explain only, ", namesOf(kAmdCards));
+  refuse("unknown target '", name, "'; the targets are cpu, cpu:avx2, ", namesOf(kCards), ", ",
+         namesOf(kAmdCards));
 }
 
 Target Target::newestFor(int generation) {
@@ -135,6 +136,12 @@ void Target::describeDevice(int64_t units, int64_t allocation) {
     refuse("max-alloc is ", allocation, ", but must be positive");
   computeUnits = units > 0 ? units : computeUnits;
   maxAllocation = allocation > 0 ? allocation : maxAllocation;
+}
+
+void Target::setKernelPath(const std::string &folder) {
+  if (std::error_code ignored; !folder.empty() && !std::filesystem::is_directory(folder, ignored))
+    refuse("kernel-path is '", folder, "', which is not a folder");
+  kernelPath = folder.empty() ? "" : std::filesystem::absolute(folder);
 }
 
 int64_t Target::codeObjectVersion() const {

@@ -8,7 +8,6 @@ namespace conv {
 namespace {
 
 using cuda::Handle;
-using OwnedHandle = std::unique_ptr<void, std::function<void(void *)>>;
 
 const cuda::Driver &driver() { return cuda::Driver::get(); }
 
@@ -201,13 +200,7 @@ public:
 
   double timeUs(const std::function<void()> &work) override {
     Within current(context.get());
-    OwnedHandle start = recordEvent();
-    work();
-    OwnedHandle end = recordEvent();
-    driver().synchronizeEvent(end.get());
-    float milliseconds = 0;
-    driver().elapsedMs(&milliseconds, start.get(), end.get());
-    return 1e3 * milliseconds;
+    return timeBetweenEvents(driver(), [&] { return recordEvent(); }, work);
   }
 
   void assemble(Executable &executable) override {

@@ -6,7 +6,7 @@
 
 namespace conv::cuda {
 
-void *findEntry(const char *symbol) {
+void *Library::find(const char *symbol) {
   static void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
   if (!library)
     throw Error(Status::NotInitialized, "there is no NVIDIA driver: libcuda.so.1 does not load");
@@ -17,7 +17,7 @@ void *findEntry(const char *symbol) {
   return entry;
 }
 
-void check(int result, const char *symbol) {
+void Library::check(int result, const char *symbol) {
   if (result == 0)
     return;
   constexpr int kOutOfMemory = 2;

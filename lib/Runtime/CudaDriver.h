@@ -2,6 +2,8 @@
 // toolkit.
 #pragma once
 
+#include "Entry.h"
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -37,17 +39,12 @@ struct alignas(64) EncodedMap {
   std::array<uint64_t, 16> words;
 };
 
-void *findEntry(const char *symbol);
-/// Throws unless `result` is success.
-void check(int result, const char *symbol);
-
-/// An entry point of the driver, which throws if it fails.
-template <class... Arguments> struct Entry {
-  const char *symbol;
-  int (*unchecked)(Arguments...) = reinterpret_cast<int (*)(Arguments...)>(findEntry(symbol));
-
-  void operator()(Arguments... arguments) const { check(unchecked(arguments...), symbol); }
+struct Library {
+  static void *find(const char *symbol);
+  /// Throws unless `result` is success.
+  static void check(int result, const char *symbol);
 };
+template <class... Arguments> using Entry = conv::Entry<Library, Arguments...>;
 
 struct Driver {
   /// Throws if there is no driver, or no device.

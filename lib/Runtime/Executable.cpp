@@ -20,7 +20,10 @@ template <class Archive, class T> void visitFields(Archive &archive, T &it) {
     archive(it.buffer, it.offset, it.type, it.extents, it.strides, it.box, it.steps, it.lowerCorner,
             it.upperCorner);
   else if constexpr (Is<T, Launch>)
-    archive(it.kernel, it.entryOffset, it.blocks, it.threads, it.localBytes, it.buffers, it.maps);
+    archive(it.kernel, it.entryOffset, it.blocks, it.threads, it.localBytes, it.buffers, it.maps,
+            it.call);
+  else if constexpr (Is<T, PrebuiltCall>)
+    archive(it.code, it.arguments, it.slots, it.offsets, it.shape);
   else if constexpr (Is<T, Loop>)
     archive(it.launches, it.turns);
   else if constexpr (Is<T, Tensor>)

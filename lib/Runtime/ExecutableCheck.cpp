@@ -16,7 +16,15 @@ static bool areWithin(const Extents &values, int64_t end) {
 
 static void checkLaunch(const Launch &launch, const Executable &executable) {
   constexpr size_t kMostMapRank = 5;
-  expect(areWithin({launch.entryOffset}, std::ssize(executable.binary)), "entry points");
+  const PrebuiltCall &call = launch.call;
+  expect(!call.code.empty() || areWithin({launch.entryOffset}, std::ssize(executable.binary)),
+         "entry points");
+  expect(call.code.empty() ||
+             (call.arguments.size() <= kMostLaunchBuffers * sizeof(void *) &&
+              call.shape.size() == 6 && areWithin(call.slots, std::ssize(call.arguments)) &&
+              call.slots.size() == launch.buffers.size() &&
+              call.offsets.size() == call.slots.size()),
+         "prebuilt calls");
   expect(areWithin({launch.blocks, launch.threads, launch.localBytes}, kSaturated), "launches");
   expect(launch.buffers.size() <= kMostLaunchBuffers &&
              areWithin(launch.buffers, std::ssize(executable.parameters) + 2),

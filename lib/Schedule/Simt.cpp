@@ -8,6 +8,15 @@ static Fragment fragmentOf(Engine engine, ElementType type) {
   // 4 by 8 lanes with 4 by 4 sums each: every shared load is 16 bytes, and free of conflicts.
   if (engine == Engine::Fma)
     return {.rows = 16, .columns = 32, .depth = 1, .laneRows = 4, .laneRuns = 1, .run = 4};
+  // A lane reads 16 bytes of each operand, for two or four MFMA instructions.
+  if (engine == Engine::Mfma)
+    return {.rows = 16,
+            .columns = 16,
+            .depth = 64 / bytesOf(type),
+            .laneRows = 1,
+            .laneRuns = 1,
+            .run = 4,
+            .lanes = 64};
   // Two m16n8 instructions, whose second operands one ldmatrix fetches. Each is 32 bytes deep.
   return {.rows = 16,
           .columns = 16,
@@ -45,7 +54,8 @@ SimtSchedule::SimtSchedule(const Nest &nest, const Tile &tile)
                              std::min(kFullAlignment / bytesOf(sharedType), perThread));
     // ldmatrix transposes 16-bit elements only.
     operand.liesAlongSide =
-        engine == Engine::Fma || (operand.readsAlongSide && bytesOf(sharedType) == 2);
+        engine == Engine::Fma ||
+        (engine == Engine::Mma && operand.readsAlongSide && bytesOf(sharedType) == 2);
     // The extra 16 bytes spread a column of the tile over the banks.
     operand.pitch = (operand.liesAlongSide ? side.size : tile.depth) * bytesOf(sharedType) + 16;
     operand.offset = stageBytes;
@@ -92,8 +102,10 @@ double SimtSchedule::clocks(const Nest &nest, const Target &target) const {
 }
 
 std::vector<Tile> simtTiles(ElementType type, const Target &target, Math math) {
-  bool hasMma = target.matrixFmaPerClock > 0 && (type != ElementType::F32 || math == Math::Relaxed);
-  Engine engine = hasMma ? Engine::Mma : Engine::Fma;
+  // NVIDIA's matrix instructions round f32 to TF32, and AMD's do not.
+  bool isExact = type != ElementType::F32 || target.isAmd();
+  bool hasMma = target.matrixFmaPerClock > 0 && (isExact || math == Math::Relaxed);
+  Engine engine = !hasMma ? Engine::Fma : target.isAmd() ? Engine::Mfma : Engine::Mma;
   // Two stages of 64-byte lines fit the 48 KiB of shared memory that every GPU has.
   int64_t depth = hasMma ? 64 / bytesOf(type) : 16;
   std::vector<Tile> tiles;

@@ -47,6 +47,14 @@ static std::optional<Switch> switchedOff(const Solver &solver, const Context &at
   return isConvolution && which && at.target.switches.isOff(*which) ? which : std::nullopt;
 }
 
+static bool isForMatrixCores(const Solver &solver, const Context &at) {
+  constexpr int64_t kDepthOfMfma = 16;
+  const Problem &problem = at.problem;
+  return &solver == &directStencilSolver() && at.target.isAmd() &&
+         at.target.matrixFmaPerClock > 0 && bytesOf(problem.inputType()) == 2 &&
+         problem.conv.groups == 1 && problem.x.extents[1] >= kDepthOfMfma;
+}
+
 static void applyExclusions(Verdict &verdict, const Context &at) {
   const Solver &solver = *verdict.solver;
   verdict.queriedBytes = solver.isMiopens() ? verdict.candidates.front().workspaceBytes : 0;
@@ -54,6 +62,9 @@ static void applyExclusions(Verdict &verdict, const Context &at) {
     verdict.exclusion = "winograd-fast: ConvBinWinograd3x3U applies, with an even number of at "
                         "least 16 outputs; only the Winograd kernels are tried";
     verdict.queriedBytes = 0;
+  } else if (isForMatrixCores(solver, at)) {
+    verdict.exclusion = "matrix-cores: the cost model is not fitted on AMD, so dense 16-bit layers "
+                        "are left to MFMA";
   } else if (std::optional<Switch> which = switchedOff(solver, at)) {
     verdict.exclusion = concat("algorithm-enabled: ", nameOf(*which), " is off");
     // MIOpen's query asks GEMM and FFT without looking at their switches.

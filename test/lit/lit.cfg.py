@@ -13,6 +13,10 @@ config.substitutions.append(("%bin", str(build / "bin")))
 config.substitutions.append(("%build", str(build)))
 config.substitutions.append(("%cmake", lit_config.params["cmake"]))
 config.substitutions.append(("%examples", str(Path(__file__).parents[2] / "examples")))
+if Path("/usr/include/hip/hip_runtime_api.h").exists():
+    config.available_features.add("hip")
+if not Path("/dev/kfd").exists():
+    config.available_features.add("no-amd-gpu")
 tools = [str(build / "bin"), lit_config.params["llvm_tools"], os.environ["PATH"]]
 config.environment["CONV_CACHE_DIR"] = ""
 config.environment["PATH"] = os.pathsep.join(tools)

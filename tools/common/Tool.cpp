@@ -1,5 +1,6 @@
 #include "common/Tool.h"
 
+#include "common/Simulator.h"
 #include "conv/Database/Store.h"
 #include "llvm/Support/MemoryBuffer.h"
 
@@ -8,6 +9,8 @@ namespace conv {
 void CompileFlags::parse(llvm::ArrayRef<const char *> arguments, llvm::StringRef overview) {
   llvm::cl::HideUnrelatedOptions(category);
   llvm::cl::ParseCommandLineOptions(static_cast<int>(arguments.size()), arguments.data(), overview);
+  if (simulate)
+    startSimulator(target, !kernelPath.empty());
 }
 
 CompileOptions CompileFlags::optionsFor(Target base) const {
@@ -18,7 +21,7 @@ CompileOptions CompileFlags::optionsFor(Target base) const {
   if (workspaceLimit.getNumOccurrences() > 0)
     preferences.workspaceLimit = workspaceLimit;
   preferences.check();
-  return CompileOptions::of({parseMath(math), preferences, cacheDir}, base);
+  return CompileOptions::of({parseMath(math), preferences, cacheDir, kernelPath}, base);
 }
 
 std::string readFile(const std::string &path) {

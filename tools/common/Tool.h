@@ -28,6 +28,9 @@ struct CompileFlags {
   Option<int64_t> workspaceLimit{"workspace-limit", Help("The most workspace, in bytes"), shown};
   Option<std::string> cacheDir{"cache-dir", Help("Where the find-db and the kernel cache are"),
                                llvm::cl::init(Environment::get().cacheDirectory), shown};
+  Option<std::string> kernelPath{
+      "kernel-path", Help("A folder of assembly kernels to use instead of ours"), shown};
+  Option<bool> simulate{"simulate", Help("Run an AMD target on the simulator"), shown};
 
   /// Parses the command line, showing only the options of `category` under --help.
   void parse(llvm::ArrayRef<const char *> arguments, llvm::StringRef overview);

@@ -1,6 +1,7 @@
 #include "Driver.h"
 
 #include "TensorFiles.h"
+#include "common/Simulator.h"
 #include "conv/JIT/Solutions.h"
 #include "conv/Problem/DriverCalls.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
@@ -40,12 +41,18 @@ static double elapsedUs(llvm::function_ref<void()> work) {
 }
 
 static void measure(Report &report, Trial &trial, const LoadedExecutable &loaded, const Call &call,
-                    const DriverFlags &flags, double bound) {
+                    const DriverFlags &flags, double bound, bool simulates) {
+  if (simulates)
+    takeInstructionCounts();
   trial.run(loaded);
+  if (simulates)
+    report.instructions = takeInstructionCounts();
   if (isSet(flags, "verify"))
     report.verification = trial.verify(loaded, bound);
   if (isSet(flags, "dump_output"))
     dumpTensorFiles(trial, call);
+  if (simulates)
+    return;
   int64_t iterations = flags.integer("iter");
   double wallUs = elapsedUs([&] { report.timeUs = trial.timeUs(loaded, iterations); });
   if (flags.integer("wall") != 0)
@@ -75,7 +82,7 @@ bool Driver::run(Report report, const Call &call, const DriverFlags &flags,
             loaded = device->load(build(call, Solution::of(choice), options, *device, survey == 0));
           });
       measure(report, trial, *loaded, call, flags,
-              errorBound(call, options.math, choice.solver->algorithm));
+              errorBound(call, options.math, choice.solver->algorithm), simulates);
     } catch (const Error &error) {
       throw Error(error.status, nameOf(call.problem.direction), " by ", choice.solver->name, " ",
                   choice.candidate.config, ": ", error.what());

@@ -17,6 +17,8 @@ struct Driver {
   std::shared_ptr<Device> device;
   /// If not zero, this many configs of every applicable solver run, in the place of the choice.
   size_t survey = 0;
+  /// The simulator counts instructions, and gives no times.
+  bool simulates = false;
   /// What the emitting actions have produced, a piece for each direction.
   std::vector<std::string> emitted;
 

@@ -25,7 +25,7 @@ struct DriverOptions : CompileFlags {
       "emit", Help("Write this, and run nothing"), cl::init(Action::Run), shown,
       cl::values(
           clEnumValN(Action::EmitMlir, "mlir", "The conv-dialect function"),
-          clEnumValN(Action::EmitAssembly, "asm", "PTX, or the CPU's assembly"),
+          clEnumValN(Action::EmitAssembly, "asm", "PTX, or the target's assembly"),
           clEnumValN(Action::EmitExecutable, "executable", "A file for convLoadExecutable"))};
   Option<std::string> output{"output", Help("Where --emit writes"), cl::init("-"), shown};
 };
@@ -44,7 +44,8 @@ Driver makeDriver(const DriverOptions &given) {
     refuse("--explain and --emit exclude each other");
   Driver driver{.action = given.explain ? Action::Explain : given.emit.getValue(),
                 .printer = {given.json, given.explain || given.configs > 0, given.configs},
-                .survey = given.survey};
+                .survey = given.survey,
+                .simulates = given.simulate};
   bool needsDevice =
       (driver.action == Action::Run && given.importFindDb.empty()) || given.target.empty();
   driver.device = needsDevice ? Device::open(given.target) : nullptr;

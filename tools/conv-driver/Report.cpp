@@ -87,6 +87,11 @@ static void printJson(const Report &report, size_t configs) {
     object["compile_ms"] = *report.compileMs;
   if (report.timeUs)
     object["time_us"] = *report.timeUs;
+  json::Object instructions;
+  for (const auto &[kind, count] : report.instructions)
+    instructions[kind] = count;
+  if (!instructions.empty())
+    object["instructions"] = std::move(instructions);
   if (const auto &checked = report.verification) {
     object["rel_error"] = std::isfinite(checked->error) ? json::Value(checked->error) : nullptr;
     object["verified"] = checked->fault.empty();
@@ -132,6 +137,8 @@ void Printer::print(const Report &report) const {
   if (report.timeUs)
     out << llvm::format(", %.1f us, %.1f GFLOP/s", *report.timeUs,
                         gigaflopsOf(report.problem, *report.timeUs));
+  if (!report.instructions.empty())
+    out << ", simulated";
   if (report.wallUs)
     out << llvm::format(", %.1f us on the host's clock", *report.wallUs);
   if (const auto &checked = report.verification)

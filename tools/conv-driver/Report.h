@@ -4,6 +4,8 @@
 #include "conv/Solvers/Selection.h"
 #include "conv/Trial/Trial.h"
 
+#include <map>
+
 namespace conv {
 
 struct Report {
@@ -14,6 +16,8 @@ struct Report {
   std::optional<Choice> choice;
   std::optional<double> compileMs, timeUs, wallUs;
   std::optional<Verification> verification;
+  /// What the simulator ran in one call, by class.
+  std::map<std::string, int64_t> instructions;
 };
 
 struct Printer {

@@ -20,10 +20,11 @@ struct Binary {
 
 /// Registers what emitted kernels are made of, and how it translates to LLVM.
 void registerKernelDialects(mlir::DialectRegistry &registry);
-/// Adds the passes that take emitted kernels to the LLVM and NVVM dialects.
+/// Adds the passes that take emitted kernels to the LLVM, NVVM and ROCDL dialects.
 void buildLoweringToLlvm(mlir::OpPassManager &manager);
 
-/// Compiles lowered `kernels`. GPU code is PTX either way; CPU code is machine code, or its text.
+/// Compiles lowered `kernels`. NVIDIA's code is PTX either way; any other is machine code, or its
+/// text.
 Binary compileKernels(mlir::ModuleOp kernels, const Target &target, bool asAssembly);
 
 /// Lays the sections of a CPU object file out as one block that runs at any page-aligned address.

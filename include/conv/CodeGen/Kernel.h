@@ -111,7 +111,7 @@ private:
   Pairing pairing;
   Values buffers;
   Value turn;
-  /// On the CPU, one vector of zeros to read in the place of padding.
+  /// On the CPU and on AMD, one vector of zeros to read in the place of padding.
   Value zeros;
 };
 

@@ -1,11 +1,9 @@
 // NVIDIA's instructions, as the emitters use them.
 #pragma once
 
-#include "conv/CodeGen/Code.h"
+#include "conv/CodeGen/Gpu.h"
 
 namespace conv::ptx {
-
-constexpr unsigned kGlobalSpace = 1, kSharedSpace = 3;
 
 /// Marks `function` as a kernel whose first `tensorMaps` parameters are TMA descriptors.
 void markKernel(mlir::Operation *function, int64_t threads, int64_t resident, size_t tensorMaps);

@@ -15,6 +15,9 @@ struct Settings {
   /// Holds the find-db and the kernel cache. If it is empty, they live in memory.
   std::string cacheDirectory = Environment::get().cacheDirectory;
 
+  /// A folder of assembly kernels to use instead of ours, or nothing.
+  std::string kernelPath;
+
   std::string findDbFolder() const;
   bool operator==(const Settings &) const = default;
 };

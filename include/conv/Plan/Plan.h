@@ -19,7 +19,7 @@ constexpr size_t kFirstEpilogueBuffer = 5;
 constexpr int64_t kWorkspaceAlignment = 256;
 
 /// What multiplies a tile.
-enum class Engine : uint8_t { Vector, Fma, Mma, Wgmma };
+enum class Engine : uint8_t { Vector, Fma, Mma, Wgmma, Mfma };
 
 /// The schedule of a contraction. Each emitter derives the rest from it (conv/Schedule).
 struct Tile {

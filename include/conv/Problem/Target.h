@@ -35,6 +35,8 @@ struct Target {
 
   /// The MIOPEN_* variables that are in force.
   Switches switches;
+  /// A folder of assembly kernels to use instead of ours, or nothing.
+  std::string kernelPath;
   /// The version of AMD code objects that the driver takes, unless a switch overrides it.
   int64_t detectedCodeObject = 3;
 
@@ -47,12 +49,16 @@ struct Target {
   /// Replaces the typical figures by a particular device's. A zero keeps the typical one.
   void describeDevice(int64_t units, int64_t allocation);
 
+  /// Refuses what is not a folder.
+  void setKernelPath(const std::string &folder);
+
   /// The name without its features: "gfx906".
   std::string_view chip() const { return std::string_view(name).substr(0, name.find(':')); }
   bool hasXnack() const { return name.find(":xnack+") != std::string::npos; }
   int64_t codeObjectVersion() const;
 
   bool isGpu() const { return vendor != Vendor::Cpu; }
+  bool isAmd() const { return vendor == Vendor::Amd; }
   bool hasWgmma() const { return name == "sm_90a"; }
   /// Whether a kernel may start while the one before it ends, and wait before its first access.
   bool overlapsLaunches() const { return generation >= 90; }

@@ -23,6 +23,15 @@ struct TensorMap {
 
 constexpr size_t kMostLaunchBuffers = 32;
 
+/// An assembly kernel has a code object and a calling convention of its own.
+struct PrebuiltCall {
+  std::string code, arguments;
+  /// For each buffer: the byte of `arguments` where its address goes, and what is added to it.
+  Extents slots, offsets;
+  /// The workgroups along three axes, and then the work-items of one.
+  Extents shape;
+};
+
 /// A GPU kernel takes its tensor maps, its buffers and the turn of its loop, as an i64. A CPU
 /// kernel is `void(void **buffers, int64_t block, void *local, int64_t turn)`.
 struct Launch {
@@ -36,6 +45,8 @@ struct Launch {
   /// Places among the parameters. The workspace, and then the scratch, follow the last of them.
   Extents buffers;
   std::vector<TensorMap> maps;
+  /// Without code, unless the kernel is prebuilt.
+  PrebuiltCall call;
 };
 
 /// The next `launches` launches, run `turns` times over.
@@ -57,7 +68,7 @@ struct Executable {
   int64_t workspaceBytes = 0;
   /// What the runtime allocates for the length of a call.
   int64_t scratchBytes = 0;
-  /// PTX, or position-independent machine code.
+  /// PTX, an AMD code object, or position-independent machine code.
   std::string binary;
   /// What a driver made of the PTX, or nothing. It loads much faster where it fits the card.
   std::string assembled;

@@ -6,13 +6,13 @@
 
 namespace conv {
 
-constexpr int64_t kWarpSize = 32;
-
 /// What a warp multiplies in one go. A lane holds `laneRows` rows of it, and in each of them
 /// `laneRuns` runs of `run` neighbouring columns.
 struct Fragment {
   int64_t rows, columns, depth;
   int64_t laneRows, laneRuns, run;
+  /// For FMA, whose lanes need no order among them, a warp is half of one of AMD's waves.
+  int64_t lanes = 32;
 };
 
 /// How one input's tile travels to shared memory, and how it lies there.
@@ -39,7 +39,7 @@ struct SimtSchedule : Tiling {
 
   SimtSchedule(const Nest &nest, const Tile &tile);
 
-  int64_t threads() const { return warpRows * warpColumns * kWarpSize; }
+  int64_t threads() const { return warpRows * warpColumns * fragment.lanes; }
   /// The blocks that a multiprocessor has registers for.
   int64_t resident() const;
   double clocks(const Nest &nest, const Target &target) const;

@@ -36,9 +36,11 @@ ConvStatus convSetOption(ConvOptions *options, const char *name, const char *val
       changed.preferences.config = text;
     else if (key == "cache-dir")
       changed.cacheDirectory = text;
+    else if (key == "kernel-path")
+      changed.kernelPath = text;
     else
       refuse("unknown option '", key,
-             "'; the options are math, policy, algorithm, solver, config, cache-dir");
+             "'; the options are math, policy, algorithm, solver, config, cache-dir, kernel-path");
     changed.preferences.check();
     *options = changed;
   });

@@ -1,7 +1,7 @@
 // The emitter of transforms, for every target: see conv/Schedule/TransformSchedule.h. Each value is
 // a vector: of one element on a GPU, and of neighbouring tiles on the CPU.
+#include "conv/CodeGen/Gpu.h"
 #include "conv/CodeGen/Kernel.h"
-#include "conv/CodeGen/Ptx.h"
 #include "conv/Schedule/TransformSchedule.h"
 
 namespace conv {
@@ -56,7 +56,7 @@ public:
         k.store(localAt(slot, placeOf(first, line, i)), value);
     });
     if (k.target.isGpu())
-      ptx::syncBlock(k);
+      gpu::syncBlock(k);
     forEachLine(second, linesOf(second), [&](const Point &tile, Index slot, Index line) {
       Values results = finished(
           [&](size_t i) { return k.load(localAt(slot, placeOf(second, line, i)), vector); });

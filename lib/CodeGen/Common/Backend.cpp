@@ -1,4 +1,5 @@
 #include "conv/CodeGen/Binary.h"
+#include "conv/CodeGen/CodeObject.h"
 #include "conv/Problem/Error.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -24,6 +25,9 @@ static void initializeBackends() {
 }
 
 static std::unique_ptr<llvm::TargetMachine> machineFor(const Target &target) {
+  if (target.isAmd())
+    return std::unique_ptr<llvm::TargetMachine>(amd::backendFor(target).createTargetMachine(
+        llvm::Triple(amd::kTriple), target.chip(), amd::featuresOf(target), {}, llvm::Reloc::PIC_));
   static std::once_flag once;
   std::call_once(once, initializeBackends);
   // CPU code uses the features that the executable records and no others, whatever the host has.
@@ -70,6 +74,9 @@ Binary compileKernels(mlir::ModuleOp kernels, const Target &target, bool asAssem
   std::unique_ptr<llvm::TargetMachine> machine = machineFor(target);
   module->setTargetTriple(machine->getTargetTriple());
   module->setDataLayout(machine->createDataLayout());
+  // Every runtime from ROCm 5 on loads version 4.
+  if (target.isAmd())
+    module->setModuleFlag(llvm::Module::Error, "amdhsa_code_object_version", uint32_t{400});
   for (llvm::Function &function : *module) {
     if (function.isDeclaration())
       continue;
@@ -79,7 +86,7 @@ Binary compileKernels(mlir::ModuleOp kernels, const Target &target, bool asAssem
   }
   optimize(*module, *machine);
 
-  bool isText = asAssembly || target.isGpu();
+  bool isText = asAssembly || target.vendor == Vendor::Nvidia;
   llvm::SmallString<0> code;
   llvm::raw_svector_ostream stream(code);
   llvm::legacy::PassManager passes;
@@ -87,7 +94,9 @@ Binary compileKernels(mlir::ModuleOp kernels, const Target &target, bool asAssem
                                isText ? llvm::CodeGenFileType::AssemblyFile
                                       : llvm::CodeGenFileType::ObjectFile);
   passes.run(*module);
-  return isText ? Binary{std::string(code), {}} : linkFlat(code);
+  if (isText)
+    return {std::string(code), {}};
+  return target.isAmd() ? Binary{amd::link(code.str()), {}} : linkFlat(code);
 }
 
 } // namespace conv

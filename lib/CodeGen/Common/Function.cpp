@@ -63,18 +63,27 @@ void Kernel::beginGpuFunction(const KernelRequest &request, const Launch &launch
                               int64_t resident) {
   if (launch.blocks > INT32_MAX)
     refuse("the kernel needs ", launch.blocks, " blocks, but a launch has at most 2^31 - 1");
+  if (target.isAmd() && launch.blocks * launch.threads > UINT32_MAX)
+    refuse("the kernel needs ", launch.blocks * launch.threads,
+           " work-items, but HIP launches at most 2^32 - 1");
   SmallVector<Type> parameters(launch.maps.size(), LLVM::LLVMPointerType::get(b.getContext()));
-  parameters.append(request.buffers, LLVM::LLVMPointerType::get(b.getContext(), ptx::kGlobalSpace));
+  parameters.append(request.buffers, LLVM::LLVMPointerType::get(b.getContext(), gpu::kGlobalSpace));
   parameters.push_back(b.getI64Type());
   LLVM::LLVMFuncOp function = createFunction(b, request, parameters);
   entry = &function.front();
-  ptx::markKernel(function, launch.threads, resident, launch.maps.size());
+  if (target.isAmd()) {
+    amd::markKernel(function, launch.threads);
+    zeros = addressOfArray(b, request.module, "zeros", kFullAlignment, kFullAlignment,
+                           gpu::kGlobalSpace);
+  } else {
+    ptx::markKernel(function, launch.threads, resident, launch.maps.size());
+  }
   llvm::append_range(tensorMaps, entry->getArguments().take_front(launch.maps.size()));
   llvm::append_range(buffers, entry->getArguments().slice(launch.maps.size(), request.buffers));
-  block = {*this, ptx::blockNumber(*this), {0, launch.blocks - 1}};
-  thread = {*this, ptx::threadNumber(*this), {0, launch.threads - 1}};
+  block = {*this, gpu::blockNumber(*this), {0, launch.blocks - 1}};
+  thread = {*this, gpu::threadNumber(*this), {0, launch.threads - 1}};
   // The 128-byte swizzle repeats every 1024 bytes of address.
-  local = addressOfArray(b, request.module, "shared_memory", 0, 1024, ptx::kSharedSpace);
+  local = addressOfArray(b, request.module, "shared_memory", 0, 1024, gpu::kSharedSpace);
 }
 
 /// The first of a pair admits the second only once all earlier work is done. The second then

@@ -22,15 +22,20 @@ Value Kernel::loadRun(const View &view, const Point &point, int64_t width) {
   if (wanted.isNever())
     return zero(type);
   Value pointer = pointerTo(view, point);
-  return wanted.isAlways() ? load(pointer, type) : ptx::loadIf(*this, wanted, pointer, type);
+  if (wanted.isAlways() || target.isAmd())
+    return load(select(wanted, pointer, zeros), type);
+  return ptx::loadIf(*this, wanted, pointer, type);
 }
 
 void Kernel::storeRun(const Point &point, Value stored) {
   Condition wanted = isInBounds(nest.output, point);
-  if (wanted.isAlways())
-    store(pointerTo(nest.output, point), stored);
-  else if (!wanted.isNever())
-    ptx::storeIf(*this, wanted, pointerTo(nest.output, point), stored);
+  if (wanted.isNever())
+    return;
+  Value pointer = pointerTo(nest.output, point);
+  if (wanted.isAlways() || target.isAmd())
+    when(wanted, [&] { store(pointer, stored); });
+  else
+    ptx::storeIf(*this, wanted, pointer, stored);
 }
 
 Value Kernel::finishRun(const Point &point, const Walk &walk, Index position, Value sums) {

@@ -17,27 +17,29 @@ class SimtEmitter {
 public:
   SimtEmitter(Kernel &k, const SimtSchedule &schedule)
       : k(k), schedule(schedule), fragment(schedule.fragment), task(k.taskOf(schedule, k.block)),
-        lane(k.thread % kWarpSize), warpExtent{schedule.rows.size / schedule.warpRows,
-                                               schedule.columns.size / schedule.warpColumns},
-        warpStart{k.thread / kWarpSize / schedule.warpColumns * warpExtent[0],
-                  k.thread / kWarpSize % schedule.warpColumns * warpExtent[1]},
+        lane(k.thread % fragment.lanes), warpExtent{schedule.rows.size / schedule.warpRows,
+                                                    schedule.columns.size / schedule.warpColumns},
+        warpStart{k.thread / fragment.lanes / schedule.warpColumns * warpExtent[0],
+                  k.thread / fragment.lanes % schedule.warpColumns * warpExtent[1]},
         laneRows(warpExtent[0] / fragment.rows * fragment.laneRows),
         laneColumns(warpExtent[1] / fragment.columns * fragment.laneRuns * fragment.run) {}
 
   void emit() {
     k.awaitEarlierKernels();
     deposit(fetch(task.firstStep), 0);
-    ptx::syncBlock(k);
+    gpu::syncBlock(k);
     Values zeros(laneRows * laneColumns, k.zero(k.typeOf(k.nest.sumType())));
     store(k.loop(task.firstStep, task.endStep, 1, zeros, [&](Index step, Values sums) {
       Index stage = (step - task.firstStep) % 2;
       std::array next = fetch(step + 1);
       if (schedule.engine == Engine::Fma)
         multiplyWithFma(stage, sums);
+      else if (schedule.engine == Engine::Mfma)
+        multiplyWithMfma(stage, sums);
       else
         multiplyWithMma(stage, sums);
       deposit(next, Index(1) - stage);
-      ptx::syncBlock(k);
+      gpu::syncBlock(k);
       return sums;
     }));
   }
@@ -100,7 +102,7 @@ private:
     ElementType type = k.nest.inputs[input].type;
     if (schedule.engine == Engine::Fma)
       run = k.widen(run, type);
-    else if (type == ElementType::F32)
+    else if (schedule.engine == Engine::Mma && type == ElementType::F32)
       run = ptx::roundToTf32(k, run);
     if (operand.readsAlongSide == operand.liesAlongSide)
       return k.store(sharedAt(input, stage, spot.side, spot.deep), run);
@@ -113,13 +115,15 @@ private:
 
   /// The place in the block's tile of this lane's row `i`, and of its column `j`.
   Index rowOf(int64_t i) const {
-    Index within = schedule.engine == Engine::Fma ? lane / 8 * 4 + i % 4 : lane / 4 + i % 2 * 8;
+    Index within = schedule.engine == Engine::Fma    ? lane / 8 * 4 + i % 4
+                   : schedule.engine == Engine::Mfma ? lane % 16
+                                                     : lane / 4 + i % 2 * 8;
     return warpStart[0] + within + i / fragment.laneRows * fragment.rows;
   }
   Index columnOf(int64_t j) const {
     int64_t between = fragment.columns / fragment.laneRuns;
-    return warpStart[1] + lane % (between / fragment.run) * fragment.run +
-           (j / fragment.run * between + j % fragment.run);
+    Index which = schedule.engine == Engine::Mfma ? lane / 16 : lane % (between / fragment.run);
+    return warpStart[1] + which * fragment.run + (j / fragment.run * between + j % fragment.run);
   }
 
   void multiplyWithFma(Index stage, Values &sums) {
@@ -167,6 +171,25 @@ private:
           std::copy_n(added.begin() + 2, 2, lower);
         }
     }
+  }
+
+  /// The operands are exchanged, so that a lane's four sums are neighbouring columns.
+  void multiplyWithMfma(Index stage, Values &sums) {
+    int64_t perLane = fragment.depth / 4;
+    std::array<Values, 2> fragments;
+    for (size_t input : {0, 1})
+      for (int64_t first = 0; first < warpExtent.at(input); first += 16)
+        fragments.at(input).push_back(k.load(
+            sharedAt(input, stage, warpStart.at(input) + lane % 16 + first, lane / 16 * perLane),
+            k.vectorOf(schedule.sharedType, perLane)));
+    for (int64_t i = 0; i < laneRows; ++i)
+      for (int64_t j = 0; j < laneColumns; j += 4) {
+        llvm::MutableArrayRef<Value> four(&sums[i * laneColumns + j], 4);
+        Value added = amd::multiplyFragments(k, schedule.sharedType, fragments[1][j / 4],
+                                             fragments[0][i], k.pack(four));
+        for (auto [place, sum] : llvm::enumerate(four))
+          sum = k.element(added, static_cast<int64_t>(place));
+      }
   }
 
   void store(const Values &sums) {

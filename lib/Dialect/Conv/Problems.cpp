@@ -185,6 +185,7 @@ Target targetOf(TargetAttr attribute) {
   Target target = Target::parse(attribute.getName());
   target.describeDevice(attribute.getComputeUnits(), attribute.getMaxAlloc());
   target.switches = Switches::parse(attribute.getSwitches());
+  target.kernelPath = attribute.getKernelPath();
   return target;
 }
 

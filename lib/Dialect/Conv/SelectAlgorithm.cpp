@@ -99,12 +99,15 @@ private:
     resolved.describeDevice(computeUnits, maxAlloc);
     if (!switches.empty())
       resolved.switches = Switches::parse(switches);
+    if (!kernelPath.empty())
+      resolved.setKernelPath(kernelPath);
     StringRef arithmetic = math;
     if (arithmetic.empty())
       arithmetic = recorded ? recorded.getMath() : "strict";
     parseMath(arithmetic);
     return TargetAttr::get(&getContext(), resolved.name, resolved.computeUnits,
-                           resolved.maxAllocation, arithmetic, resolved.switches.text());
+                           resolved.maxAllocation, arithmetic, resolved.switches.text(),
+                           resolved.kernelPath);
   }
 
   void select(ConvOp op, TargetAttr device, Preferences preferences) {

@@ -75,7 +75,7 @@ CallAsmOp buildCall(ImplicitLocOpBuilder &b, const AssemblyCall &call, ArrayRef<
     slots.push_back(slot);
   }
   return CallAsmOp::create(b, call.symbol, call.file, call.metadataVersion, buffers, offsets, slots,
-                           call.words, call.grid, call.workgroup);
+                           call.words, call.grid, call.workgroup, /*code=*/nullptr);
 }
 
 LaunchOp buildLaunch(ImplicitLocOpBuilder &b, const Launch &launch, ValueRange buffers) {

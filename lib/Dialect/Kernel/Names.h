@@ -11,6 +11,7 @@ constexpr auto kRoleNames =
                                      "derived", "repeat", "position", "point"});
 constexpr auto kBasisNames = std::to_array<std::string_view>({"winograd", "fourier"});
 constexpr auto kFactorNames = std::to_array<std::string_view>({"window", "taps", "pixels"});
-constexpr auto kEngineNames = std::to_array<std::string_view>({"vector", "fma", "mma", "wgmma"});
+constexpr auto kEngineNames =
+    std::to_array<std::string_view>({"vector", "fma", "mma", "wgmma", "mfma"});
 
 } // namespace conv::kernel

@@ -127,21 +127,39 @@ Step readStep(NestOp op, SmallVectorImpl<Value> &buffers) {
   return step;
 }
 
-Launch readLaunch(LaunchOp op, int64_t arguments) {
+static Launch readCall(CallAsmOp op) {
+  ArrayRef<int32_t> words = op.getWords();
+  PrebuiltCall call{op.getCode().value_or("").str(),
+                    {reinterpret_cast<const char *>(words.data()), words.size() * sizeof(int32_t)},
+                    op.getSlots().vec(),
+                    op.getOffsets().vec()};
+  for (auto [items, perGroup] : llvm::zip(op.getGrid(), op.getWorkgroup()))
+    call.shape.push_back(ceilDiv(items, perGroup));
+  llvm::append_range(call.shape, op.getWorkgroup());
+  return {.kernel = op.getSymbol().str(), .call = call};
+}
+
+static Launch readGenerated(LaunchOp op) {
   Launch launch{.kernel = op.getKernel().str(),
                 .blocks = static_cast<int64_t>(op.getBlocks()),
                 .threads = static_cast<int64_t>(op.getThreads()),
                 .localBytes = static_cast<int64_t>(op.getLocalBytes())};
-  for (Value buffer : op.getBuffers()) {
-    auto argument = dyn_cast<BlockArgument>(buffer);
-    launch.buffers.push_back(argument ? argument.getArgNumber() : arguments);
-  }
   auto list = [](DenseI64ArrayAttr values) { return values.asArrayRef().vec(); };
   if (ArrayAttr maps = op.getMapsAttr())
     for (auto map : maps.getAsRange<TensorMapAttr>())
       launch.maps.push_back({map.getBuffer(), map.getOffset(), elementTypeOf(map.getElement()),
                              list(map.getExtents()), list(map.getStrides()), list(map.getBox()),
                              list(map.getSteps()), list(map.getLower()), list(map.getUpper())});
+  return launch;
+}
+
+Launch readLaunch(Operation *op, int64_t arguments) {
+  Launch launch =
+      isa<LaunchOp>(op) ? readGenerated(cast<LaunchOp>(op)) : readCall(cast<CallAsmOp>(op));
+  for (Value buffer : op->getOperands()) {
+    auto argument = dyn_cast<BlockArgument>(buffer);
+    launch.buffers.push_back(argument ? argument.getArgNumber() : arguments);
+  }
   return launch;
 }
 

@@ -42,8 +42,9 @@ def Conv_TargetAttr : AttrDef<Conv_Dialect, "Target"> {
   let mnemonic = "target";
   let summary = "A device, the arithmetic that may be used on it, and MIOpen's switches";
   let parameters = (ins StringRefParameter<>:$name, "int64_t":$compute_units, "int64_t":$max_alloc,
-                        StringRefParameter<>:$math, StringRefParameter<"", [{""}]>:$switches);
-  let assemblyFormat = "`<` $name `,` struct($compute_units, $max_alloc, $math, $switches) `>`";
+                        StringRefParameter<>:$math, StringRefParameter<"", [{""}]>:$switches,
+                        StringRefParameter<"", [{""}]>:$kernel_path);
+  let assemblyFormat = "`<` $name `,` struct($compute_units, $max_alloc, $math, $switches, $kernel_path) `>`";
 }
 
 def Conv_LimitsAttr : AttrDef<Conv_Dialect, "Limits"> {

@@ -142,12 +142,13 @@ def Kernel_CallAsmOp : Kernel_Op<"call_asm"> {
   let summary = "Runs a prebuilt assembly kernel";
   let description = [{
     `words` is the argument block, in 4-byte words. The address `offsets[i]` bytes into buffer `i`
-    replaces the two words from byte `slots[i]` on. The grid counts work-items.
+    replaces the two words from byte `slots[i]` on. The grid counts work-items. Code generation adds
+    the kernel's code object as `code`.
   }];
   let arguments = (ins StrAttr:$symbol, StrAttr:$file, I64Attr:$metadata_version,
                        Variadic<AnyMemRef>:$buffers, DenseI64ArrayAttr:$offsets,
                        DenseI64ArrayAttr:$slots, DenseI32ArrayAttr:$words, DenseI64ArrayAttr:$grid,
-                       DenseI64ArrayAttr:$workgroup);
+                       DenseI64ArrayAttr:$workgroup, OptionalAttr<StrAttr>:$code);
   let assemblyFormat = [{
     $symbol `in` $file `metadata` $metadata_version `grid` $grid `workgroup` $workgroup
     `words` $words `(` $buffers `)` `offsets` $offsets `slots` $slots attr-dict `:` type($buffers)
@@ -173,7 +174,7 @@ def Kernel_LaunchOp : Kernel_Op<"launch"> {
 }
 
 def Kernel_BinaryOp : Kernel_Op<"binary", [HasParent<"::mlir::ModuleOp">]> {
-  let summary = "PTX, or CPU code with the offset of each kernel in it";
+  let summary = "PTX, an AMD code object, or CPU code with the offset of each kernel in it";
   let arguments = (ins StrAttr:$code, DictionaryAttr:$entries);
   let assemblyFormat = "`entries` $entries $code attr-dict";
 }

@@ -25,6 +25,6 @@ CallAsmOp buildCall(mlir::ImplicitLocOpBuilder &b, const AssemblyCall &call,
 
 LaunchOp buildLaunch(mlir::ImplicitLocOpBuilder &b, const Launch &launch, mlir::ValueRange buffers);
 /// Numbers the buffers by their place among the function's `arguments`, and the scratch after them.
-Launch readLaunch(LaunchOp op, int64_t arguments);
+Launch readLaunch(mlir::Operation *op, int64_t arguments);
 
 } // namespace conv::kernel

@@ -1,0 +1,140 @@
+// Making code objects in process: assembling, linking and checking them.
+#include "conv/CodeGen/CodeObject.h"
+
+#include "conv/Problem/Error.h"
+#include "lld/Common/Driver.h"
+#include "llvm/ADT/ScopeExit.h"
+#include "llvm/MC/MCAsmBackend.h"
+#include "llvm/MC/MCAsmInfo.h"
+#include "llvm/MC/MCCodeEmitter.h"
+#include "llvm/MC/MCContext.h"
+#include "llvm/MC/MCInstrInfo.h"
+#include "llvm/MC/MCObjectFileInfo.h"
+#include "llvm/MC/MCObjectWriter.h"
+#include "llvm/MC/MCParser/MCTargetAsmParser.h"
+#include "llvm/MC/MCRegisterInfo.h"
+#include "llvm/MC/MCStreamer.h"
+#include "llvm/MC/MCSubtargetInfo.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/FileSystem.h"
+#include "llvm/Support/MemoryBuffer.h"
+#include "llvm/Support/SourceMgr.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Support/VirtualFileSystem.h"
+#include "llvm/TargetParser/TargetParser.h"
+
+#include <filesystem>
+#include <fstream>
+#include <mutex>
+
+LLD_HAS_DRIVER(elf)
+
+/// What lld calls instead of changing the whole process: see cmake/Lld.cmake.
+extern "C" [[gnu::visibility("hidden")]] bool skippedByLld() { return true; }
+
+using namespace llvm;
+
+namespace conv::amd {
+
+const llvm::Target &backendFor(const Target &target) {
+  static std::once_flag once;
+  std::call_once(once, [] {
+    LLVMInitializeAMDGPUTargetInfo();
+    LLVMInitializeAMDGPUTarget();
+    LLVMInitializeAMDGPUTargetMC();
+    LLVMInitializeAMDGPUAsmPrinter();
+    LLVMInitializeAMDGPUAsmParser();
+  });
+  // LLVM would abort on a chip that it does not know.
+  if (AMDGPU::parseArchAMDGCN(target.chip()) == AMDGPU::GK_NONE)
+    throw Error(Status::NotImplemented, "cannot compile for ", target.chip(),
+                ": LLVM has no such chip, so it can only be explained");
+  std::string error;
+  return *TargetRegistry::lookupTarget(Triple(kTriple), error);
+}
+
+std::string featuresOf(const Target &target) {
+  SmallVector<StringRef> parts;
+  StringRef(target.name).split(parts, ':');
+  std::vector<std::string> features;
+  for (StringRef part : drop_begin(parts))
+    features.push_back(part.back() + part.drop_back().str());
+  return conv::join(features, ",");
+}
+
+std::string readBytes(const std::string &path) {
+  ErrorOr<std::unique_ptr<MemoryBuffer>> buffer = MemoryBuffer::getFile(path);
+  if (!buffer)
+    refuse(buffer.getError().message());
+  return (*buffer)->getBuffer().str();
+}
+
+std::string link(std::string_view object) {
+  // lld works only on files, and keeps process-wide state.
+  static std::mutex turn;
+  std::scoped_lock lock(turn);
+  SmallString<0> folder;
+  if (std::error_code failure = sys::fs::createUniqueDirectory("conv-opt", folder))
+    throw Error(Status::InternalError, "the linker needs a temporary folder: ", failure.message());
+  auto clean = scope_exit([&] { (void)sys::fs::remove_directories(folder); });
+  std::string input = (folder + "/kernels.o").str(), output = (folder + "/kernels.co").str();
+  std::ofstream(input, std::ios::binary) << object;
+  std::string messages;
+  raw_string_ostream errors(messages);
+  std::array words{"ld.lld",      "-shared", "--no-undefined", "--threads=1",
+                   input.c_str(), "-o",      output.c_str()};
+  if (lld::lldMain(words, errors, errors, {{lld::Gnu, &lld::elf::link}}).retCode != 0)
+    refuse("it does not link: ", StringRef(messages).trim().str());
+  return readBytes(output);
+}
+
+std::string assemble(const std::string &path, const Target &target, int64_t metadataVersion) {
+  const llvm::Target &backend = backendFor(target);
+  std::string text = readBytes(path);
+  StringRef clean = text;
+  clean.consume_front("\xEF\xBB\xBF");
+  SourceMgr sources;
+  // The marker after the version keeps the line numbers of messages right.
+  std::string versioned = ".amdhsa_code_object_version 4\n# 1 \"" +
+                          std::filesystem::path(path).filename().string() + "\"\n" + clean.str();
+  sources.AddNewSourceBuffer(MemoryBuffer::getMemBuffer(versioned, path), SMLoc());
+  sources.setIncludeDirs({std::filesystem::path(path).parent_path()});
+  sources.setVirtualFileSystem(vfs::getRealFileSystem());
+  std::string firstError;
+  auto note = [](const SMDiagnostic &it, void *first) {
+    if (auto &message = *static_cast<std::string *>(first);
+        message.empty() && it.getKind() == SourceMgr::DK_Error)
+      message = concat(it.getFilename().str(), ':', it.getLineNo(), ": ", it.getMessage().str());
+  };
+  sources.setDiagHandler(note, &firstError);
+
+  Triple triple(kTriple);
+  MCTargetOptions options;
+  std::unique_ptr<MCRegisterInfo> registers(backend.createMCRegInfo(triple));
+  std::unique_ptr<MCAsmInfo> syntax(backend.createMCAsmInfo(*registers, triple, options));
+  std::unique_ptr<MCInstrInfo> instructions(backend.createMCInstrInfo());
+  std::unique_ptr<MCSubtargetInfo> chip(backend.createMCSubtargetInfo(
+      triple, target.chip(), target.name.starts_with("gfx8") ? "" : "-xnack"));
+  MCContext context(triple, syntax.get(), registers.get(), chip.get(), &sources, &options);
+  context.setDiagnosticHandler([&](const SMDiagnostic &it, auto &&...) { note(it, &firstError); });
+  std::unique_ptr<MCObjectFileInfo> sections(backend.createMCObjectFileInfo(context, true));
+  context.setObjectFileInfo(sections.get());
+
+  SmallString<0> object;
+  raw_svector_ostream stream(object);
+  std::unique_ptr<MCAsmBackend> encoder(backend.createMCAsmBackend(*chip, *registers, options));
+  std::unique_ptr<MCObjectWriter> writer = encoder->createObjectWriter(stream);
+  std::unique_ptr<MCStreamer> streamer(backend.createMCObjectStreamer(
+      triple, context, std::move(encoder), std::move(writer),
+      std::unique_ptr<MCCodeEmitter>(backend.createMCCodeEmitter(*instructions, context)), *chip));
+  context.setSymbolValue(*streamer, "ROCM_METADATA_VERSION", metadataVersion);
+  std::unique_ptr<MCAsmParser> parser(createMCAsmParser(sources, context, *streamer, *syntax));
+  std::unique_ptr<MCTargetAsmParser> targetParser(
+      backend.createMCAsmParser(*chip, *parser, *instructions, options));
+  parser->setTargetParser(*targetParser);
+  if (parser->Run(/*NoInitialTextSection=*/false) || context.hadError())
+    refuse("it does not assemble: ", firstError);
+  return std::string(object);
+}
+
+} // namespace conv::amd

@@ -1,0 +1,17 @@
+#include "conv/CodeGen/Gpu.h"
+
+#include "conv/CodeGen/Ptx.h"
+
+namespace conv::gpu {
+
+Value blockNumber(Code &code) {
+  return code.target.isAmd() ? amd::blockNumber(code) : ptx::blockNumber(code);
+}
+
+Value threadNumber(Code &code) {
+  return code.target.isAmd() ? amd::threadNumber(code) : ptx::threadNumber(code);
+}
+
+void syncBlock(Code &code) { code.target.isAmd() ? amd::syncBlock(code) : ptx::syncBlock(code); }
+
+} // namespace conv::gpu

@@ -1,0 +1,69 @@
+"""The property test, on AMD's targets."""
+
+import os
+import random
+import re
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from amd import CHIPS, SEED, run_on
+from miopen_problems import RULES, draw_inside
+from random_problems import TYPES, draw
+from tools import PROCESSORS, assert_all_verify, drive, run
+
+DRAWS = int(os.environ.get("CONV_AMD_DRAWS", "3"))
+SUITE = Path(__file__).parents[2] / "bench" / "bench.txt"
+MASKS = {"fwd": 1, "bwd_data": 2, "bwd_weights": 4}
+
+
+@pytest.mark.parametrize("chip", CHIPS)
+def test_every_applicable_solver_matches_the_reference(chip):
+    lines = []
+    for kind in TYPES:
+        rng = random.Random(f"{SEED} {chip} {kind}")
+        lines += [draw(rng, kind, bias=i % 3 == 0) for i in range(DRAWS)]
+    records = run_on(chip, lines, "--survey", 1, "--compute-units", 3)
+    assert_all_verify(records)
+    served = {(record["chosen"], record["direction"]) for record in records}
+    solvers = ("ImplicitGemm", "DirectStencil", "Winograd", "TiledFft")
+    assert served >= {(solver, direction) for solver in solvers for direction in MASKS}
+    assert ("BiasSum", "bwd_bias") in served
+    print(f"{chip}: {len(records)} cases")
+
+
+@pytest.mark.parametrize("solver", RULES)
+@pytest.mark.parametrize("chip", CHIPS)
+def test_miopen_solvers_match_the_reference_within_their_rules(chip, solver):
+    masks, kinds, _ = RULES[solver]
+    rng = random.Random(f"{SEED} {chip} {solver}")
+    lines = [
+        draw_inside(rng, solver, mask, rng.choice(kinds))
+        for mask in masks
+        for _ in range(DRAWS - 1)
+    ]
+    assert_all_verify(run_on(chip, lines, "--solver", solver))
+
+
+@pytest.mark.parametrize("chip", ["gfx906", "gfx942"])
+def test_the_suite_compiles_without_spills(chip):
+    lines = [line for line in SUITE.read_text().splitlines() if line.startswith("conv")]
+    every = int(os.environ.get("CONV_AMD_EVERY", "9"))
+
+    def faults_of(record):
+        flags = [*record["problem"].split(), "-F", MASKS[record["direction"]]]
+        done = run("conv-driver", "--target", chip, "--emit", "asm", *flags)
+        assert done.returncode == 0, done.stderr
+        layer = record["convolution"]
+        is_dense_half = layer["groups"] == 1 and layer["x"]["type"] != "f32"
+        faults = re.findall(r"\.private_segment_fixed_size: +[1-9]\d*", done.stdout)
+        if chip == "gfx942" and is_dense_half and "v_mfma" not in done.stdout:
+            faults.append("no MFMA")
+        return [(fault, record["chosen"], record["config"], *flags) for fault in faults]
+
+    records = drive(lines, "--target", chip, "--explain")[::every]
+    with ThreadPoolExecutor(PROCESSORS) as pool:
+        faults = [" ".join(map(str, it)) for some in pool.map(faults_of, records) for it in some]
+    assert records
+    assert not faults, "\n".join(faults)

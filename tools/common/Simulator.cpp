@@ -1,0 +1,37 @@
+#include "common/Simulator.h"
+
+#include "conv/Problem/Error.h"
+#include "conv/Problem/Target.h"
+
+#include <dlfcn.h>
+#include <filesystem>
+
+namespace conv {
+
+static void *simulator = nullptr;
+
+void startSimulator(const std::string &target, bool foreignKernels) {
+  if (target.empty() || !Target::parse(target).isAmd())
+    refuse("--simulate needs an AMD target, such as --target gfx906");
+  setenv("HIP_SIM_TARGET", target.c_str(), /*overwrite=*/1);
+  setenv("HIP_SIM_STRICT", foreignKernels ? "0" : "1", /*overwrite=*/0);
+  Dl_info own;
+  dladdr(static_cast<void *>(&simulator), &own);
+  std::filesystem::path library =
+      std::filesystem::canonical(own.dli_fname).replace_filename("hip-sim/libamdhip64.so.7");
+  simulator = dlopen(library.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!simulator)
+    refuse("cannot load the simulator: ", dlerror());
+}
+
+std::map<std::string, int64_t> takeInstructionCounts() {
+  auto *take =
+      reinterpret_cast<const char *(*)(int, int64_t *)>(dlsym(simulator, "hipSimTakeCount"));
+  std::map<std::string, int64_t> counts;
+  int64_t count = 0;
+  for (int kind = 0; const char *name = take(kind, &count); ++kind)
+    counts[name] = count;
+  return counts;
+}
+
+} // namespace conv

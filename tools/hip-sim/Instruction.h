@@ -1,0 +1,73 @@
+// An instruction, read from the text that LLVM's disassembler prints. The text names each modifier
+// and shows each implicit operand, where LLVM's own operand lists differ from form to form.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace conv::sim {
+
+struct Operand {
+  enum Kind : uint8_t { Off, Scalar, Vector, Integer, Real, LdsDirect, Scc };
+  Kind kind = Off;
+  /// Registers. The accumulation registers follow the 256 vector registers.
+  int first = 0, count = 1;
+  int64_t integer = 0;
+  double real = 0;
+  bool negates = false, takesMagnitude = false, extendsSign = false;
+};
+
+/// A part of a register, as SDWA selects it.
+struct Field {
+  int shift = 0, bits = 32;
+};
+
+enum class Class : uint8_t { Scalar, Vector, Multiply, MultiplyAdd, Matrix, Lds, Memory };
+constexpr std::array kClassNames{"scalar", "vector", "multiply", "multiply_add",
+                                 "matrix", "lds",    "memory"};
+
+class Wave;
+struct Instruction;
+using Semantics = std::function<void(Wave &, const Instruction &)>;
+
+struct Instruction {
+  /// Without the suffix of its encoding, and as GFX9 spells it.
+  std::string name;
+  std::string text;
+  int64_t bytes = 0;
+  std::vector<Operand> operands;
+  Class kind = Class::Scalar;
+  Semantics run;
+
+  int64_t offset = 0, secondOffset = 0;
+  /// -1 for a counter that s_waitcnt does not wait for.
+  int vmcnt = -1, lgkmcnt = -1;
+  bool clamps = false;
+  float outputScale = 1;
+  /// A bit for each source. In `opSel` the destination's follows.
+  unsigned opSel = 0, opSelHigh = 0, negLow = 0, negHigh = 0;
+  /// SDWA.
+  std::array<Field, 2> sourceFields;
+  Field resultField;
+  bool preservesRest = false, extendsResult = false;
+  /// DPP: the lane that each lane reads, or -1. Empty without DPP.
+  std::vector<int> sourceLanes;
+  uint64_t writtenLanes = ~uint64_t{0};
+  bool readsZeroOutOfBounds = false;
+};
+
+/// Refuses an instruction, an operand or a modifier that the simulator does not know.
+Instruction parseInstruction(const std::string &text, bool isGfx8);
+
+/// Each gives the semantics of the instructions that it knows, and else nothing.
+Semantics findScalar(const Instruction &it);
+Semantics findVector(const Instruction &it);
+Semantics findLanewise(const Instruction &it);
+Semantics findMatrix(const Instruction &it);
+Semantics findMemory(const Instruction &it);
+
+} // namespace conv::sim

@@ -1,0 +1,198 @@
+// Loads and stores. Their data moves at once, and their registers count as in flight until a wait.
+#include "Operands.h"
+#include "conv/Problem/Error.h"
+#include "llvm/ADT/StringSwitch.h"
+
+#include <cstring>
+
+using llvm::StringRef;
+
+namespace conv::sim {
+namespace {
+
+/// What an access moves for each lane, as the end of its name says.
+struct Datum {
+  int bytes = 0;
+  bool isSigned = false, isHalf = false, isHighHalf = false;
+
+  static Datum of(StringRef suffix) {
+    bool isHighHalf = suffix.consume_back("_d16_hi");
+    bool isHalf = isHighHalf || suffix.consume_back("_d16");
+    int bytes = llvm::StringSwitch<int>(suffix)
+                    .Cases({"byte", "ubyte", "sbyte", "b8", "u8", "i8"}, 1)
+                    .Cases({"short", "ushort", "sshort", "b16", "u16", "i16"}, 2)
+                    .Cases({"dword", "b32"}, 4)
+                    .Cases({"dwordx2", "b64"}, 8)
+                    .Cases({"dwordx3", "b96"}, 12)
+                    .Cases({"dwordx4", "b128"}, 16)
+                    .Default(0);
+    return {bytes, suffix == "sbyte" || suffix == "sshort" || suffix.starts_with("i"), isHalf,
+            isHighHalf};
+  }
+
+  int words() const { return (bytes + 3) / 4; }
+};
+
+/// Null where a load gives zeros and a store is dropped.
+using Places = Lanes<std::byte *>;
+
+void load(Wave &wave, int firstRegister, const Places &places, Datum datum) {
+  for (int part = 0; part < datum.words(); ++part) {
+    Lanes<uint32_t> &target = wave.vgpr(firstRegister + part);
+    forEachLane(wave.exec(), [&](int lane) {
+      uint32_t word = 0, shift = datum.isHighHalf ? 16 : 0, sign = 1U << (8 * datum.bytes - 1) % 32;
+      if (places[lane])
+        std::memcpy(&word, places[lane] + 4 * part, std::min(datum.bytes, 4));
+      word = datum.isSigned ? (word ^ sign) - sign : word;
+      target[lane] =
+          datum.isHalf ? (target[lane] & 0xffff0000 >> shift) | (word & 0xffff) << shift : word;
+    });
+  }
+}
+
+void store(Wave &wave, const Operand &source, const Places &places, Datum datum) {
+  for (int part = 0; part < datum.words(); ++part) {
+    Lanes<uint32_t> words = wave.words(source, part);
+    forEachLane(wave.exec(), [&](int lane) {
+      uint32_t word = words[lane] >> (datum.isHighHalf ? 16 : 0);
+      if (places[lane])
+        std::memcpy(places[lane] + 4 * part, &word, std::min(datum.bytes, 4));
+    });
+  }
+}
+
+template <class Locate> Places placesOf(Wave &wave, const Locate &locate) {
+  Places places{};
+  forEachLane(wave.exec(), [&](int lane) { places[lane] = locate(lane); });
+  return places;
+}
+
+Places ldsPlaces(Wave &wave, const Operand &address, int64_t offset, int bytes) {
+  Lanes<uint32_t> addresses = wave.words(address);
+  // GFX8 ends the LDS at M0.
+  uint32_t limit = wave.group.isGfx8 ? wave.sgprs[Wave::kM0] : UINT32_MAX;
+  return placesOf(wave, [&](int lane) {
+    uint32_t at = addresses[lane] + offset;
+    return wave.group.ldsAt(at < limit || !wave.group.isStrict ? at : UINT32_MAX, bytes);
+  });
+}
+
+/// `pairStep` scales the two offsets of ds_read2 and ds_write2, and is zero for the others.
+Semantics ldsAccess(bool isStore, Datum datum, int pairStep) {
+  return [=](Wave &wave, const Instruction &it) {
+    const Operand &address = it.operands[isStore ? 0 : 1];
+    std::array<Places, 2> places;
+    int count = pairStep > 0 ? 2 : 1;
+    for (int i = 0; i < count; ++i)
+      places.at(i) =
+          ldsPlaces(wave, address, (i == 0 ? it.offset : it.secondOffset) * std::max(pairStep, 1),
+                    datum.bytes);
+    for (int i = 0; i < count; ++i)
+      if (isStore)
+        store(wave, it.operands.at(1 + i), places.at(i), datum);
+      else
+        load(wave, it.operands[0].first + i * datum.words(), places.at(i), datum);
+    wave.issue(Queue::Lds, isStore ? Operand() : it.operands[0]);
+  };
+}
+
+/// Adds the number of active lanes to a counter, and gives them all its old value.
+void append(Wave &wave, const Instruction &it) {
+  std::byte *counter = wave.group.ldsAt(it.offset, sizeof(uint32_t));
+  Places places;
+  places.fill(counter);
+  load(wave, it.operands[0].first, places, {sizeof(uint32_t)});
+  if (counter)
+    *reinterpret_cast<uint32_t *>(counter) += std::popcount(wave.exec());
+  wave.issue(Queue::Lds, it.operands[0]);
+}
+
+std::byte *privateAt(Wave &wave, int lane, uint32_t offset, int bytes) {
+  size_t size = wave.scratch.size() / kLanes;
+  if (size_t{offset} + bytes > size)
+    refuse("it accesses byte ", offset, " of a private segment of ", size, " bytes");
+  return &wave.scratch[lane * size + offset];
+}
+
+Places bufferPlaces(Wave &wave, const Instruction &it, int part, int bytes) {
+  constexpr uint32_t kAddsThreadId = 1 << 23;
+  const Operand &descriptor = it.operands[2];
+  uint64_t base = wave.scalar(descriptor) & ((uint64_t{1} << 48) - 1);
+  uint32_t records = wave.sgprs.at(descriptor.first + 2),
+           format = wave.sgprs.at(descriptor.first + 3);
+  uint32_t shared = wave.scalar(it.operands[3]);
+  Lanes<uint32_t> offsets = wave.words(it.operands[1]);
+  return placesOf(wave, [&](int lane) {
+    uint32_t offset = offsets[lane] + it.offset + 4 * part;
+    if ((format & kAddsThreadId) != 0)
+      return privateAt(wave, lane, offset + shared / kLanes, bytes);
+    return format == 0 || offset >= records ? nullptr
+                                            : wave.group.memory.at(base + shared + offset, bytes);
+  });
+}
+
+Places globalPlaces(Wave &wave, const Instruction &it, bool isStore, int bytes) {
+  const Operand &address = it.operands[isStore ? 0 : 1];
+  uint64_t base = it.offset + (it.operands.size() > 2 ? wave.scalar(it.operands[2]) : 0);
+  Lanes<uint32_t> low = wave.words(address),
+                  high = address.count > 1 ? wave.words(address, 1) : Lanes<uint32_t>{};
+  bool isPrivate = it.name.starts_with("scratch");
+  return placesOf(wave, [&](int lane) {
+    uint64_t at = base + (low[lane] | uint64_t{high[lane]} << 32);
+    return isPrivate ? privateAt(wave, lane, at, bytes) : wave.group.memory.at(at, bytes);
+  });
+}
+
+Semantics vectorAccess(bool isBuffer, bool isStore, Datum datum) {
+  // A buffer's range is checked for each word.
+  int pieces = isBuffer ? datum.words() : 1;
+  datum.bytes /= pieces;
+  return [=](Wave &wave, const Instruction &it) {
+    std::array<Places, 4> places;
+    for (int part = 0; part < pieces; ++part)
+      places.at(part) = isBuffer ? bufferPlaces(wave, it, part, datum.bytes)
+                                 : globalPlaces(wave, it, isStore, datum.bytes);
+    Operand data = it.operands[isStore && !isBuffer ? 1 : 0];
+    for (int part = 0; part < pieces; ++part, ++data.first)
+      if (isStore)
+        store(wave, data, places.at(part), datum);
+      else
+        load(wave, data.first, places.at(part), datum);
+    wave.issue(Queue::VectorMemory, isStore ? Operand() : it.operands[0]);
+    ++wave.group.globalAccesses;
+  };
+}
+
+void loadScalars(Wave &wave, const Instruction &it) {
+  const Operand &target = it.operands[0];
+  uint64_t address = wave.scalar(it.operands[1]) + wave.scalar(it.operands[2]) + it.offset;
+  size_t bytes = target.count * sizeof(uint32_t);
+  std::memcpy(&wave.sgprs.at(target.first), wave.group.memory.at(address & ~uint64_t{3}, bytes),
+              bytes);
+  wave.issue(Queue::ScalarMemory, target);
+}
+
+} // namespace
+
+Semantics findMemory(const Instruction &it) {
+  if (it.name == "ds_append")
+    return append;
+  if (it.name.starts_with("s_load_dword"))
+    return loadScalars;
+  // There are no caches to invalidate.
+  if (it.name.starts_with("buffer_wbinvl1") || it.name == "buffer_inv")
+    return [](Wave &, const Instruction &) {};
+  auto [space, rest] = StringRef(it.name).split('_');
+  auto [verb, suffix] = rest.split('_');
+  Datum datum = Datum::of(suffix);
+  bool isStore = verb.consume_front("write") || verb.consume_front("store");
+  if (datum.bytes == 0 || (!isStore && !verb.consume_front("read") && !verb.consume_front("load")))
+    return nullptr;
+  if (space == "ds" && (verb.empty() || verb == "2" || verb == "2st64"))
+    return ldsAccess(isStore, datum, verb.empty() ? 0 : datum.bytes * (verb == "2" ? 1 : kLanes));
+  if (space == "buffer" || space == "flat" || space == "global" || space == "scratch")
+    return vectorAccess(space == "buffer", isStore, datum);
+  return nullptr;
+}
+
+} // namespace conv::sim

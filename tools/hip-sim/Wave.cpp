@@ -1,0 +1,140 @@
+#include "Wave.h"
+
+#include "conv/Problem/Error.h"
+
+#include <cstring>
+
+namespace conv::sim {
+
+bool AddressSpace::remove(void *start) {
+  latest = {};
+  return ranges.erase(static_cast<std::byte *>(start)) > 0;
+}
+
+bool AddressSpace::holds(const void *start, size_t bytes) const {
+  auto after = ranges.upper_bound(static_cast<const std::byte *>(start));
+  if (after == ranges.begin())
+    return false;
+  auto [first, size] = *std::prev(after);
+  size_t offset = reinterpret_cast<uintptr_t>(start) - reinterpret_cast<uintptr_t>(first);
+  return offset <= size && bytes <= size - offset;
+}
+
+std::byte *AddressSpace::at(uint64_t address, size_t bytes) {
+  auto *pointer = std::bit_cast<std::byte *>(address);
+  if (uint64_t offset = address - reinterpret_cast<uintptr_t>(latest.data());
+      offset < latest.size() && bytes <= latest.size() - offset)
+    return pointer;
+  if (!holds(pointer, bytes))
+    refuse("it accesses ", bytes, " bytes at ", static_cast<void *>(pointer),
+           ", outside every allocation");
+  auto [first, size] = *std::prev(ranges.upper_bound(pointer));
+  latest = {first, size};
+  return pointer;
+}
+
+std::byte *Workgroup::ldsAt(uint64_t address, size_t bytes) {
+  if (address + bytes <= lds.size())
+    return &lds[address];
+  if (isStrict)
+    refuse("it accesses byte ", address, " of an LDS of ", lds.size(), " bytes");
+  return nullptr;
+}
+
+static size_t slotOf(const Operand &operand, int part) {
+  return operand.first + part + (operand.kind == Operand::Vector ? 128 : 0);
+}
+
+void Wave::checkArrived(const Operand &operand, int part) const {
+  auto [queue, number] = arrivals.at(slotOf(operand, part));
+  if (number > finished.at(static_cast<size_t>(queue)))
+    refuse("it uses ", operand.kind == Operand::Vector ? 'v' : 's', operand.first + part,
+           " before s_waitcnt has waited for its load");
+}
+
+uint64_t Wave::scalar(const Operand &operand, int bits) const {
+  switch (operand.kind) {
+  case Operand::Scalar:
+    for (int part = 0; part < operand.count; ++part)
+      checkArrived(operand, part);
+    return sgprs.at(operand.first) |
+           (operand.count > 1 ? uint64_t{sgprs.at(operand.first + 1)} << 32 : 0);
+  case Operand::Real:
+    return bits == 16   ? std::bit_cast<uint16_t>(static_cast<_Float16>(operand.real))
+           : bits == 32 ? std::bit_cast<uint32_t>(static_cast<float>(operand.real))
+                        : std::bit_cast<uint64_t>(operand.real);
+  case Operand::LdsDirect: {
+    // M0 holds the address, and above it the type: 0 is a byte, 1 a short and 2 a dword.
+    uint32_t value = 0, bytes = 1 << std::min(sgprs[kM0] >> 16 & 7, 2U);
+    if (const std::byte *source = group.ldsAt(sgprs[kM0] & 0xffff, bytes))
+      std::memcpy(&value, source, bytes);
+    return value;
+  }
+  case Operand::Scc:
+    return scc ? 1 : 0;
+  default:
+    return operand.integer;
+  }
+}
+
+void Wave::setScalar(const Operand &operand, uint64_t value) {
+  for (int part = 0; part < operand.count; ++part, value >>= 32) {
+    checkArrived(operand, part);
+    sgprs.at(operand.first + part) = value;
+  }
+}
+
+Lanes<uint32_t> &Wave::vgpr(int number) {
+  if (number >= std::ssize(vgprs))
+    refuse("it uses v", number, ", but the kernel reserves ", vgprs.size(), " registers");
+  return vgprs[number];
+}
+
+Lanes<uint32_t> Wave::words(const Operand &operand, int part, int bits) const {
+  if (operand.kind == Operand::Vector) {
+    checkArrived(operand, part);
+    return const_cast<Wave *>(this)->vgpr(operand.first + part);
+  }
+  Lanes<uint32_t> values;
+  values.fill(scalar(operand, bits) >> 32 * part);
+  return values;
+}
+
+void Wave::setWords(const Operand &operand, int part, const Lanes<uint32_t> &values,
+                    uint64_t lanes) {
+  if (!group.isStrict)
+    arrivals.at(slotOf(operand, part)) = {};
+  checkArrived(operand, part);
+  Lanes<uint32_t> &target = vgpr(operand.first + part);
+  if (lanes == ~uint64_t{0})
+    target = values;
+  else
+    forEachLane(lanes, [&](int lane) { target[lane] = values[lane]; });
+}
+
+void Wave::issue(Queue queue, const Operand &destination) {
+  auto index = static_cast<size_t>(queue);
+  ++issued.at(index);
+  for (int part = 0; destination.kind != Operand::Off && part < destination.count; ++part) {
+    if (arrivals.at(slotOf(destination, part)).queue != queue)
+      checkArrived(destination, part);
+    arrivals.at(slotOf(destination, part)) = {queue, issued.at(index)};
+  }
+  // A wave stalls before a counter would overflow.
+  await(group.isGfx8 ? 15 : 63, 15);
+}
+
+void Wave::await(int vmcnt, int lgkmcnt) {
+  auto leave = [&](Queue queue, int64_t pending) {
+    auto index = static_cast<size_t>(queue);
+    finished.at(index) = std::max(finished.at(index), issued.at(index) - pending);
+  };
+  if (vmcnt >= 0)
+    leave(Queue::VectorMemory, vmcnt);
+  if (lgkmcnt >= 0)
+    leave(Queue::Lds, lgkmcnt);
+  if (lgkmcnt == 0)
+    leave(Queue::ScalarMemory, 0);
+}
+
+} // namespace conv::sim

@@ -1,0 +1,96 @@
+// The state of one wave of 64 lanes, and the checks on its use of registers and memory.
+#pragma once
+
+#include "Instruction.h"
+#include "llvm/Support/MathExtras.h"
+
+#include <algorithm>
+#include <bit>
+#include <span>
+
+namespace conv::sim {
+
+constexpr int kLanes = 64;
+template <class T> using Lanes = std::array<T, kLanes>;
+
+/// The device's memory is the host's. Kernels may touch only the ranges that are listed here.
+class AddressSpace {
+public:
+  void add(std::span<std::byte> range) { ranges[range.data()] = range.size(); }
+  bool remove(void *start);
+  bool holds(const void *start, size_t bytes) const;
+  /// Refuses an access that is not within one range.
+  std::byte *at(uint64_t address, size_t bytes);
+
+private:
+  std::map<const std::byte *, size_t> ranges;
+  std::span<const std::byte> latest;
+};
+
+struct Workgroup {
+  AddressSpace &memory;
+  bool isGfx8 = false;
+  /// If not, a kernel may reach past its LDS, and overwrite a register that a load has yet to fill.
+  bool isStrict = true;
+  std::vector<std::byte> lds;
+  int64_t globalAccesses = 0;
+
+  /// Null outside the LDS, unless that is checked.
+  std::byte *ldsAt(uint64_t address, size_t bytes);
+};
+
+/// Loads finish in order within each of the first two. Scalar loads may overtake each other.
+enum class Queue : uint8_t { VectorMemory, Lds, ScalarMemory };
+
+class Wave {
+public:
+  static constexpr int kVcc = 106, kM0 = 124, kExec = 126;
+  static constexpr Operand kVccOperand{Operand::Scalar, kVcc, 2},
+      kExecOperand{Operand::Scalar, kExec, 2};
+  enum class State : uint8_t { Running, AtBarrier, Ended };
+
+  explicit Wave(Workgroup &group) : group(group) {}
+
+  Workgroup &group;
+  State state = State::Running;
+  /// The address of the next instruction.
+  uint64_t pc = 0;
+  bool scc = false;
+  std::array<uint32_t, 128> sgprs{};
+  std::vector<Lanes<uint32_t>> vgprs;
+  /// Each lane's private memory.
+  std::vector<std::byte> scratch;
+
+  uint64_t exec() const { return sgprs[kExec] | uint64_t{sgprs[kExec + 1]} << 32; }
+  /// A scalar operand or a constant. A real constant takes the float format of `bits`.
+  uint64_t scalar(const Operand &operand, int bits = 32) const;
+  void setScalar(const Operand &operand, uint64_t value);
+  /// Register `part` of any operand, in each lane.
+  Lanes<uint32_t> words(const Operand &operand, int part = 0, int bits = 32) const;
+  void setWords(const Operand &operand, int part, const Lanes<uint32_t> &values, uint64_t lanes);
+
+  /// Counts an access, whose `destination` may not be used until s_waitcnt has waited for it.
+  void issue(Queue queue, const Operand &destination = {});
+  void await(int vmcnt, int lgkmcnt);
+  /// Refuses a register that the kernel's descriptor does not reserve.
+  Lanes<uint32_t> &vgpr(int number);
+
+private:
+  struct Arrival {
+    Queue queue = Queue::VectorMemory;
+    int64_t number = 0;
+  };
+  void checkArrived(const Operand &operand, int part) const;
+
+  std::array<Arrival, 128 + 512> arrivals;
+  std::array<int64_t, 3> issued{}, finished{};
+};
+
+inline uint32_t reversed(uint32_t word) { return llvm::reverseBits(word); }
+
+template <class Visit> void forEachLane(uint64_t lanes, const Visit &visit) {
+  for (; lanes != 0; lanes &= lanes - 1)
+    visit(std::countr_zero(lanes));
+}
+
+} // namespace conv::sim
