@@ -4,18 +4,15 @@ import os
 import random
 import re
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
 from amd import CHIPS, SEED, run_on
 from miopen_problems import RULES, draw_inside
 from random_problems import TYPES, draw
-from tools import PROCESSORS, assert_all_verify, drive, run
+from tools import MASKS, PROCESSORS, assembly_of, assert_all_verify, suite_records
 
 DRAWS = int(os.environ.get("CONV_AMD_DRAWS", "3"))
-SUITE = Path(__file__).parents[2] / "bench" / "bench.txt"
-MASKS = {"fwd": 1, "bwd_data": 2, "bwd_weights": 4}
 
 
 @pytest.mark.parametrize("chip", CHIPS)
@@ -48,21 +45,18 @@ def test_miopen_solvers_match_the_reference_within_their_rules(chip, solver):
 
 @pytest.mark.parametrize("chip", ["gfx906", "gfx942"])
 def test_the_suite_compiles_without_spills(chip):
-    lines = [line for line in SUITE.read_text().splitlines() if line.startswith("conv")]
     every = int(os.environ.get("CONV_AMD_EVERY", "9"))
 
     def faults_of(record):
-        flags = [*record["problem"].split(), "-F", MASKS[record["direction"]]]
-        done = run("conv-driver", "--target", chip, "--emit", "asm", *flags)
-        assert done.returncode == 0, done.stderr
+        code = assembly_of(record)
         layer = record["convolution"]
         is_dense_half = layer["groups"] == 1 and layer["x"]["type"] != "f32"
-        faults = re.findall(r"\.private_segment_fixed_size: +[1-9]\d*", done.stdout)
-        if chip == "gfx942" and is_dense_half and "v_mfma" not in done.stdout:
+        faults = re.findall(r"\.private_segment_fixed_size: +[1-9]\d*", code)
+        if chip == "gfx942" and is_dense_half and "v_mfma" not in code:
             faults.append("no MFMA")
-        return [(fault, record["chosen"], record["config"], *flags) for fault in faults]
+        return [(fault, record["chosen"], record["config"], record["problem"]) for fault in faults]
 
-    records = drive(lines, "--target", chip, "--explain")[::every]
+    records = suite_records(chip)[::every]
     with ThreadPoolExecutor(PROCESSORS) as pool:
         faults = [" ".join(map(str, it)) for some in pool.map(faults_of, records) for it in some]
     assert records

@@ -36,12 +36,19 @@ func.func @f(%x: !x, %w: tensor<1x1x1xf32>) -> !x {
   return %y : !x
 }
 """
+SIMULATED = ["gfx803", "gfx942"]
+
+
+def options_for(target):
+    if target in SIMULATED:
+        return "--target", target, "--simulate"
+    require(target)
+    return "--target", target
 
 
 @pytest.mark.parametrize(("kind", "tolerance"), [("f32", 1e-4), ("f16", 2e-2), ("bf16", 0.2)])
-@pytest.mark.parametrize("target", ["cpu", "sm_80", "sm_90a"])
+@pytest.mark.parametrize("target", ["cpu", "sm_80", "sm_90a", *SIMULATED])
 def test_a_residual_block_with_fused_epilogues(tmp_path, target, kind, tolerance):
-    require(target)
     x, w, bias = random(2, 16, 6, 6), random(16, 16, 3, 3) / 4, random(16)
     # As people save them: transposed, column-major, float64 and big-endian.
     arrays = [
@@ -49,7 +56,7 @@ def test_a_residual_block_with_fused_epilogues(tmp_path, target, kind, tolerance
         np.moveaxis(w, 1, -1).astype(float),
         bias.astype(">f4"),
     ]
-    done = start(tmp_path, BLOCK.replace("TYPE", kind), arrays, "--target", target)
+    done = start(tmp_path, BLOCK.replace("TYPE", kind), arrays, *options_for(target))
     assert done.returncode == 0, done.stderr
     hidden = np.tanh(correlate(x, w, padding=1) + bias[:, None, None])
     expected = np.maximum(correlate(hidden, w, padding=1) + x, 0)
@@ -65,16 +72,14 @@ FUNCTIONS = {"absf": abs, "roundeven": round, "rsqrt": lambda x: x**-0.5} | {
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
-@pytest.mark.parametrize("target", ["cpu", "sm_80"])
+@pytest.mark.parametrize("target", ["cpu", "sm_80", *SIMULATED])
 def test_each_math_function_runs_without_a_library(tmp_path, target, name):
-    require(target)
     x = np.linspace(0.1, 5, 50, dtype=np.float32)
     done = start(
         tmp_path,
         POINTWISE.replace("OP", name),
         [x[None, None], np.ones((1, 1, 1))],
-        "--target",
-        target,
+        *options_for(target),
     )
     assert done.returncode == 0, done.stderr
     np.testing.assert_allclose(

@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 
 BIN = Path(os.environ["CONV_BUILD"]) / "bin"
+SUITE = Path(__file__).parents[2] / "bench" / "bench.txt"
+MASKS = {"fwd": 1, "bwd_data": 2, "bwd_weights": 4}
 PROCESSORS = len(os.sched_getaffinity(0))
 
 
@@ -39,6 +41,18 @@ def drive_in_parallel(lines, *options, workers=PROCESSORS, **how):
             for batch in pool.map(lambda batch: drive(batch, *options, **how), batches)
             for record in batch
         ]
+
+
+def suite_records(target):
+    lines = [line for line in SUITE.read_text().splitlines() if line.startswith("conv")]
+    return drive(lines, "--target", target, "--explain")
+
+
+def assembly_of(record):
+    flags = [*record["problem"].split(), "-F", MASKS[record["direction"]]]
+    done = run("conv-driver", "--target", record["target"], "--emit", "asm", *flags)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 def assert_all_verify(records):
