@@ -60,7 +60,10 @@ double launchTimeUs(const Nest &nest, const Target &target, double clocks) {
   for (const View &input : nest.inputs)
     bytes += weighedBytes(input);
   double memoryUs = bytes / target.memoryBytesPerUs, computeUs = clocks / target.clocksPerUs;
-  return nest.volumeOf(Role::Repeat) *
+  // The rates are those of a multiprocessor with twice the lanes of AMD's compute unit, and this
+  // estimate has to stand beside those for MIOpen's kernels, which were measured.
+  constexpr double kAmdSlowdown = 2;
+  return nest.volumeOf(Role::Repeat) * (target.isAmd() ? kAmdSlowdown : 1) *
          (target.launchUs + overlapped({memoryUs, computeUs}, kMemoryNorm));
 }
 

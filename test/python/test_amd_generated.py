@@ -43,6 +43,13 @@ def test_miopen_solvers_match_the_reference_within_their_rules(chip, solver):
     assert_all_verify(run_on(chip, lines, "--solver", solver))
 
 
+@pytest.mark.parametrize("chip", CHIPS)
+def test_a_sum_of_three_byte_products_is_exact(chip):
+    line = "convint8 -Z 1 -_ 1 -n 1 -c 68 -k 4 -W 13 -x 11 -v 2 -q 5 -F 1 --alignment 8"
+    choice = ["--solver", "DirectStencil", "--config", "1x8x1x4-split32", "--compute-units", 3]
+    assert_all_verify(run_on(chip, [line], *choice))
+
+
 @pytest.mark.parametrize("chip", ["gfx906", "gfx942"])
 def test_the_suite_compiles_without_spills(chip):
     every = int(os.environ.get("CONV_AMD_EVERY", "9"))

@@ -14,7 +14,7 @@ constexpr const char *kTriple = "amdgcn-amd-amdhsa";
 
 /// Refuses a chip that LLVM lacks.
 const llvm::Target &backendFor(const Target &target);
-/// "+xnack,-sramecc", as far as the target's name says.
+/// LLVM's list of features, with those that the target's name fixes.
 std::string featuresOf(const Target &target);
 
 std::string readBytes(const std::string &path);

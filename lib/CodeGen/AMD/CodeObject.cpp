@@ -56,7 +56,8 @@ const llvm::Target &backendFor(const Target &target) {
 std::string featuresOf(const Target &target) {
   SmallVector<StringRef> parts;
   StringRef(target.name).split(parts, ':');
-  std::vector<std::string> features;
+  // LLVM 22 turns a sum of three products of bytes into a v_dot4 with the wrong addend.
+  std::vector<std::string> features{"-dot1-insts", "-dot7-insts", "-dot8-insts"};
   for (StringRef part : drop_begin(parts))
     features.push_back(part.back() + part.drop_back().str());
   return conv::join(features, ",");
