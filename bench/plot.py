@@ -17,7 +17,7 @@ def main() -> None:
     arguments = parser.parse_args()
     results = json.loads(arguments.results.read_text())
     figure, axes = pyplot.subplots(figsize=(9, 4), layout="constrained")
-    groups = []
+    groups: list[str] = []
     for group, cases in itertools.groupby(results, lambda it: it["case"]["group"]):
         for case in cases:
             direction = case["case"]["record"]["direction"]

@@ -18,6 +18,10 @@ def forbid_own_convolutions(model: Any, x: torch.Tensor) -> None:
         sys.exit(f"PyTorch's own {min(ran)} ran")
 
 
+def time_us_of(model: Any, x: torch.Tensor) -> float:
+    return graph_time_us(lambda tensors: model(tensors["x"]), [{"x": x}])
+
+
 def measure(batch: int, backends: list[str]) -> None:
     torch.manual_seed(0)
     exact = torchvision.models.resnet50().cuda().eval()
@@ -33,7 +37,7 @@ def measure(batch: int, backends: list[str]) -> None:
         error = (run(x) - expected).norm() / expected.norm()
         if backend == "convopt":
             forbid_own_convolutions(run, x)
-        time_us = graph_time_us(lambda tensors, run=run: run(tensors["x"]), [{"x": x}])
+        time_us = time_us_of(run, x)
         eager_us = eager_us or time_us
         print(f"| {batch} | {backend} | {time_us:.0f} | {eager_us / time_us:.2f} | {error:.1e} |")
 

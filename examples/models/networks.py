@@ -12,7 +12,7 @@ def _block(inputs: int, outputs: int) -> nn.Module:
     )
 
 
-class UNet(nn.Module):
+class UNet(nn.Module):  # type: ignore[misc]  # PyTorch is not type-checked here.
     """Two levels, with both usual kinds of transposed convolution."""
 
     def __init__(self) -> None:

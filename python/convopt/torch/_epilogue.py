@@ -92,7 +92,7 @@ class Epilogue:
         variance: Scalar,
         epsilon: Scalar,
     ) -> Scalar:
-        scale = self.emit("math.rsqrt", self.add(variance, epsilon), flags=_QUICK)
+        scale: Scalar = self.emit("math.rsqrt", self.add(variance, epsilon), flags=_QUICK)
         scale = scale if weight is None else self.mul(scale, weight)
         return self.emit("math.fma", self.sub(x, mean), scale, 0 if bias is None else bias)
 
