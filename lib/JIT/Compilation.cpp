@@ -33,18 +33,23 @@ void Compilation::raise() {
     run(buildRaising);
 }
 
+std::string chooseEntry(const std::vector<std::string> &names, std::string_view entry,
+                        std::string_view kind) {
+  if (names.empty())
+    refuse("there is no ", kind);
+  if (entry.empty() && names.size() > 1)
+    refuse("there are several functions; name one of ", join(names, ", "), " as the entry");
+  if (!entry.empty() && !llvm::is_contained(names, entry))
+    refuse("no ", kind, " is named '", entry, "'; there are ", join(names, ", "));
+  return std::string(entry.empty() ? names.front() : entry);
+}
+
 std::string Compilation::keepOnly(std::string_view entry) {
   std::vector<std::string> names;
   for (auto function : parsed->getOps<func::FuncOp>())
     if (function.walk([](ConvOp) { return WalkResult::interrupt(); }).wasInterrupted())
       names.push_back(function.getName().str());
-  if (names.empty())
-    refuse("there is no function with a conv op");
-  if (entry.empty() && names.size() > 1)
-    refuse("there are several functions; name one of ", join(names, ", "), " as the entry");
-  if (!entry.empty() && !llvm::is_contained(names, entry))
-    refuse("no function with a conv op is named '", entry, "'; there are ", join(names, ", "));
-  std::string name(entry.empty() ? names.front() : entry);
+  std::string name = chooseEntry(names, entry, "function with a conv op");
   for (Operation &op : llvm::make_early_inc_range(*parsed->getBody()))
     if (auto function = dyn_cast<func::FuncOp>(op); !function || function.getName() != name)
       op.erase();

@@ -116,3 +116,18 @@ def test_offsets_past_32_bits():
     assert_all_verify(
         drive(["convint8 -n 2 -c 4 -H 5 -W 5 -k 4 --in_strides 2147483700,25,5,1"], "--survey", 1)
     )
+
+
+@pytest.mark.parametrize("form", ["{}\r{}\r", "\x1b[32m{}\x1b[0m\n\x1b[1;31m{}\x1b[0m\n"])
+def test_old_line_ends_and_colours_change_nothing(tmp_path, form):
+    lines = ["# two layers\nconv -n 1 -F 1", "conv -n 2 -F 1"]
+    (tmp_path / "log").write_text(form.format(*lines), newline="")
+    options = ["--target", "sm_80", "--explain", "--problems"]
+    clean = run("conv-driver", *options, "-", stdin="\n".join(lines)).stdout
+    assert clean.count("fwd on sm_80") == 2
+    assert run("conv-driver", *options, tmp_path / "log").stdout == clean
+
+
+def test_a_file_without_problems_is_refused():
+    done = run("conv-driver", "--target", "cpu", "--problems", "-", stdin="# nothing\n")
+    assert (done.returncode, done.stderr) == (1, "conv-driver: error: - holds no convolution\n")

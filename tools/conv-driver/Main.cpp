@@ -4,6 +4,8 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
+#include <regex>
+
 namespace conv {
 namespace {
 
@@ -70,15 +72,21 @@ bool handleFile(Driver &driver, const std::string &path, const DriverFlags &over
   std::string text = readText(path);
   if (text.find('\0') != std::string::npos)
     refuse(path, " is not UTF-8 text: it holds a zero byte");
-  bool allPass = true;
+  // A log that is copied from a terminal keeps its colours.
+  text = std::regex_replace(text, std::regex("\x1b\\[[0-9;]*[mK]"), "");
+  text = std::regex_replace(text, std::regex("\r\n?"), "\n");
+  bool allPass = true, hasProblem = false;
   size_t number = 0;
   for (llvm::StringRef line : llvm::split(text, '\n'))
     allPass &= handleLine(driver, line.trim().str(), concat(path, ":", ++number, ": "), [&] {
       std::optional<DriverFlags> flags = DriverFlags::fromLine(line);
+      hasProblem |= flags.has_value();
       if (flags)
         flags->overrideWith(overrides);
       return flags;
     });
+  if (allPass && !hasProblem)
+    refuse(path, " holds no convolution");
   return allPass;
 }
 

@@ -16,13 +16,7 @@ static func::FuncOp findEntry(ModuleOp module, std::string_view entry) {
   for (auto function : module.getOps<func::FuncOp>())
     if (function.isPublic() && !function.isDeclaration())
       names.push_back(function.getName().str());
-  if (names.empty())
-    refuse("there is no public function");
-  if (entry.empty() && names.size() > 1)
-    refuse("there are several functions; name one of ", join(names, ", "), " as the entry");
-  if (!entry.empty() && !llvm::is_contained(names, entry))
-    refuse("no public function is named '", entry, "'; there are ", join(names, ", "));
-  return module.lookupSymbol<func::FuncOp>(entry.empty() ? names.front() : entry);
+  return module.lookupSymbol<func::FuncOp>(chooseEntry(names, entry, "public function"));
 }
 
 static std::vector<Tensor> tensorsOf(TypeRange types) {

@@ -30,6 +30,10 @@ private:
   mlir::OwningOpRef<mlir::ModuleOp> parsed;
 };
 
+/// `entry` or, if that is empty, the only one of `names`. Messages call them by their `kind`.
+std::string chooseEntry(const std::vector<std::string> &names, std::string_view entry,
+                        std::string_view kind);
+
 /// `--conv-select-algorithm`, with these options.
 std::unique_ptr<mlir::Pass> createSelection(const CompileOptions &options);
 

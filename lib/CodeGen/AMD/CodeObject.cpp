@@ -77,7 +77,10 @@ std::string link(std::string_view object) {
   SmallString<0> folder;
   if (std::error_code failure = sys::fs::createUniqueDirectory("conv-opt", folder))
     throw Error(Status::InternalError, "the linker needs a temporary folder: ", failure.message());
-  auto clean = scope_exit([&] { (void)sys::fs::remove_directories(folder); });
+  auto clean = scope_exit([&] {
+    std::error_code ignored;
+    std::filesystem::remove_all(folder.c_str(), ignored);
+  });
   std::string input = (folder + "/kernels.o").str(), output = (folder + "/kernels.co").str();
   std::ofstream(input, std::ios::binary) << object;
   std::string messages;
