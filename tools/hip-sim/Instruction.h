@@ -27,8 +27,8 @@ struct Field {
 };
 
 enum class Class : uint8_t { Scalar, Vector, Multiply, MultiplyAdd, Matrix, Lds, Memory };
-constexpr std::array kClassNames{"scalar", "vector", "multiply", "multiply_add",
-                                 "matrix", "lds",    "memory"};
+inline constexpr std::array kClassNames{"scalar", "vector", "multiply", "multiply_add",
+                                        "matrix", "lds",    "memory"};
 
 class Wave;
 struct Instruction;

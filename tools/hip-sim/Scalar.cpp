@@ -47,7 +47,7 @@ template <class T> void addBitwise(Table &table) {
                                            {"not", [](T, T b) { return ~b; }},
                                            {"lshl", [](T a, T b) { return a << (b & kMask); }},
                                            {"lshr", [](T a, T b) { return a >> (b & kMask); }}};
-  for (auto [stem, op] : logic) {
+  for (const auto &[stem, op] : logic) {
     table[std::string("s_").append(stem).append("_b").append(bits)] =
         arithmetic<T>(Flag::Nonzero, [op](bool &, T a, T b) { return op(a, b); });
     if constexpr (sizeof(T) == 8)
@@ -83,7 +83,7 @@ template <class T, class Short> void addComparisons(Table &table, const std::str
       {"eq", [](T a, T b) { return a == b; }}, {"lg", [](T a, T b) { return a != b; }},
       {"lt", [](T a, T b) { return a < b; }},  {"le", [](T a, T b) { return a <= b; }},
       {"gt", [](T a, T b) { return a > b; }},  {"ge", [](T a, T b) { return a >= b; }}};
-  for (auto [stem, test] : tests) {
+  for (const auto &[stem, test] : tests) {
     std::string suffix = stem + type;
     table["s_cmp_" + suffix] = [test](Wave &wave, const Instruction &it) {
       wave.scc = test(source<T>(wave, it, 0), source<T>(wave, it, 1));
