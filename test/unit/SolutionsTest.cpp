@@ -1,10 +1,13 @@
 // Find and immediate mode, through the C API.
 #include "CapiSupport.h"
+#include "conv/Problem/Target.h"
+#include "conv/Runtime/ThreadPool.h"
 
 #include <algorithm>
 #include <array>
 #include <filesystem>
 #include <fstream>
+#include <latch>
 #include <malloc.h>
 #include <thread>
 
@@ -171,8 +174,22 @@ TEST_F(Solutions, EightThreadsShareOneHandle) {
     });
 }
 
+/// glibc counts as in use a thread's arena and the freed chunks that it caches, up to 7 of each
+/// small size. Once every thread has filled its cache, they add the same to any two readings.
+void fillAllocatorCaches() {
+  int64_t threads = conv::Target::parse("cpu").computeUnits;
+  std::latch oneEach(threads);
+  conv::ThreadPool::shared().forEach(threads, [&](int64_t) {
+    oneEach.arrive_and_wait();
+    std::vector<std::vector<char>> chunks;
+    for (size_t bytes = 24; bytes <= 1032; bytes += 16)
+      chunks.insert(chunks.end(), 32, std::vector<char>(bytes));
+  });
+}
+
 /// The heap's bytes, and the resident ones, among which is all loaded code.
 std::array<int64_t, 2> memoryInUse() {
+  fillAllocatorCaches();
   int64_t mapped = 0, pages = 0;
   std::ifstream("/proc/self/statm") >> mapped >> pages;
   return {static_cast<int64_t>(mallinfo2().uordblks), pages * 4096};
