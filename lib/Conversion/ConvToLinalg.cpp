@@ -1,9 +1,9 @@
 // Every direction is one linalg.generic over the loops n, g, k, c, the pixels and the taps. A
 // second one finishes the sums.
 #include "Reshape.h"
-#include "conv/Dialect/Conv/Diagnostics.h"
 #include "conv/Dialect/Conv/Hosting.h"
 #include "conv/Passes.h"
+#include "conv/Problem/Error.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
 using namespace mlir;
@@ -208,18 +208,11 @@ private:
 
 struct ConvertConvToLinalg final : impl::ConvertConvToLinalgPassBase<ConvertConvToLinalg> {
   void runOnOperation() override {
-    getOperation()->walk([&](ConvOp op) {
-      OpBuilder b(op);
-      std::optional<SmallVector<OpFoldResult>> extents = resultExtentsOf(b, op);
-      if (!extents)
-        return signalPassFailure();
-      auto replace = [&, &known = *extents] {
-        op->getResult(0).replaceAllUsesWith(Lowering(op).run(known));
-        op.erase();
-      };
-      if (failed(reportErrors(op.getLoc(), replace)))
-        signalPassFailure();
-    });
+    auto lower = [](ConvOp op, ArrayRef<OpFoldResult> extents) {
+      return Lowering(op).run(extents);
+    };
+    if (failed(replaceConvOps(getOperation(), lower)))
+      signalPassFailure();
   }
 };
 

@@ -2,7 +2,6 @@
 
 #include "common/Simulator.h"
 #include "conv/Database/Store.h"
-#include "llvm/Support/MemoryBuffer.h"
 
 namespace conv {
 
@@ -22,20 +21,6 @@ CompileOptions CompileFlags::optionsFor(Target base) const {
     preferences.workspaceLimit = workspaceLimit;
   preferences.check();
   return CompileOptions::of({parseMath(math), preferences, cacheDir, kernelPath}, base);
-}
-
-std::string readFile(const std::string &path) {
-  auto buffer = llvm::MemoryBuffer::getFileOrSTDIN(path);
-  if (!buffer)
-    refuse("cannot read ", path, ": ", buffer.getError().message());
-  return (*buffer)->getBuffer().str();
-}
-
-std::string readText(const std::string &path) {
-  std::string bytes = readFile(path);
-  llvm::StringRef text = bytes;
-  text.consume_front("\xEF\xBB\xBF");
-  return text.str();
 }
 
 void writeFile(const std::string &path, std::string_view bytes) {

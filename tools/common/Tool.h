@@ -1,6 +1,7 @@
 // What conv-driver and conv-run share: options, files, and how they end.
 #pragma once
 
+#include "conv/CodeGen/Refusals.h"
 #include "conv/JIT/Compiler.h"
 #include "llvm/Support/CommandLine.h"
 
@@ -37,10 +38,6 @@ struct CompileFlags {
   CompileOptions optionsFor(Target base) const;
 };
 
-/// The bytes of a file, or of standard input for "-".
-std::string readFile(const std::string &path);
-/// The same without a byte order mark.
-std::string readText(const std::string &path);
 /// Replaces the file whole, or leaves it as it was.
 void writeFile(const std::string &path, std::string_view bytes);
 

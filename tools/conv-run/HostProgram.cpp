@@ -1,6 +1,7 @@
 #include "HostProgram.h"
 
 #include "conv-c/Conv.h"
+#include "conv/CodeGen/Refusals.h"
 #include "conv/Dialect/Conv/Problems.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/ExecutionEngine/ExecutionEngine.h"
@@ -49,11 +50,7 @@ static llvm::orc::SymbolMap hostSymbols(llvm::orc::MangleAndInterner intern) {
   return symbols;
 }
 
-template <class T> static T unwrap(llvm::Expected<T> outcome) {
-  if (!outcome)
-    refuse("cannot compile the module's other ops: ", toString(outcome.takeError()));
-  return std::move(*outcome);
-}
+constexpr OrRefuse kOrRefuse{"cannot compile the module's other ops"};
 
 HostProgram::HostProgram(Compilation &compilation, std::string_view entry) {
   ModuleOp module = compilation.module();
@@ -75,12 +72,12 @@ HostProgram::HostProgram(Compilation &compilation, std::string_view entry) {
   llvm::InitializeNativeTarget();
   llvm::InitializeNativeTargetAsmPrinter();
   std::unique_ptr<llvm::TargetMachine> machine =
-      unwrap(unwrap(llvm::orc::JITTargetMachineBuilder::detectHost()).createTargetMachine());
+      kOrRefuse(kOrRefuse(llvm::orc::JITTargetMachineBuilder::detectHost()).createTargetMachine());
   auto optimize = makeOptimizingTransformer(/*optLevel=*/2, /*sizeLevel=*/0, machine.get());
-  engine = unwrap(ExecutionEngine::create(
+  engine = kOrRefuse(ExecutionEngine::create(
       module, {.transformer = optimize, .enablePerfNotificationListener = false}));
   engine->registerSymbols(hostSymbols);
-  unwrap(engine->lookupPacked(name));
+  kOrRefuse(engine->lookupPacked(name));
 }
 
 HostProgram::~HostProgram() = default;
@@ -99,7 +96,7 @@ std::vector<HostTensor> HostProgram::run(std::vector<HostTensor> &arguments) {
     returned.resize(returned.size() + 3 + 2 * result.rank());
   auto pointers = llvm::to_vector_of<void *>(llvm::make_pointer_range(words));
   pointers.push_back(returned.data());
-  unwrap(engine->lookupPacked(name))(pointers.data());
+  kOrRefuse(engine->lookupPacked(name))(pointers.data());
 
   std::vector<HostTensor> tensors;
   ArrayRef<int64_t> rest = returned;

@@ -1,6 +1,6 @@
 #include "Module.h"
 
-#include "conv/Problem/Error.h"
+#include "conv/CodeGen/Refusals.h"
 #include "llvm-c/Disassembler.h"
 #include "llvm/BinaryFormat/MsgPackDocument.h"
 #include "llvm/Object/ELFObjectFile.h"
@@ -10,11 +10,7 @@ using namespace llvm;
 
 namespace conv::sim {
 
-template <class T> static T orRefuse(Expected<T> outcome) {
-  if (!outcome)
-    refuse(toString(outcome.takeError()));
-  return std::move(*outcome);
-}
+constexpr OrRefuse kOrRefuse{"the code object is not whole"};
 
 static void *createDisassembler(const Target &target) {
   LLVMInitializeAMDGPUTargetInfo();
@@ -59,9 +55,9 @@ Module::Module(const void *elf, const Target &target, AddressSpace &memory)
   // As in HIP, the length comes from the headers.
   StringRef bytes(static_cast<const char *>(elf),
                   header.e_shoff + header.e_shnum * header.e_shentsize);
-  auto file = orRefuse(object::ELF64LEObjectFile::create({bytes, "code object"}));
+  auto file = kOrRefuse(object::ELF64LEObjectFile::create({bytes, "code object"}));
   checkTarget(file, target);
-  for (const auto &segment : orRefuse(file.getELFFile().program_headers())) {
+  for (const auto &segment : kOrRefuse(file.getELFFile().program_headers())) {
     llvm::Error failure = llvm::Error::success();
     if (segment.p_type == ELF::PT_NOTE)
       for (const auto &note : file.getELFFile().notes(segment, failure))
@@ -70,16 +66,16 @@ Module::Module(const void *elf, const Target &target, AddressSpace &memory)
     consumeError(std::move(failure));
     if (segment.p_type != ELF::PT_LOAD)
       continue;
-    ArrayRef<uint8_t> content = orRefuse(file.getELFFile().getSegmentContents(segment));
+    ArrayRef<uint8_t> content = kOrRefuse(file.getELFFile().getSegmentContents(segment));
     image.resize(std::max<size_t>(image.size(), segment.p_vaddr + segment.p_memsz));
     llvm::copy(content, reinterpret_cast<uint8_t *>(image.data() + segment.p_vaddr));
   }
   for (const auto &symbol : file.getDynamicSymbolIterators()) {
-    StringRef name = orRefuse(symbol.getName());
+    StringRef name = kOrRefuse(symbol.getName());
     if (!name.consume_back(".kd") || !functions.contains(name.str()))
       continue;
     Function &function = functions.at(name.str());
-    const std::byte *descriptor = &image.at(orRefuse(symbol.getValue()));
+    const std::byte *descriptor = &image.at(kOrRefuse(symbol.getValue()));
     std::memcpy(&function.descriptor, descriptor, sizeof function.descriptor);
     function.module = this;
     function.name = name;

@@ -17,7 +17,6 @@ const llvm::Target &backendFor(const Target &target);
 /// LLVM's list of features, with those that the target's name fixes.
 std::string featuresOf(const Target &target);
 
-std::string readBytes(const std::string &path);
 /// From a source file, whose includes are beside it, to an object file of code object version 4.
 std::string assemble(const std::string &path, const Target &target, int64_t metadataVersion);
 /// From an object file to a code object.

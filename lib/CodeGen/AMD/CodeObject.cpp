@@ -1,7 +1,7 @@
 // Making code objects in process: assembling, linking and checking them.
 #include "conv/CodeGen/CodeObject.h"
 
-#include "conv/Problem/Error.h"
+#include "conv/CodeGen/Refusals.h"
 #include "lld/Common/Driver.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/MC/MCAsmBackend.h"
@@ -17,7 +17,6 @@
 #include "llvm/MC/MCSubtargetInfo.h"
 #include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Support/VirtualFileSystem.h"
@@ -63,13 +62,6 @@ std::string featuresOf(const Target &target) {
   return conv::join(features, ",");
 }
 
-std::string readBytes(const std::string &path) {
-  ErrorOr<std::unique_ptr<MemoryBuffer>> buffer = MemoryBuffer::getFile(path);
-  if (!buffer)
-    refuse(buffer.getError().message());
-  return (*buffer)->getBuffer().str();
-}
-
 std::string link(std::string_view object) {
   // lld works only on files, and keeps process-wide state.
   static std::mutex turn;
@@ -89,18 +81,15 @@ std::string link(std::string_view object) {
                    input.c_str(), "-o",      output.c_str()};
   if (lld::lldMain(words, errors, errors, {{lld::Gnu, &lld::elf::link}}).retCode != 0)
     refuse("it does not link: ", StringRef(messages).trim().str());
-  return readBytes(output);
+  return readFile(output);
 }
 
 std::string assemble(const std::string &path, const Target &target, int64_t metadataVersion) {
   const llvm::Target &backend = backendFor(target);
-  std::string text = readBytes(path);
-  StringRef clean = text;
-  clean.consume_front("\xEF\xBB\xBF");
   SourceMgr sources;
   // The marker after the version keeps the line numbers of messages right.
   std::string versioned = ".amdhsa_code_object_version 4\n# 1 \"" +
-                          std::filesystem::path(path).filename().string() + "\"\n" + clean.str();
+                          std::filesystem::path(path).filename().string() + "\"\n" + readText(path);
   sources.AddNewSourceBuffer(MemoryBuffer::getMemBuffer(versioned, path), SMLoc());
   sources.setIncludeDirs({std::filesystem::path(path).parent_path()});
   sources.setVirtualFileSystem(vfs::getRealFileSystem());

@@ -1,6 +1,6 @@
 // Finding an assembly kernel: the user's, or one of kernels/.
 #include "conv/CodeGen/CodeObject.h"
-#include "conv/Problem/Error.h"
+#include "conv/CodeGen/Refusals.h"
 #include "llvm/Object/ELFObjectFile.h"
 #include "llvm/Support/Endian.h"
 
@@ -26,20 +26,16 @@ static std::string_view embedded(const std::string &wanted) {
   throw Error(Status::InternalError, "no kernel is built for ", wanted);
 }
 
-template <class T> static T orRefuse(llvm::Expected<T> outcome) {
-  if (!outcome)
-    refuse("it is not a whole code object: ", toString(outcome.takeError()));
-  return std::move(*outcome);
-}
+constexpr OrRefuse kOrRefuse{"it is not a whole code object"};
 
 /// HIP takes a code object without its length, so a file must be known to be whole.
 static PrebuiltKernel checked(const std::string &code, const AssemblyCall &call,
                               const Target &target) {
-  auto file = orRefuse(llvm::object::ELF64LEObjectFile::create({code, call.file}));
+  auto file = kOrRefuse(llvm::object::ELF64LEObjectFile::create({code, call.file}));
   if (file.getELFFile().getHeader().e_machine != EM_AMDGPU)
     refuse("it is not for an AMD GPU");
-  for (const auto &segment : orRefuse(file.getELFFile().program_headers()))
-    (void)orRefuse(file.getELFFile().getSegmentContents(segment));
+  for (const auto &segment : kOrRefuse(file.getELFFile().program_headers()))
+    (void)kOrRefuse(file.getELFFile().getSegmentContents(segment));
   // Asking LLVM for the name of an unknown chip is undefined.
   static const std::map<std::string_view, unsigned> kMachines{
       {"gfx802", EF_AMDGPU_MACH_AMDGCN_GFX802}, {"gfx803", EF_AMDGPU_MACH_AMDGCN_GFX803},
@@ -56,7 +52,7 @@ static PrebuiltKernel checked(const std::string &code, const AssemblyCall &call,
   prefixed[std::strlen("miopen")] = llvm::toUpper(call.symbol.front());
   for (const auto &symbol : file.getDynamicSymbolIterators())
     for (const std::string &name : {call.symbol, prefixed})
-      if (orRefuse(symbol.getName()) == name + ".kd")
+      if (kOrRefuse(symbol.getName()) == name + ".kd")
         return {code, name};
   refuse("it has no kernel named ", call.symbol);
 }
@@ -69,7 +65,7 @@ PrebuiltKernel findKernel(const AssemblyCall &call, const Target &target) {
       continue;
     try {
       return checked(extension == ".s" ? assemble(path, target, call.metadataVersion)
-                                       : readBytes(path),
+                                       : readFile(path),
                      call, target);
     } catch (const Error &error) {
       refuse("cannot use ", path.string(), ": ", error.what());

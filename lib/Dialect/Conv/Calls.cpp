@@ -79,16 +79,14 @@ bool standsAlone(ModuleOp module) {
 namespace {
 struct Outline final : impl::OutlinePassBase<Outline> {
   void runOnOperation() override {
-    getOperation()->walk([&](ConvOp op) {
+    auto outline = [](ConvOp op, ArrayRef<OpFoldResult> extents) {
       OpBuilder b(op);
-      std::optional<SmallVector<OpFoldResult>> extents = resultExtentsOf(b, op);
-      if (!extents)
-        return signalPassFailure();
       Value destination = tensor::EmptyOp::create(b, op.getLoc(), op->getResultTypes()[0],
-                                                  decomposeMixedValues(*extents).second);
-      op->replaceAllUsesWith(createCall(b, op, destination));
-      op.erase();
-    });
+                                                  decomposeMixedValues(extents).second);
+      return createCall(b, op, destination)->getResult(0);
+    };
+    if (failed(replaceConvOps(getOperation(), outline)))
+      signalPassFailure();
   }
 };
 } // namespace

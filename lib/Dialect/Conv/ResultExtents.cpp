@@ -1,3 +1,4 @@
+#include "conv/Dialect/Conv/Diagnostics.h"
 #include "conv/Dialect/Conv/Editing.h"
 #include "conv/Dialect/Conv/Hosting.h"
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
@@ -65,6 +66,20 @@ std::optional<SmallVector<OpFoldResult>> resultExtentsOf(OpBuilder &b, ConvOp op
     extents.push_back(getValueOrCreateConstantIndexOp(b, op.getLoc(), implied));
   }
   return extents;
+}
+
+LogicalResult replaceConvOps(Operation *root,
+                             function_ref<Value(ConvOp, ArrayRef<OpFoldResult>)> build) {
+  bool isWhole = true;
+  root->walk([&](ConvOp op) {
+    OpBuilder b(op);
+    std::optional<SmallVector<OpFoldResult>> extents = resultExtentsOf(b, op);
+    isWhole &= extents && succeeded(reportErrors(op.getLoc(), [&, &known = *extents] {
+                 op->getResult(0).replaceAllUsesWith(build(op, known));
+                 op.erase();
+               }));
+  });
+  return success(isWhole);
 }
 
 } // namespace conv

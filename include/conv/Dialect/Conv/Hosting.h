@@ -13,6 +13,11 @@ void registerInterfaces(mlir::DialectRegistry &registry);
 /// dynamic one open.
 std::optional<llvm::SmallVector<mlir::OpFoldResult>> resultExtentsOf(mlir::OpBuilder &b, ConvOp op);
 
+/// Replaces each conv op under `root` by what `build` makes of it and its result's extents.
+mlir::LogicalResult
+replaceConvOps(mlir::Operation *root,
+               llvm::function_ref<mlir::Value(ConvOp, llvm::ArrayRef<mlir::OpFoldResult>)> build);
+
 /// The call that computes what `op` does into `destination`.
 CallOp createCall(mlir::OpBuilder &b, ConvOp op, mlir::Value destination);
 
