@@ -50,6 +50,22 @@ static void runThroughCopies(const LoadedExecutable &code, Device &device,
   }
 }
 
+/// Fresh pages can cost as much as the convolution, so each thread keeps a workspace.
+static void runInPlace(const LoadedExecutable &code, Device &device,
+                       std::span<void *const> buffers) {
+  constexpr int64_t kMostKeptBytes = 256 << 20;
+  thread_local Allocation workspace;
+  thread_local int64_t keptBytes = 0;
+  int64_t bytes = code.executable.workspaceBytes;
+  if (bytes > kMostKeptBytes)
+    return code.run(buffers, device.allocate(bytes).get(), nullptr);
+  if (bytes > keptBytes) {
+    workspace = device.allocate(bytes);
+    keptBytes = bytes;
+  }
+  code.run(buffers, workspace.get(), nullptr);
+}
+
 void callOnHostMemory(const Extents &key, const std::function<Executable()> &make,
                       std::span<void *const> buffers) {
   const LoadedExecutable &code = kept(key, [&] {
@@ -61,11 +77,7 @@ void callOnHostMemory(const Extents &key, const std::function<Executable()> &mak
   if (buffers.size() != executable.parameters.size())
     refuse("the executable takes ", executable.parameters.size(), " buffers, not ", buffers.size());
   Device &device = sharedDevice(executable.target);
-  if (device.target().isGpu())
-    return runThroughCopies(code, device, buffers);
-  int64_t bytes = executable.workspaceBytes;
-  Allocation workspace = bytes > 0 ? device.allocate(bytes) : nullptr;
-  code.run(buffers, workspace.get(), nullptr);
+  (device.target().isGpu() ? runThroughCopies : runInPlace)(code, device, buffers);
 }
 
 } // namespace conv

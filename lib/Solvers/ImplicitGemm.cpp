@@ -6,8 +6,15 @@ namespace conv {
 
 static std::vector<Candidate> candidates(const Context &at) {
   std::vector<Candidate> candidates;
-  for (const Formulation &form : formulate("", Staging(at.problem)))
+  Staging staging(at.problem);
+  for (const Formulation &form : formulate("", staging))
     addContractionsBothWays(candidates, form, at.target, at.math);
+  // The CPU packs a run of channels at a time, and a few channels make short runs.
+  if (!at.target.isGpu() && staging.canFoldWidth()) {
+    staging.foldWidth();
+    addContractionsBothWays(candidates, staging.formulation("-fold", Phases::Apart), at.target,
+                            at.math);
+  }
   return candidates;
 }
 

@@ -3,6 +3,7 @@
 import ctypes
 import enum
 import functools
+import threading
 from typing import Any
 
 from . import _frameworks, _library
@@ -10,7 +11,10 @@ from ._descriptor import PADDING_MODES, Descriptor, Keywords, describe, whole
 from ._dlpack import TYPE_NAMES, Layout, View
 from ._library import Handle, numbers
 
-_WORKSPACE_ALIGNMENT = 16
+# A cache line, so that no vector straddles two.
+_WORKSPACE_ALIGNMENT = 64
+_MOST_KEPT_BYTES = 256 << 20
+_this_thread = threading.local()
 
 
 class Direction(enum.IntEnum):
@@ -86,14 +90,24 @@ def _layouts(views: dict[Operand, View]) -> Layouts:
     return tuple((operand, view.layout) for operand, view in views.items())
 
 
+def _workspace(like: Any, gpu: int | None, size: int) -> View:
+    # A GPU's framework knows its streams and its graphs, and reuses memory. On the CPU, fresh
+    # pages can cost as much as the convolution.
+    is_kept = gpu is None and size <= _MOST_KEPT_BYTES
+    kept: View | None = getattr(_this_thread, "workspace", None)
+    if is_kept and kept and kept.layout.shape[0] >= size:
+        return kept
+    workspace = _frameworks.view_of(_frameworks.empty(like, "int8", (size,)))
+    if is_kept:
+        _this_thread.workspace = workspace
+    return workspace
+
+
 def run(executable: Handle, like: Any, views: list[View]) -> None:
     gpu, stream = views[0].gpu, _frameworks.current_stream(like)
     address, size = None, _library.workspace_bytes(executable)
     if size > 0:
-        # From the framework's allocator, which knows its streams and its graphs.
-        workspace = _frameworks.view_of(
-            _frameworks.empty(like, "int8", (size + _WORKSPACE_ALIGNMENT,))
-        )
+        workspace = _workspace(like, gpu, size + _WORKSPACE_ALIGNMENT)
         address = workspace.address + -workspace.address % _WORKSPACE_ALIGNMENT
     buffers = (ctypes.c_void_p * len(views))(*(view.address for view in views))
     _library.run(executable, buffers, len(views), address, size, stream)

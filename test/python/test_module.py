@@ -1,3 +1,6 @@
+import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -77,3 +80,22 @@ def test_an_empty_batch_has_a_zero_weight_gradient():
 def test_bad_calls_name_their_cause(arguments, keywords, error, message):
     with pytest.raises(error, match=message):
         convopt.forward(*arguments, **keywords)
+
+
+def test_each_thread_reuses_a_workspace_of_its_own():
+    w = random(16, 16, 3, 3)
+    images = [random(4, 16, 64, 64) * (number + 1) for number in range(4)]
+
+    def repeat(x):
+        return [convopt.forward(x, w, algorithm="winograd") for _ in range(10)]
+
+    with ThreadPoolExecutor(len(images)) as pool:
+        for x, results in zip(images, pool.map(repeat, images), strict=True):
+            np.testing.assert_allclose(results, [correlate(x, w)] * 10, atol=1e-3)
+
+    y = repeat(images[0])[0]
+    tracemalloc.start()
+    convopt.forward(images[0], w, out=y, algorithm="winograd")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < y.nbytes / 10

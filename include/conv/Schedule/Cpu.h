@@ -17,6 +17,17 @@ struct CpuSchedule : Tiling {
   /// `tile` gives upper bounds: sizes are evened out, and fitted to whole runs.
   CpuSchedule(const Nest &nest, const Tile &tile, const Target &target);
 
+  /// An input's tile is read line by line, and each line run by run.
+  const TiledWalk &acrossLines(size_t input) const {
+    return readsAlongSide.at(input) ? reduction : sideOf(input);
+  }
+  const TiledWalk &alongLines(size_t input) const {
+    return readsAlongSide.at(input) ? sideOf(input) : reduction;
+  }
+  int64_t runOf(size_t input) const {
+    return readsAlongSide.at(input) ? std::array{rowRun, columnRun}.at(input) : reductionRun;
+  }
+
   double clocks(const Nest &nest, const Target &target) const;
 };
 

@@ -1,6 +1,5 @@
 // The CPU emitter: see conv/Schedule/Cpu.h.
-#include "conv/CodeGen/Kernel.h"
-#include "conv/Schedule/Cpu.h"
+#include "Prefetcher.h"
 
 namespace conv {
 namespace {
@@ -11,7 +10,7 @@ struct Scratch {
   int64_t panelColumns, panels, deepPitch, rowPitch, columnPitch;
   /// Whether the second input is packed panel by panel, which takes runs of whole vectors.
   bool isPanelled;
-  int64_t first = 0, second, untransposed, sums, size;
+  int64_t second, untransposed, sums, addresses, addressCount;
 
   Scratch(const CpuSchedule &schedule, int64_t lanes)
       : panelColumns(schedule.panelVectors * lanes),
@@ -22,35 +21,41 @@ struct Scratch {
         isPanelled(!schedule.readsAlongSide[1] || schedule.columnRun % lanes == 0),
         second(deepPitch * (schedule.readsAlongSide[0] ? rowPitch : schedule.stripRows)),
         untransposed(second + deepPitch * columnPitch), sums(untransposed + lanes * deepPitch),
-        size(sums + rowPitch * columnPitch) {}
+        addresses(sums + rowPitch * columnPitch), addressCount(panels * schedule.reduction.size) {}
+
+  int64_t bytes() const {
+    return addresses * int64_t{sizeof(float)} + Prefetcher::bytesFor(addressCount);
+  }
 };
 
 class CpuEmitter {
 public:
   CpuEmitter(Kernel &k, const CpuSchedule &schedule)
       : k(k), schedule(schedule), lanes(k.target.lanes), scratch(schedule, lanes),
-        vector(k.vectorOf(k.nest.sumType(), lanes)), task(k.taskOf(schedule, k.block)) {}
+        vector(k.vectorOf(k.nest.sumType(), lanes)), walker(k, schedule, k.block),
+        task(walker.task),
+        prefetcher(k, schedule, scratchAt(scratch.addresses), scratch.addressCount) {}
 
   void emit() {
     // A task with nothing to sum still takes one empty step, to store its zeros.
     Index end = Index::max(task.endStep, task.firstStep + 1);
     k.loop(task.firstStep, end, 1, {}, [&](Index current, const Values &) {
       step = current;
-      Index left = k.lengthOf(schedule.reduction, task.point) - step * schedule.reduction.size;
-      depth = Index::max(Index::min(left, schedule.reduction.size), 0);
+      depth = walker.depthOf(step);
       packSecond();
       if (schedule.readsAlongSide[0])
-        packAlongSide(0, schedule.rowRun,
-                      [&](Index row, Index deep) { return firstAt(row, deep); });
-      k.loop(strips(),
-             [&](Index strip) { multiplyStrip(strip * schedule.stripRows, step + 1 == end); });
+        pack(0, 0, depth, [&](Index deep, Index row) { return firstAt(row, deep); });
+      k.loop(strips(), [&](Index strip) {
+        Condition isLastStep = step + 1 == end;
+        prefetcher.planStrip(walker, step, isLastStep, strip);
+        multiplyStrip(strip * schedule.stripRows);
+        k.when(isLastStep, [&] { storeStrip(strip * schedule.stripRows); });
+      });
       return Values();
     });
   }
 
 private:
-  using Destination = llvm::function_ref<Value(Index, Index)>;
-
   Index strips() const {
     Index left = Index(schedule.rows.length()) - task.tile[0] * schedule.rows.size;
     return (Index::min(left, schedule.rows.size) + (schedule.stripRows - 1)) / schedule.stripRows;
@@ -75,52 +80,15 @@ private:
     return scratchAt(line * scratch.columnPitch + column + scratch.sums);
   }
 
-  /// Calls `visit` with each vector of the first `count` positions of a tile of `walk`, and with
-  /// its place in the tile.
-  void forEachVector(const Point &line, const TiledWalk &walk, Index tile, int64_t run, Index count,
-                     llvm::function_ref<void(const Point &, const Lanes &, Index)> visit) {
-    AxisId axis = walk.inner();
-    k.loop(count / run, [&](Index number) {
-      Point start = k.placed(line, walk, tile * (walk.size / run) + number, run);
-      k.loop(ceilDiv(run, lanes), [&](Index piece) {
-        Point point = start;
-        point[axis] = start[axis] + piece * lanes;
-        Index left =
-            Index::min(Index(run) - piece * lanes, Index(k.nest[axis].extent) - point[axis]);
-        visit(point, {run > 1 ? std::optional(axis) : std::nullopt, lanes, left},
-              number * run + piece * lanes);
-      });
-    });
-  }
-
-  Value loadWide(size_t input, const Point &point, const Lanes &which) {
+  /// Packs `count` lines from `first` on. `destination` gets a line's number and a place in it.
+  void pack(size_t input, Index first, Index count,
+            llvm::function_ref<Value(Index, Index)> destination) {
     const View &view = k.nest.inputs[input];
-    return k.widen(k.loadLanes(view, point, which), view.type);
-  }
-
-  void packAlongSide(size_t input, int64_t run, Destination destination) {
-    const TiledWalk &side = schedule.sideOf(input);
-    k.loop(depth, [&](Index deep) {
-      Point line = k.placed(task.point, schedule.reduction, step * schedule.reduction.size + deep);
-      forEachVector(line, side, task.tile.at(input), run, side.size,
-                    [&](const Point &point, const Lanes &which, Index along) {
-                      Value loaded = loadWide(input, point, which);
-                      k.store(destination(along, deep), loaded);
-                    });
-    });
-  }
-
-  /// Packs `count` positions of the input's side, from `first` on, each as one line.
-  void packAlongReduction(size_t input, Index first, int64_t count, Destination destination) {
-    const TiledWalk &side = schedule.sideOf(input);
-    k.loop(count, [&](Index along) {
-      Point line = k.placed(task.point, side, task.tile.at(input) * side.size + first + along);
-      forEachVector(line, schedule.reduction, step, schedule.reductionRun, depth,
-                    [&](const Point &point, const Lanes &which, Index deep) {
-                      Value loaded = loadWide(input, point, which);
-                      k.store(destination(along, deep), loaded);
-                    });
-    });
+    walker.forEachInput(input, step, first, count,
+                        [&](const Point &point, const Lanes &which, Index line, Index place) {
+                          Value loaded = k.widen(k.loadLanes(view, point, which), view.type);
+                          k.store(destination(line, place), loaded);
+                        });
   }
 
   /// Each round interleaves the first half of the vectors with the second.
@@ -136,13 +104,12 @@ private:
 
   void packSecond() {
     if (schedule.readsAlongSide[1])
-      return packAlongSide(1, schedule.columnRun,
-                           [&](Index column, Index deep) { return secondAt(column, deep); });
+      return pack(1, 0, depth, [&](Index deep, Index column) { return secondAt(column, deep); });
     auto untransposedAt = [&](Index line, Index deep) {
       return scratchAt(line * scratch.deepPitch + deep + scratch.untransposed);
     };
     k.loop(ceilDiv(schedule.columns.size, lanes), [&](Index group) {
-      packAlongReduction(1, group * lanes, lanes, untransposedAt);
+      pack(1, group * lanes, lanes, untransposedAt);
       k.loop((depth + (lanes - 1)) / lanes, [&](Index square) {
         Values lines;
         for (int64_t line = 0; line < lanes; ++line)
@@ -155,11 +122,12 @@ private:
   }
 
   /// The register tile: this step's sums for a strip of rows and a panel of columns.
-  Values multiplyPanel(Index strip, Index column) {
+  Values multiplyPanel(Index strip, Index panel) {
     int64_t vectors = schedule.panelVectors;
     Values zeros(schedule.stripRows * vectors, k.zero(vector));
     return k.loop(0, depth, 1, zeros, [&](Index deep, Values sums) {
-      Value line = secondAt(column, deep);
+      prefetcher.prefetch(panel * schedule.reduction.size + deep);
+      Value line = secondAt(panel * scratch.panelColumns, deep);
       Values columns;
       for (int64_t j = 0; j < vectors; ++j)
         columns.push_back(k.load(k.advance(line, j * lanes, sizeof(float)), vector));
@@ -173,13 +141,12 @@ private:
     });
   }
 
-  void multiplyStrip(Index strip, Condition isLastStep) {
+  void multiplyStrip(Index strip) {
     if (!schedule.readsAlongSide[0])
-      packAlongReduction(0, strip, schedule.stripRows,
-                         [&](Index row, Index deep) { return firstAt(row, deep); });
+      pack(0, strip, schedule.stripRows, [&](Index row, Index deep) { return firstAt(row, deep); });
     k.loop(scratch.panels, [&](Index panel) {
       Index column = panel * scratch.panelColumns;
-      Values sums = multiplyPanel(strip, column), places;
+      Values sums = multiplyPanel(strip, panel), places;
       for (int64_t i = 0; i < std::ssize(sums); ++i)
         places.push_back(
             sumsAt(strip, i / schedule.panelVectors, column + i % schedule.panelVectors * lanes));
@@ -195,20 +162,13 @@ private:
       for (auto [total, place] : llvm::zip(totals, places))
         k.store(place, total);
     });
-    k.when(isLastStep, [&] { storeStrip(strip); });
   }
 
   void storeStrip(Index strip) {
-    k.loop(Index::min(Index(schedule.rows.size) - strip, schedule.stripRows), [&](Index row) {
-      Point line =
-          k.placed(task.point, schedule.rows, task.tile[0] * schedule.rows.size + strip + row);
-      forEachVector(line, schedule.columns, task.tile[1], schedule.columnRun, schedule.columns.size,
-                    [&](const Point &point, Lanes which, Index column) {
-                      which.width = which.axis ? lanes : 1;
-                      Value sums = k.load(sumsAt(strip, row, column),
-                                          k.vectorOf(k.nest.sumType(), which.width));
-                      k.storeLanes(point, which, k.finishLanes(point, which, sums));
-                    });
+    walker.forEachOutput(strip, [&](const Point &point, Lanes which, Index row, Index column) {
+      which.width = which.axis ? lanes : 1;
+      Value sums = k.load(sumsAt(strip, row, column), k.vectorOf(k.nest.sumType(), which.width));
+      k.storeLanes(point, which, k.finishLanes(point, which, sums));
     });
   }
 
@@ -217,7 +177,9 @@ private:
   int64_t lanes;
   Scratch scratch;
   mlir::VectorType vector;
-  Task task;
+  TaskWalker walker;
+  const Task &task;
+  Prefetcher prefetcher;
   /// The step being emitted, and the positions in it.
   Index step, depth;
 };
@@ -227,8 +189,7 @@ private:
 Launch emitCpuContraction(const KernelRequest &request, const Tile &tile) {
   CpuSchedule schedule(request.step.nest, tile, request.target);
   Launch launch{.blocks = schedule.tasks(request.step.nest),
-                .localBytes =
-                    Scratch(schedule, request.target.lanes).size * int64_t{sizeof(float)}};
+                .localBytes = Scratch(schedule, request.target.lanes).bytes()};
   Kernel k(request, launch);
   CpuEmitter(k, schedule).emit();
   return launch;
