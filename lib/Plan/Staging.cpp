@@ -179,10 +179,10 @@ bool Staging::canFoldWidth() const {
          problem.x.extents[1] <= kMostChannels;
 }
 
-void Staging::foldWidth() {
+void Staging::foldWidth(int64_t alignment) {
   Tensor &x = problem.x;
   Window &window = problem.conv.windows.back();
-  int64_t line = elementsPerLine(x.type), taps = problem.w.extents.back();
+  int64_t line = ceilDiv(alignment, bytesOf(x.type)), taps = problem.w.extents.back();
   int64_t outputs = problem.y.extents.back();
   // Every window, and every row, must start on a line.
   int64_t pitch = roundUp(x.extents[1], line / std::gcd(line, window.stride));

@@ -11,7 +11,7 @@ static std::vector<Candidate> candidates(const Context &at) {
     addContractionsBothWays(candidates, form, at.target, at.math);
   // The CPU packs a run of channels at a time, and a few channels make short runs.
   if (!at.target.isGpu() && staging.canFoldWidth()) {
-    staging.foldWidth();
+    staging.foldWidth(/*alignment=*/1);
     addContractionsBothWays(candidates, staging.formulation("-fold", Phases::Apart), at.target,
                             at.math);
   }

@@ -55,17 +55,17 @@ static std::vector<Formulation> formulations(const Problem &problem) {
     repacked.writeChannelsLast();
     add("-unpack", repacked);
   }
-  auto addFolded = [&](const std::string &suffix, void (Staging::*fold)()) {
+  auto addFolded = [&](const std::string &suffix, const auto &fold) {
     Staging folded = plain;
     if (problem.direction == Direction::BackwardWeights)
       folded.alignChannelsLast(Operand::Y);
-    (folded.*fold)();
+    fold(folded);
     add(suffix, folded);
   };
   if (plain.canFoldWidth())
-    addFolded("-fold", &Staging::foldWidth);
+    addFolded("-fold", [](Staging &it) { it.foldWidth(kFullAlignment); });
   if (plain.canFoldStrides())
-    addFolded("-depth", &Staging::foldStrides);
+    addFolded("-depth", [](Staging &it) { it.foldStrides(); });
   for (int64_t count : usefulMerges(plain.problem)) {
     Staging merged = aligned(Operand::W);
     merged.mergeGroups(count);

@@ -39,9 +39,10 @@ struct Staging {
   void foldStrides();
 
   /// Treats the taps along the width and the few channels of each as one long channel axis. The
-  /// rows of x are padded in memory, so that overlapping windows of them are a strided view.
+  /// rows of x are padded in memory, so that overlapping windows of them are a strided view. Each
+  /// window starts at a multiple of `alignment` bytes.
   bool canFoldWidth() const;
-  void foldWidth();
+  void foldWidth(int64_t alignment);
 
   /// Treats `count` neighbouring groups as one, whose filter is block-diagonal.
   void mergeGroups(int64_t count);

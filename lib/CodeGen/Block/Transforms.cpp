@@ -102,6 +102,13 @@ private:
     return {axis, schedule.lanes, Index(nest[axis].extent) - point[axis]};
   }
 
+  /// Each point of a tile is a stream of its own, and a CPU follows only a few unaided.
+  void prefetchAhead(const View &view, const Point &point) {
+    constexpr int64_t kBytesAhead = 256;
+    if (schedule.lanes > 1 && view.strideOf(schedule.tiles.inner()) == 1)
+      k.prefetch(k.advance(k.pointerTo(view, point), kBytesAhead));
+  }
+
   Values run(Pass pass, llvm::function_ref<Value(size_t)> input) {
     const LinearProgram &program = programs.at(pass);
     Values inputs;
@@ -119,6 +126,7 @@ private:
     const View &view = nest.inputs[0];
     return run(first, [&](size_t i) {
       Point point = at(tile, first, line, i);
+      prefetchAhead(view, point);
       return k.widen(k.target.isGpu() ? k.loadRun(view, point, 1)
                                       : k.loadLanes(view, point, lanesAt(point)),
                      view.type);
@@ -130,6 +138,7 @@ private:
   void store(const Point &point, Value values, const Walk &along, Index position) {
     if (k.target.isGpu())
       return k.storeSums(point, along, position, values);
+    prefetchAhead(nest.output, point);
     k.storeLanes(point, lanesAt(point), k.finishLanes(point, lanesAt(point), values));
   }
 
