@@ -5,6 +5,7 @@ import json
 import statistics
 import subprocess
 import tempfile
+from pathlib import Path
 
 from cases import DRIVER, MASKS, SUITE, read_groups, records_of
 
@@ -28,8 +29,9 @@ def regret(line: str) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--every", type=int, default=1, metavar="N", help="take every Nth case")
+    parser.add_argument("--problems", type=Path, default=SUITE, help="another suite")
     arguments = parser.parse_args()
-    lines = [line for group in read_groups(SUITE).values() for line in group]
+    lines = [line for group in read_groups(arguments.problems).values() for line in group]
     ratios = [
         regret(f"{it['problem']} -F {MASKS[it['direction']]}")
         for it in records_of(lines)[:: arguments.every]

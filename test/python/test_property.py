@@ -122,6 +122,16 @@ def test_spectra_that_do_not_fit_take_turns(target, algorithm):
     assert all("-turns" in record["config"] for record in records)
 
 
+@pytest.mark.parametrize("kind", TYPES)
+def test_folded_channels_match_the_reference_on_the_cpu(kind):
+    options = ["--target", "cpu", "--solver", "ImplicitGemm", "--config", "64x64x256-fold"]
+    lines = draw_lines("cpu", kind, 300)
+    records = drive_in_parallel(lines, *options, silent=True)
+    folded = [record for record in records if "has no config" not in record.get("error", "")]
+    assert_all_verify(folded)
+    assert len(folded) >= LEAST_COVERAGE
+
+
 def test_filters_that_meet_only_padding_give_exact_zeros():
     line = "conv -n 2 -c 3 -k 5 -H 4 -p 3 -W 2 -x 5 -v 3 -q 5 --pad_high_w 0"
     assert_all_verify(drive_in_parallel([line], "--target", "cpu", "--survey", 2))

@@ -82,9 +82,14 @@ protected:
 
 private:
   unsigned alignmentOf(mlir::Type type) const;
-  Value lanePointers(Value pointer, mlir::VectorType type, int64_t stride);
+  struct Scattered {
+    Value pointers, mask;
+  };
+  Scattered scatter(Value pointer, mlir::VectorType type, int64_t stride, Value mask);
 
   llvm::DenseMap<mlir::Attribute, Value> constants;
+  /// A word on the stack, for lanes that are masked off.
+  Value spare;
 };
 
 } // namespace conv

@@ -33,12 +33,24 @@ void Code::store(Value pointer, Value value) {
   LLVM::StoreOp::create(b, value, pointer, alignmentOf(value.getType()));
 }
 
-Value Code::lanePointers(Value pointer, VectorType type, int64_t stride) {
+Code::Scattered Code::scatter(Value pointer, VectorType type, int64_t stride, Value mask) {
+  int64_t lanes = type.getNumElements();
   SmallVector<int64_t> offsets;
-  for (int64_t lane = 0; lane < type.getNumElements(); ++lane)
+  for (int64_t lane = 0; lane < lanes; ++lane)
     offsets.push_back(saturatingMultiply(lane, stride));
-  return LLVM::GEPOp::create(b, type.clone(pointer.getType()), type.getElementType(), pointer,
-                             constant(b.getI64VectorAttr(offsets)));
+  Value pointers = LLVM::GEPOp::create(b, type.clone(pointer.getType()), type.getElementType(),
+                                       pointer, constant(b.getI64VectorAttr(offsets)));
+  if (mask && type.getElementTypeBitWidth() >= 32)
+    return {pointers, mask};
+  // No instruction gathers narrow lanes, and LLVM would branch around each that is masked.
+  if (mask && !spare) {
+    auto atEntry = OpBuilder::atBlockBegin(entry);
+    Value one = LLVM::ConstantOp::create(atEntry, b.getLoc(), b.getI32IntegerAttr(1));
+    spare = LLVM::AllocaOp::create(atEntry, b.getLoc(), pointer.getType(), b.getI32Type(), one);
+  }
+  if (mask)
+    pointers = LLVM::SelectOp::create(b, mask, pointers, splat(spare, lanes));
+  return {pointers, splat(integer(1, 1), lanes)};
 }
 
 Value Code::loadLanes(Value pointer, VectorType type, int64_t stride, Value mask) {
@@ -46,10 +58,10 @@ Value Code::loadLanes(Value pointer, VectorType type, int64_t stride, Value mask
     return load(pointer, type);
   if (stride == 1)
     return LLVM::MaskedLoadOp::create(b, type, pointer, mask, zero(type), alignmentOf(type), false);
-  Value pointers = lanePointers(pointer, type, stride);
-  return LLVM::masked_gather::create(b, type, pointers,
-                                     mask ? mask : splat(integer(1, 1), type.getNumElements()),
-                                     zero(type), alignmentOf(type));
+  auto [pointers, accessed] = scatter(pointer, type, stride, mask);
+  Value loaded =
+      LLVM::masked_gather::create(b, type, pointers, accessed, zero(type), alignmentOf(type));
+  return mask && mask != accessed ? LLVM::SelectOp::create(b, mask, loaded, zero(type)) : loaded;
 }
 
 void Code::storeLanes(Value pointer, Value vector, int64_t stride, Value mask) {
@@ -60,10 +72,8 @@ void Code::storeLanes(Value pointer, Value vector, int64_t stride, Value mask) {
     LLVM::MaskedStoreOp::create(b, vector, pointer, mask, alignmentOf(type));
     return;
   }
-  Value pointers = lanePointers(pointer, type, stride);
-  LLVM::masked_scatter::create(b, vector, pointers,
-                               mask ? mask : splat(integer(1, 1), type.getNumElements()),
-                               alignmentOf(type));
+  auto [pointers, accessed] = scatter(pointer, type, stride, mask);
+  LLVM::masked_scatter::create(b, vector, pointers, accessed, alignmentOf(type));
 }
 
 void Code::prefetch(Value pointer) {
