@@ -5,13 +5,15 @@
 #include "conv/Trial/Trial.h"
 #include "llvm/Support/Threading.h"
 
+#include <deque>
 #include <future>
 #include <unistd.h>
 
 namespace conv {
 namespace {
 
-constexpr size_t kConfigsPerSolver = 3;
+constexpr size_t kConfigsPerSolver = 3, kFinalists = 6;
+constexpr int kRoundsInAHeat = 3, kRoundsInThePlayOff = 6;
 
 /// A count on the terminal, which is erased at the end.
 class Progress {
@@ -49,39 +51,75 @@ public:
       }));
     std::ranges::for_each(builds, &std::future<Executable>::wait);
 
-    std::multimap<double, std::pair<Solution, std::unique_ptr<LoadedExecutable>>> fastestFirst;
+    std::vector<Entry *> heat;
     for (size_t i = 0; i < batch.size(); ++i) {
-      std::unique_ptr<LoadedExecutable> loaded = device.load(builds[i].get());
-      double timeUs = time(*loaded, batch[i].solver->algorithm);
-      fastestFirst.emplace(timeUs, std::pair(batch[i], std::move(loaded)));
+      Entry &entry = entries.emplace_back(Entry{batch[i], device.load(builds[i].get())});
+      entry.timeUs = trial.timeUs(*entry.loaded, 1);
+      heat.push_back(&entry);
     }
-    for (auto &[timeUs, timed] : fastestFirst) {
-      auto &[solution, loaded] = timed;
-      Measurement measured{std::string(solution.solver->name), solution.config, Outcome::Slower,
-                           timeUs, solution.workspaceBytes};
-      if (mayWin(measured))
-        measured.outcome = check(solution, *loaded);
-      record.push_back(measured);
-    }
+    race(heat, kRoundsInAHeat);
+  }
+
+  /// A burst of other work can slow a whole batch down. So the fastest configs meet once more, with
+  /// the model's favourite.
+  void playOff() {
+    std::vector<Entry *> finalists;
+    for (Entry &entry : entries)
+      if (entry.outcome != Outcome::Wrong)
+        finalists.push_back(&entry);
+    if (finalists.size() < 2)
+      return;
+    std::ranges::sort(finalists.begin() + 1, finalists.end(), {}, &Entry::timeUs);
+    finalists.resize(std::min(finalists.size(), kFinalists));
+    race(finalists, kRoundsInThePlayOff);
   }
 
 private:
-  double time(const LoadedExecutable &loaded, Algorithm algorithm) {
+  struct Entry {
+    Solution solution;
+    std::unique_ptr<LoadedExecutable> loaded;
+    /// The least so far, since noise only ever adds time.
+    double timeUs = 0;
+    Outcome outcome = Outcome::Slower;
+  };
+
+  /// Times the entries in turn, so that they meet the same conditions, and records them.
+  void race(std::vector<Entry *> heat, int rounds) {
+    for (int round = 0; round < rounds; ++round)
+      for (Entry *entry : heat)
+        timeAgain(*entry);
+    std::ranges::stable_sort(heat, {}, &Entry::timeUs);
+    for (Entry *entry : heat)
+      enter(*entry);
+  }
+
+  void timeAgain(Entry &entry) {
     constexpr double kRoundUs = 1000;
-    double first = trial.timeUs(loaded, 1);
-    if (algorithm == Algorithm::GEMM && !Environment::get().warmsUpGemm)
-      return first;
-    double best = trial.timeUs(loaded, 1);
-    auto calls = static_cast<int64_t>(kRoundUs / std::max(best, 10.0)) + 1;
-    for (int round = 0; round < 2; ++round)
-      best = std::min(best, trial.timeUs(loaded, calls));
-    return best;
+    if (entry.solution.solver->algorithm == Algorithm::GEMM && !Environment::get().warmsUpGemm)
+      return;
+    auto calls = static_cast<int64_t>(kRoundUs / std::max(entry.timeUs, 10.0)) + 1;
+    entry.timeUs = std::min(entry.timeUs, trial.timeUs(*entry.loaded, calls));
+  }
+
+  void enter(Entry &entry) {
+    const Solution &solution = entry.solution;
+    Measurement measured{std::string(solution.solver->name), solution.config, entry.outcome,
+                         entry.timeUs, solution.workspaceBytes};
+    std::erase_if(record, [&](const Measurement &earlier) {
+      return earlier.solver == measured.solver && earlier.config == measured.config;
+    });
+    if (entry.outcome == Outcome::Slower && mayWin(measured))
+      measured.outcome = entry.outcome = check(solution, *entry.loaded);
+    record.push_back(measured);
   }
 
   bool mayWin(const Measurement &measured) const {
+    // The find-db rounds to this, and a tie may go either way.
+    constexpr double kResolutionUs = 1e-3;
     return std::ranges::none_of(record, [&](const Measurement &other) {
       return other.outcome == Outcome::Right && other.solver == measured.solver &&
-             other.timeUs <= measured.timeUs && other.workspaceBytes <= measured.workspaceBytes;
+             other.timeUs + kResolutionUs < measured.timeUs &&
+             other.workspaceBytes <= measured.workspaceBytes;
     });
   }
 
@@ -101,6 +139,8 @@ private:
   Device &device;
   Record &record;
   Trial trial;
+  /// By their estimates.
+  std::deque<Entry> entries;
 };
 
 } // namespace
@@ -172,6 +212,8 @@ std::vector<Solution> find(const Call &call, CompileOptions options, Device &dev
     // After each batch, so that a search that is interrupted resumes here.
     database.save(context, context.record);
   }
+  search.playOff();
+  database.save(context, context.record);
   return bestOfEachAlgorithm(context, options.preferences);
 }
 
