@@ -48,12 +48,12 @@ double CpuSchedule::clocks(const Nest &nest, const Target &target) const {
     double perVector = kClocksPerVector * (gathers ? target.lanes : 1);
     return (kClocksPerRun + ceilDiv(run, target.lanes) * perVector) / run;
   };
-  double perRowElement = readsAlongSide[0] ? copyClocks(nest.inputs[0], rows, rowRun)
-                                           : copyClocks(nest.inputs[0], reduction, reductionRun);
-  double perColumnElement = readsAlongSide[1]
-                                ? copyClocks(nest.inputs[1], columns, columnRun)
-                                : copyClocks(nest.inputs[1], reduction, reductionRun) +
-                                      kClocksPerTransposedVector / target.lanes;
+  auto packClocks = [&](size_t input) {
+    return copyClocks(nest.inputs[input], alongLines(input), runOf(input));
+  };
+  double perRowElement = packClocks(0);
+  double perColumnElement =
+      packClocks(1) + (readsAlongSide[1] ? 0 : kClocksPerTransposedVector / target.lanes);
 
   double sums = roundUp(rows.size, stripRows) * roundUp(columns.size, panelVectors * target.lanes);
   double loadBound = panelVectors == 1 ? 1.3 : 1;

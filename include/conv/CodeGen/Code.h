@@ -82,13 +82,14 @@ protected:
 
 private:
   unsigned alignmentOf(mlir::Type type) const;
-  struct Scattered {
+  /// A word on the stack, for lanes that are masked off.
+  Value spareWord();
+  struct StridedLanes {
     Value pointers, mask;
   };
-  Scattered scatter(Value pointer, mlir::VectorType type, int64_t stride, Value mask);
+  StridedLanes stridedLanes(Value pointer, mlir::VectorType type, int64_t stride, Value mask);
 
   llvm::DenseMap<mlir::Attribute, Value> constants;
-  /// A word on the stack, for lanes that are masked off.
   Value spare;
 };
 

@@ -33,24 +33,28 @@ void Code::store(Value pointer, Value value) {
   LLVM::StoreOp::create(b, value, pointer, alignmentOf(value.getType()));
 }
 
-Code::Scattered Code::scatter(Value pointer, VectorType type, int64_t stride, Value mask) {
+Value Code::spareWord() {
+  if (!spare) {
+    OpBuilder::InsertionGuard guard(b);
+    b.setInsertionPointToStart(entry);
+    Value one = LLVM::ConstantOp::create(b, b.getI32IntegerAttr(1));
+    spare = LLVM::AllocaOp::create(b, b.getType<LLVM::LLVMPointerType>(), b.getI32Type(), one);
+  }
+  return spare;
+}
+
+Code::StridedLanes Code::stridedLanes(Value pointer, VectorType type, int64_t stride, Value mask) {
   int64_t lanes = type.getNumElements();
   SmallVector<int64_t> offsets;
   for (int64_t lane = 0; lane < lanes; ++lane)
     offsets.push_back(saturatingMultiply(lane, stride));
   Value pointers = LLVM::GEPOp::create(b, type.clone(pointer.getType()), type.getElementType(),
                                        pointer, constant(b.getI64VectorAttr(offsets)));
-  if (mask && type.getElementTypeBitWidth() >= 32)
-    return {pointers, mask};
+  Value all = splat(integer(1, 1), lanes);
+  if (!mask || type.getElementTypeBitWidth() >= 32)
+    return {pointers, mask ? mask : all};
   // No instruction gathers narrow lanes, and LLVM would branch around each that is masked.
-  if (mask && !spare) {
-    auto atEntry = OpBuilder::atBlockBegin(entry);
-    Value one = LLVM::ConstantOp::create(atEntry, b.getLoc(), b.getI32IntegerAttr(1));
-    spare = LLVM::AllocaOp::create(atEntry, b.getLoc(), pointer.getType(), b.getI32Type(), one);
-  }
-  if (mask)
-    pointers = LLVM::SelectOp::create(b, mask, pointers, splat(spare, lanes));
-  return {pointers, splat(integer(1, 1), lanes)};
+  return {LLVM::SelectOp::create(b, mask, pointers, splat(spareWord(), lanes)), all};
 }
 
 Value Code::loadLanes(Value pointer, VectorType type, int64_t stride, Value mask) {
@@ -58,7 +62,7 @@ Value Code::loadLanes(Value pointer, VectorType type, int64_t stride, Value mask
     return load(pointer, type);
   if (stride == 1)
     return LLVM::MaskedLoadOp::create(b, type, pointer, mask, zero(type), alignmentOf(type), false);
-  auto [pointers, accessed] = scatter(pointer, type, stride, mask);
+  auto [pointers, accessed] = stridedLanes(pointer, type, stride, mask);
   Value loaded =
       LLVM::masked_gather::create(b, type, pointers, accessed, zero(type), alignmentOf(type));
   return mask && mask != accessed ? LLVM::SelectOp::create(b, mask, loaded, zero(type)) : loaded;
@@ -72,7 +76,7 @@ void Code::storeLanes(Value pointer, Value vector, int64_t stride, Value mask) {
     LLVM::MaskedStoreOp::create(b, vector, pointer, mask, alignmentOf(type));
     return;
   }
-  auto [pointers, accessed] = scatter(pointer, type, stride, mask);
+  auto [pointers, accessed] = stridedLanes(pointer, type, stride, mask);
   LLVM::masked_scatter::create(b, vector, pointers, accessed, alignmentOf(type));
 }
 
