@@ -44,16 +44,17 @@ public:
 
   /// Compiles the batch in parallel, and adds it to the record.
   void measure(std::span<const Solution> batch) {
-    std::vector<std::future<Executable>> builds;
+    using Build = std::future<std::unique_ptr<LoadedExecutable>>;
+    std::vector<Build> builds;
     for (const Solution &solution : batch)
       builds.push_back(std::async(std::launch::async, [&] {
-        return build(call, solution, options, device, /*isKept=*/false);
+        return device.load(build(call, solution, options, device, /*isKept=*/false));
       }));
-    std::ranges::for_each(builds, &std::future<Executable>::wait);
+    std::ranges::for_each(builds, &Build::wait);
 
     std::vector<Entry *> heat;
     for (size_t i = 0; i < batch.size(); ++i) {
-      Entry &entry = entries.emplace_back(Entry{batch[i], device.load(builds[i].get())});
+      Entry &entry = entries.emplace_back(Entry{batch[i], builds[i].get()});
       entry.timeUs = trial.timeUs(*entry.loaded, 1);
       heat.push_back(&entry);
     }

@@ -3,6 +3,7 @@
 #include "conv/Problem/Error.h"
 
 #include <bit>
+#include <thread>
 
 namespace conv {
 namespace {
@@ -200,6 +201,9 @@ public:
 
   double timeUs(const std::function<void()> &work) override {
     Within current(context.get());
+    // A small kernel ends sooner than the host can launch the next, so the host gets a head start.
+    auto pause = [](void *) { std::this_thread::sleep_for(std::chrono::milliseconds(1)); };
+    driver().launchOnHost(nullptr, pause, nullptr);
     return timeBetweenEvents(driver(), [&] { return recordEvent(); }, work);
   }
 

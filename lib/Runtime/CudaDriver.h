@@ -78,6 +78,7 @@ struct Driver {
   Entry<Handle *, Handle, const char *> getFunction{"cuModuleGetFunction"};
   Entry<Handle, int, int> setFunctionAttribute{"cuFuncSetAttribute"};
   Entry<const LaunchConfig *, Handle, void **, void **> launch{"cuLaunchKernelEx"};
+  Entry<Handle, void (*)(void *), void *> launchOnHost{"cuLaunchHostFunc"};
   Entry<Handle> synchronizeStream{"cuStreamSynchronize"};
 
   Entry<Handle *, unsigned> createEvent{"cuEventCreate"};

@@ -188,6 +188,12 @@ void Trial::run(const LoadedExecutable &loaded) {
   device.synchronize(nullptr);
 }
 
+void Trial::runAndWait(const LoadedExecutable &loaded, int64_t iterations) {
+  for (int64_t i = 0; i < iterations; ++i)
+    loaded.launchAll(buffers, workspaceFor(loaded), nullptr);
+  device.synchronize(nullptr);
+}
+
 double Trial::timeUs(const LoadedExecutable &loaded, int64_t iterations) {
   void *workspace = workspaceFor(loaded);
   return device.timeUs([&] {

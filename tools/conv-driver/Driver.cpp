@@ -54,9 +54,9 @@ static void measure(Report &report, Trial &trial, const LoadedExecutable &loaded
   if (simulates)
     return;
   int64_t iterations = flags.integer("iter");
-  double wallUs = elapsedUs([&] { report.timeUs = trial.timeUs(loaded, iterations); });
+  report.timeUs = trial.timeUs(loaded, iterations);
   if (flags.integer("wall") != 0)
-    report.wallUs = wallUs / iterations;
+    report.wallUs = elapsedUs([&] { trial.runAndWait(loaded, iterations); }) / iterations;
 }
 
 bool Driver::run(Report report, const Call &call, const DriverFlags &flags,

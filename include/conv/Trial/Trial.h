@@ -24,7 +24,9 @@ public:
   Verification verify(const LoadedExecutable &loaded, double bound);
   /// One call as a user would make it, which is checked and logged. It also warms the code up.
   void run(const LoadedExecutable &loaded);
-  /// The mean of `iterations` calls.
+  /// Unchecked calls, for the host's clock.
+  void runAndWait(const LoadedExecutable &loaded, int64_t iterations);
+  /// The device's time: the mean of `iterations` calls.
   double timeUs(const LoadedExecutable &loaded, int64_t iterations);
 
   /// The memory of a tensor, by its place in `tensorsOf`.
