@@ -81,9 +81,27 @@ void withJitLog(const auto &work) {
   }
 }
 
+struct Multiprocessors {
+  int64_t count, sharedBytesEach;
+};
+
+/// A launch that overlaps the one before it piles its blocks onto the multiprocessors that come
+/// free first, and a small grid then takes up to twice as long. So each block claims shared memory
+/// until no more than an even share of them fits.
+int64_t sharedBytesToSpread(const Launch &launch, Handle function, Multiprocessors units) {
+  int resident = 0;
+  driver().residentBlocks(&resident, function, static_cast<int>(launch.threads), launch.localBytes);
+  int64_t share = ceilDiv(launch.blocks, units.count);
+  // The driver adds a KiB of its own to each block.
+  constexpr int64_t kSlack = 896;
+  return share < resident
+             ? std::max(launch.localBytes, units.sharedBytesEach / (share + 1) - kSlack)
+             : launch.localBytes;
+}
+
 class CudaExecutable final : public LoadedExecutable {
 public:
-  CudaExecutable(Executable compiled, Device &device, Handle context)
+  CudaExecutable(Executable compiled, Device &device, Handle context, Multiprocessors units)
       : LoadedExecutable(std::move(compiled), device), context(context),
         overlapsLaunches(Target::parse(executable.target).overlapsLaunches()) {
     if (executable.launches.empty())
@@ -92,14 +110,27 @@ public:
     driver().getVersion(&driverVersion);
     loadModule();
     for (const Launch &launch : executable.launches) {
-      Handle &function = functions.emplace_back();
-      driver().getFunction(&function, module.get(), launch.kernel.c_str());
-      driver().setFunctionAttribute(function, cuda::kMaxDynamicSharedBytes,
-                                    static_cast<int>(launch.localBytes));
+      Kernel &kernel = kernels.emplace_back();
+      driver().getFunction(&kernel.function, module.get(), launch.kernel.c_str());
+      kernel.claim(launch.localBytes);
+      // Copies and sums gain more by starting beside the kernel before them.
+      if (overlapsLaunches && launch.multiplies())
+        kernel.claim(sharedBytesToSpread(launch, kernel.function, units));
     }
   }
 
 private:
+  struct Kernel {
+    Handle function = nullptr;
+    int64_t sharedBytes = 0;
+
+    void claim(int64_t bytes) {
+      sharedBytes = bytes;
+      driver().setFunctionAttribute(function, cuda::kMaxDynamicSharedBytes,
+                                    static_cast<int>(bytes));
+    }
+  };
+
   void loadModule() {
     Handle loaded = nullptr;
     // Another card or an older driver refuses the assembled code, and compiles the PTX instead.
@@ -140,18 +171,18 @@ private:
     cuda::LaunchAttribute overlap{cuda::kProgrammaticStreamSerialization, {1}};
     cuda::LaunchConfig config{{static_cast<unsigned>(launch.blocks), 1, 1},
                               {static_cast<unsigned>(launch.threads), 1, 1},
-                              static_cast<unsigned>(launch.localBytes),
+                              static_cast<unsigned>(kernels[index].sharedBytes),
                               stream,
                               &overlap,
                               overlapsLaunches ? 1U : 0U};
-    driver().launch(&config, functions[index], arguments.data(), nullptr);
+    driver().launch(&config, kernels[index].function, arguments.data(), nullptr);
   }
 
   Handle context;
   bool overlapsLaunches;
   int driverVersion = 0;
   OwnedHandle module;
-  std::vector<Handle> functions;
+  std::vector<Kernel> kernels;
 };
 
 class CudaDevice final : public Device {
@@ -228,7 +259,9 @@ public:
 
   std::unique_ptr<LoadedExecutable> load(Executable executable) override {
     checkRuns(Target::parse(executable.target));
-    return std::make_unique<CudaExecutable>(std::move(executable), *this, context.get());
+    Multiprocessors units{attribute(cuda::MultiprocessorCount),
+                          attribute(cuda::SharedBytesPerMultiprocessor)};
+    return std::make_unique<CudaExecutable>(std::move(executable), *this, context.get(), units);
   }
 
 private:

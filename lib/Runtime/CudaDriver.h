@@ -16,9 +16,10 @@ using Handle = void *;
 enum DeviceAttribute : uint8_t {
   MultiprocessorCount = 16,
   CapabilityMajor = 75,
-  CapabilityMinor = 76
+  CapabilityMinor = 76,
+  SharedBytesPerMultiprocessor = 81
 };
-constexpr int kMaxDynamicSharedBytes = 8, kSharedMemoryCarveout = 9;
+constexpr int kMaxDynamicSharedBytes = 8;
 constexpr int kJitErrorLog = 5, kJitErrorLogBytes = 6, kJitInputPtx = 1;
 constexpr int kProgrammaticStreamSerialization = 6;
 
@@ -77,6 +78,8 @@ struct Driver {
   Entry<Handle> unloadModule{"cuModuleUnload"};
   Entry<Handle *, Handle, const char *> getFunction{"cuModuleGetFunction"};
   Entry<Handle, int, int> setFunctionAttribute{"cuFuncSetAttribute"};
+  /// Result, function, threads, dynamic shared memory.
+  Entry<int *, Handle, int, size_t> residentBlocks{"cuOccupancyMaxActiveBlocksPerMultiprocessor"};
   Entry<const LaunchConfig *, Handle, void **, void **> launch{"cuLaunchKernelEx"};
   Entry<Handle, void (*)(void *), void *> launchOnHost{"cuLaunchHostFunc"};
   Entry<Handle> synchronizeStream{"cuStreamSynchronize"};

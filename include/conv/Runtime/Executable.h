@@ -35,6 +35,7 @@ struct PrebuiltCall {
 /// A GPU kernel takes its tensor maps, its buffers and the turn of its loop, as an i64. A CPU
 /// kernel is `void(void **buffers, int64_t block, void *local, int64_t turn)`.
 struct Launch {
+  /// A generated kernel is named after its op, as in "contract_0".
   std::string kernel;
   /// Where a CPU kernel starts in the binary.
   int64_t entryOffset = 0;
@@ -47,6 +48,10 @@ struct Launch {
   std::vector<TensorMap> maps;
   /// Without code, unless the kernel is prebuilt.
   PrebuiltCall call;
+
+  bool multiplies() const {
+    return kernel.starts_with("contract") || kernel.starts_with("stencil");
+  }
 };
 
 /// The next `launches` launches, run `turns` times over.
