@@ -206,7 +206,8 @@ std::vector<Solution> find(const Call &call, CompileOptions options, Device &dev
   Call tried = withPlainFactors(call);
   Search search(tried, options, device, context.record);
   Progress progress(untimed.size());
-  size_t batch = std::max(llvm::hardware_concurrency().compute_thread_count(), 4U);
+  // Compile times vary, so one config for each processor would leave most of them idle.
+  size_t batch = std::clamp(4 * llvm::hardware_concurrency().compute_thread_count(), 4U, 64U);
   for (size_t done = 0; done < untimed.size(); done += batch) {
     progress.show(done);
     search.measure(std::span(untimed).subspan(done, std::min(batch, untimed.size() - done)));

@@ -93,7 +93,7 @@ static Target describeCard(std::string_view name, Vendor vendor, const Card &car
           .fmaPerClock = card.fmaPerClock,
           .matrixFmaPerClock = card.matrixFmaPerClock,
           .memoryBytesPerUs = card.gigabytesPerSecond * 1e3,
-          .launchUs = card.generation >= 90 ? 1.0 : 2.0};
+          .launchUs = card.generation >= 90 ? 0.8 : 2.0};
 }
 
 static std::string_view withoutAmdFeatures(std::string_view name) {

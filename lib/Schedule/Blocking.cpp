@@ -66,7 +66,7 @@ private:
   static constexpr double kIssuesPerStep = 20, kIssuesPerItem = 33, kIssuesPerAccess = 2.3;
   /// Of a multiprocessor, and then of a warp that has it to itself.
   static constexpr double kIssuesPerClock = 4.5, kClocksPerIssue = 2.7;
-  static constexpr double kLoadLatency = 260, kClocksPerLine = 0.71, kLinesPerSector = 0.7;
+  static constexpr double kLoadLatency = 520, kClocksPerLine = 0.71, kLinesPerSector = 2;
 
   struct Work {
     double issues = 0, accesses = 0, elements = 0;

@@ -5,10 +5,12 @@
 
 namespace conv {
 
+constexpr int64_t kSectorBytes = 32;
+
 /// The clocks of one step on the tensor cores. Narrow tiles wait for shared memory instead, which
 /// they share with TMA's writes.
 static double multiplyClocks(const HopperSchedule &schedule) {
-  constexpr double kClocksPerSharedRead = 0.8, kClocksPerSharedWrite = 0.49;
+  constexpr double kClocksPerSharedRead = 0.909, kClocksPerSharedWrite = 0.529;
   double columns = schedule.columns.size, written = 0;
   double instructions = static_cast<double>(schedule.rows.size) / kWgmmaRows * schedule.taps() *
                         schedule.reduction.size / kWgmmaDepth;
@@ -19,50 +21,75 @@ static double multiplyClocks(const HopperSchedule &schedule) {
                       written * kClocksPerSharedWrite);
 }
 
-static double loadClocks(const HopperSchedule &schedule) {
-  constexpr double kLoadedBytesPerClock = 103, kClocksPerLine = 1.25, kClocksPerBox = 87.8;
-  constexpr double kClocksPerIm2colLine = 2.59, kStraddlingSlowdown = 2.95;
-  double streaming = 0, issuing = 0;
-  for (const HopperOperand &operand : schedule.operands) {
-    if (operand.isKept)
-      continue;
-    bool straddlesSectors = std::ranges::any_of(operand.load.map.strides,
-                                                [](int64_t bytes) { return bytes % 32 != 0; });
-    double perLine = operand.load.map.lowerCorner.empty() ? kClocksPerLine : kClocksPerIm2colLine;
-    streaming += operand.loadedLines() * (straddlesSectors ? kStraddlingSlowdown : 1) *
-                 std::max(operand.lineBytes() / kLoadedBytesPerClock, perLine);
-    issuing += kClocksPerBox * operand.loadedLines() / operand.boxLines;
+/// The share of the elements that `view` reaches which are padding.
+static double paddingShare(const Nest &nest, const View &view) {
+  double inside = 1;
+  for (const Dimension &dim : view.dims) {
+    auto [low, high] = nest.rangeOf(dim.index);
+    double count = std::min(high, dim.extent - 1) - std::max<int64_t>(low, 0) + 1.0;
+    inside *= std::max(count, 0.0) / (1.0 * high - low + 1);
   }
+  return 1 - inside;
+}
+
+/// TMA takes longer over a line that is misaligned, and over one that it fills with zeros.
+static double clocksPerLine(const HopperSchedule &schedule, const Nest &nest, size_t input,
+                            double tasksPerUnit) {
+  constexpr double kLoadedBytesPerClock = 83.9, kTiledClocks = 1.41, kIm2colClocks = 2.09;
+  constexpr double kOffLineSlowdown = 1.9, kOffSectorSlowdown = 1.61;
+  constexpr double kOverhangClocks = 0.856, kPaddingClocks = 1.67;
+  const HopperOperand &operand = schedule.operands.at(input);
+  const TensorMap &map = operand.load.map;
+  auto unlessAlignedTo = [&](int64_t bytes, double slowdown) {
+    return std::ranges::any_of(map.strides, [&](int64_t it) { return it % bytes; }) ? slowdown : 1;
+  };
+  double streaming = operand.lineBytes() / kLoadedBytesPerClock *
+                     unlessAlignedTo(operand.lineBytes(), kOffLineSlowdown);
+  // Only the last tile overhangs, but in a single wave all wait for it.
+  const TiledWalk &side = schedule.sideOf(input);
+  double overhang = (side.tiles() - 1.0 * side.length() / side.size) /
+                    std::min<double>(side.tiles(), tasksPerUnit);
+  return unlessAlignedTo(kSectorBytes, kOffSectorSlowdown) *
+         (std::max(streaming, map.lowerCorner.empty() ? kTiledClocks : kIm2colClocks) +
+          kOverhangClocks * overhang + kPaddingClocks * paddingShare(nest, nest.inputs[input]));
+}
+
+static double loadClocks(const HopperSchedule &schedule, const Nest &nest, double tasksPerUnit) {
+  constexpr double kClocksPerBox = 64.3;
+  double streaming = 0, issuing = 0;
+  for (size_t input : {0, 1})
+    if (const HopperOperand &operand = schedule.operands.at(input); !operand.isKept) {
+      streaming += operand.loadedLines() * clocksPerLine(schedule, nest, input, tasksPerUnit);
+      issuing += kClocksPerBox * operand.loadedLines() / operand.boxLines;
+    }
   return std::max(streaming, issuing);
 }
 
 static double storeClocks(const HopperSchedule &schedule, const Nest &nest) {
-  constexpr double kStoredBytesPerClock = 28.2, kClocksPerTile = 84.1, kClocksPerStore = 0.14;
-  constexpr double kClocksPerUnstagedSum = 0.22, kNarrowSlowdown = 1.72, kScatterSlowdown = 3;
-  const View &output = nest.output;
-  int64_t width = runWidth(nest, output, schedule.columns, schedule.stagesOutput ? 8 : 2);
-  double perSum = std::max(bytesOf(output.type) / kStoredBytesPerClock, kClocksPerStore / width);
-  if (bytesOf(output.type) == 2 && !schedule.stagesOutput)
-    perSum = std::max(perSum, kClocksPerUnstagedSum);
-  if (bytesOf(output.type) == 2 && width < 8)
-    perSum *= kNarrowSlowdown;
-  if (output.strideOf(schedule.columns.inner()) != 1 && output.strideOf(schedule.rows.inner()) != 1)
+  constexpr double kStoredBytesPerClock = 19.5, kClocksPerUnstagedSum = 0.33, kClocksPerTile = 66.1;
+  constexpr double kScatterSlowdown = 1.72, kOffSectorSlowdown = 2.04;
+  int64_t bytes = bytesOf(nest.output.type),
+          rowStride = nest.output.strideOf(schedule.rows.inner());
+  double perSum =
+      bytes == 2 && !schedule.stagesOutput ? kClocksPerUnstagedSum : bytes / kStoredBytesPerClock;
+  if (rowStride != 1 && nest.output.strideOf(schedule.columns.inner()) != 1)
     perSum *= kScatterSlowdown;
+  if (rowStride != 1 && rowStride % (kSectorBytes / bytes) != 0)
+    perSum *= kOffSectorSlowdown;
   return kClocksPerTile + schedule.rows.size * schedule.columns.size * perSum;
 }
 
-double HopperSchedule::clocks(const Nest &nest, const Target &target) const {
-  constexpr double kFirstLoadClocks = 841, kRingClocks = 1250, kClocksPerStep = 19.6;
-  constexpr double kStepNorm = 2.86;
+Clocks HopperSchedule::clocks(const Nest &nest, const Target &target) const {
+  constexpr double kRingClocks = 1560, kStepNorm = 3.77;
+  constexpr double kLoadLatency = 953, kFirstLoadShare = 0.473, kLastStoreShare = 0.292;
   double perUnit = ceilDiv(tasks(nest), target.computeUnits);
-  double together = std::min<double>(perUnit, resident);
-  double step = overlapped({multiplyClocks(*this) + kClocksPerStep / together, loadClocks(*this),
-                            kRingClocks / ((stages - 1) * together)},
-                           kStepNorm);
-  double store = storeClocks(*this, nest);
+  double loadsInFlight = (stages - 1) * std::min<double>(perUnit, resident);
+  double load = loadClocks(*this, nest, perUnit), store = storeClocks(*this, nest);
+  double step = overlapped({multiplyClocks(*this), load, kRingClocks / loadsInFlight}, kStepNorm);
   double task = stepsPerTask(nest) * step + store;
   double longestTask = ceilDiv(reduction.tiles(), nest.volumeOf(Role::Split)) * step + store;
-  return kFirstLoadClocks + std::max(perUnit * task, longestTask);
+  return {.busy = std::max(perUnit * task, longestTask),
+          .ramp = kLoadLatency + kFirstLoadShare * load + kLastStoreShare * store};
 }
 
 } // namespace conv

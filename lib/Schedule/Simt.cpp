@@ -78,26 +78,27 @@ int64_t SimtSchedule::resident() const {
 }
 
 double SimtSchedule::clocks(const Nest &nest, const Target &target) const {
-  constexpr double kIssuesPerClock = 94, kIssuesPerLoad = 11, kIssuesPerStep = 28;
-  constexpr double kSharedBytesPerClock = 312, kLoadLatency = 860, kIssuesPerStore = 41;
-  constexpr double kFmaShare = 0.91, kMmaShare = 0.88, kClocksPerTask = 117, kNarrowSlowdown = 1.7;
+  constexpr double kIssuesPerClock = 99.2, kIssuesPerLoad = 7.16, kIssuesPerStep = 36.6;
+  constexpr double kSharedBytesPerClock = 286, kIssuesPerStore = 46.4, kClocksPerTask = 61.7;
+  // A block waits for its loads, and for the share of a step that its own warps do not overlap.
+  constexpr double kLoadLatency = 517, kSerialShare = 0.416;
   double products = static_cast<double>(rows.size) * columns.size * reduction.size;
   double issues =
       threads() *
       (kIssuesPerStep + kIssuesPerLoad * (loadsPerThread(*this, 0) + loadsPerThread(*this, 1)));
   double sharedBytes = (rows.size * (warpColumns + 1) + columns.size * (warpRows + 1)) *
                        reduction.size * bytesOf(sharedType);
-  double rate = engine == Engine::Fma ? kFmaShare * target.fmaPerClock
-                                      : kMmaShare * target.matrixFmaPerClock / bytesOf(sharedType);
+  double rate = engine == Engine::Fma ? target.fmaPerClock
+                                      : 1.0 * target.matrixFmaPerClock / bytesOf(sharedType);
   double step = products / rate + issues / kIssuesPerClock + sharedBytes / kSharedBytesPerClock;
 
   double stores =
       ceilDiv(rows.size * columns.size, runWidth(nest, nest.output, columns, fragment.run));
-  stores *= bytesOf(nest.output.type) == 2 ? kNarrowSlowdown : 1;
   double steps = stepsPerTask(nest), perUnit = ceilDiv(tasks(nest), target.computeUnits);
   double busy =
       perUnit * (kClocksPerTask + steps * step + stores * kIssuesPerStore / kIssuesPerClock);
-  double waiting = std::ceil(perUnit / resident()) * (steps + 2) * kLoadLatency;
+  double waiting =
+      std::ceil(perUnit / resident()) * (steps + 2) * (kLoadLatency + kSerialShare * step);
   return std::hypot(busy, waiting);
 }
 

@@ -40,18 +40,16 @@ double overlapped(std::initializer_list<double> times, double norm) {
   return std::pow(sum, 1 / norm);
 }
 
-double launchTimeUs(const Nest &nest, const Target &target, double clocks) {
-  // What one launch leaves in the workspace for the next is partly still in cache.
-  constexpr double kCachedBytes = 24e6, kGpuCachedShare = 0.92, kCpuCachedShare = 0.6;
-  // A large workspace on the CPU is apt to be fresh pages.
-  constexpr double kCpuUncachedShare = 2, kInterleavedShare = 3, kMemoryNorm = 3;
+double launchTimeUs(const Nest &nest, const Target &target, Clocks clocks) {
+  // On the CPU a small workspace is partly still in cache, and a large one is apt to be fresh
+  // pages.
+  constexpr double kCachedBytes = 24e6, kCachedShare = 0.6, kUncachedShare = 2;
+  constexpr double kInterleavedShare = 3, kMemoryNorm = 3;
   auto weighedBytes = [&](const View &view) {
     double bytes = footprint(nest, view);
-    if (view.address.buffer != kWorkspaceBuffer)
+    if (target.isGpu() || view.address.buffer != kWorkspaceBuffer)
       return bytes;
-    if (target.isGpu())
-      return bytes < kCachedBytes ? bytes * kGpuCachedShare : bytes;
-    return bytes * (bytes < kCachedBytes ? kCpuCachedShare : kCpuUncachedShare);
+    return bytes * (bytes < kCachedBytes ? kCachedShare : kUncachedShare);
   };
   // Phases that share a line of the output each bring it in, and write it out.
   std::optional<AxisId> nearest = contiguousAxis(nest, nest.output);
@@ -59,12 +57,13 @@ double launchTimeUs(const Nest &nest, const Target &target, double clocks) {
   double bytes = weighedBytes(nest.output) * (interleaves ? kInterleavedShare : 1);
   for (const View &input : nest.inputs)
     bytes += weighedBytes(input);
-  double memoryUs = bytes / target.memoryBytesPerUs, computeUs = clocks / target.clocksPerUs;
+  double memoryUs = bytes / target.memoryBytesPerUs, computeUs = clocks.busy / target.clocksPerUs;
   // The rates are those of a multiprocessor with twice the lanes of AMD's compute unit, and this
   // estimate has to stand beside those for MIOpen's kernels, which were measured.
   constexpr double kAmdSlowdown = 2;
   return nest.volumeOf(Role::Repeat) * (target.isAmd() ? kAmdSlowdown : 1) *
-         (target.launchUs + overlapped({memoryUs, computeUs}, kMemoryNorm));
+         (target.launchUs + clocks.ramp / target.clocksPerUs +
+          overlapped({memoryUs, computeUs}, kMemoryNorm));
 }
 
 } // namespace conv

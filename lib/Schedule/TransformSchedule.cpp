@@ -59,7 +59,7 @@ double TransformSchedule::clocks(const Nest &nest, const Transform &transform,
            (kClocksPerOperation * operations + between + kClocksPerPoint * points +
             perPosition * positions);
   }
-  constexpr double kWinogradSlowdown = 0.8, kFourierSlowdown = 1.46;
+  constexpr double kWinogradSlowdown = 0.8, kFourierSlowdown = 1.34;
   constexpr double kIssuesPerClock = 90, kIssuesPerAccess = 5, kLoadLatency = 1500;
   double issues = operations + between + kIssuesPerAccess * (positions + points);
   double linesPerWarp = threadsFollowColumns ? 2 : std::min<double>(stride, 32);

@@ -14,11 +14,11 @@ namespace conv {
 /// The time of a step that is not a contraction.
 static double timeUs(const Step &step, const Target &target) {
   const Nest &nest = step.nest;
-  return launchTimeUs(
-      nest, target,
+  double clocks =
       step.transform
           ? TransformSchedule(nest, *step.transform, target).clocks(nest, *step.transform, target)
-          : bestBlockings(nest, target).front().clocks);
+          : bestBlockings(nest, target).front().clocks;
+  return launchTimeUs(nest, target, {clocks});
 }
 
 /// Appends the sum of partial sums. If few threads would each add many, it is split in its turn.
@@ -68,7 +68,7 @@ public:
   const Nest &mainNest(int64_t parts) { return splitInto(parts).main; }
 
   Candidate make(const std::string &stem, const Step &main, int64_t parts,
-                 const std::function<double(const Nest &)> &clocks) {
+                 const std::function<Clocks(const Nest &)> &clocks) {
     const Split &split = splitInto(parts);
     return {concat(stem, formulation->suffix, parts > 1 ? concat("-split", parts) : ""),
             stagingUs + launchTimeUs(split.main, target, clocks(split.main)) + split.sumsUs,
@@ -183,14 +183,15 @@ std::vector<Candidate> blockedCandidates(const Formulation &formulation, const T
   for (int64_t parts : splits) {
     if (nest.inputs.size() == 1) {
       candidates.push_back(maker.make("sum", {}, parts, [&](const Nest &main) {
-        return bestBlockings(main, target).front().clocks;
+        return Clocks{bestBlockings(main, target).front().clocks};
       }));
       continue;
     }
     for (const RegisterBlock &block : blocks)
       candidates.push_back(
-          maker.make(stemOf(block), {.block = block}, parts,
-                     [&](const Nest &main) { return Blocking(main, block, target).clocks; }));
+          maker.make(stemOf(block), {.block = block}, parts, [&](const Nest &main) {
+            return Clocks{Blocking(main, block, target).clocks};
+          }));
   }
   return candidates;
 }

@@ -9,8 +9,9 @@ template <class Schedule>
 static TileFit fitOf(const Schedule &schedule, const Nest &nest, int64_t resident,
                      const Target &target) {
   return {schedule.tasks(nest), schedule.reduction.tiles(), schedule.reduction.size,
-          resident * target.computeUnits,
-          [schedule, &target](const Nest &split) { return schedule.clocks(split, target); }};
+          resident * target.computeUnits, [schedule, &target](const Nest &split) {
+            return Clocks{schedule.clocks(split, target)};
+          }};
 }
 
 void addContractions(std::vector<Candidate> &candidates, const Formulation &formulation,

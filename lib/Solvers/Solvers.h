@@ -2,6 +2,7 @@
 #pragma once
 
 #include "conv/Plan/Staging.h"
+#include "conv/Schedule/Tiling.h"
 #include "conv/Solvers/Solver.h"
 
 namespace conv {
@@ -33,7 +34,7 @@ struct TileFit {
   /// The positions in a step, and the blocks that the device runs at once.
   int64_t depth, slots;
   /// The clocks of the nest, which may since have been split.
-  std::function<double(const Nest &)> clocks;
+  std::function<Clocks(const Nest &)> clocks;
 };
 using TileFitter = std::function<std::optional<TileFit>(const Nest &, const Tile &)>;
 

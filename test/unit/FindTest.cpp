@@ -32,7 +32,7 @@ private:
 
 TEST(Find, ABurstOfOtherWorkDoesNotDisplaceTheFavourite) {
   Call call = callsOf("conv -n 2 -c 8 -H 9 -W 9 -k 8 -F 1").front();
-  // As long as the first four configs take.
+  // As long as the first batch takes, or a part of it.
   DisturbedDevice device(16);
   CompileOptions options{{}, device.target()};
   Solution favourite = solutionsOf(call, options).front();

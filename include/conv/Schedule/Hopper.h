@@ -78,7 +78,7 @@ struct HopperSchedule : Tiling {
   /// Only if the consumers need them, since such a kernel cannot be kept as machine code.
   bool movesRegisters(const Nest &nest) const;
 
-  double clocks(const Nest &nest, const Target &target) const;
+  Clocks clocks(const Nest &nest, const Target &target) const;
 };
 
 /// The tiles worth trying on `nest`. Not all of them need have a schedule.

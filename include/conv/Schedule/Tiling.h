@@ -35,8 +35,14 @@ bool isContiguousAlongSide(const Nest &nest, size_t input);
 /// The time of activities that run at once. Their overlap grows with `norm`: at 1 there is none.
 double overlapped(std::initializer_list<double> times, double norm);
 
-/// The time of a launch that computes for `clocks` while its tensors pass through memory once,
-/// times its repeats.
-double launchTimeUs(const Nest &nest, const Target &target, double clocks);
+struct Clocks {
+  /// Spent computing, while the tensors pass through memory once.
+  double busy = 0;
+  /// Spent filling and draining a pipeline, which memory's time does not hide.
+  double ramp = 0;
+};
+
+/// The time of a launch, times its repeats.
+double launchTimeUs(const Nest &nest, const Target &target, Clocks clocks);
 
 } // namespace conv
