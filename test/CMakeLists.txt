@@ -38,5 +38,5 @@ foreach(suite IN LISTS suites)
   set_tests_properties(python.${name} PROPERTIES
     ENVIRONMENT "CONV_BUILD=${PROJECT_BINARY_DIR};CONV_LLVM_TOOLS=${LLVM_TOOLS_BINARY_DIR}" SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
 endforeach()
-# It times the compiler.
-set_tests_properties(python.test_outside_data PROPERTIES RUN_SERIAL ON)
+# They measure time.
+set_tests_properties(python.test_gpu_timing python.test_outside_data PROPERTIES RUN_SERIAL ON)
