@@ -143,8 +143,10 @@ void addTiledCandidates(std::vector<Candidate> &candidates, const Formulation &f
       maker.emplace(formulation, target);
     std::string stem = concat(tile.rows, "x", tile.columns, "x", tile.depth,
                               tile.slides ? "-slide" : "", tile.resident > 1 ? "-pair" : "");
-    for (int64_t parts : splitsWorthTrying(formulation, *fitted, target))
+    for (int64_t parts : splitsWorthTrying(formulation, *fitted, target)) {
       candidates.push_back(maker->make(stem, {.tile = tile}, parts, fitted->clocks));
+      candidates.back().isAlias = fitted->isAlias;
+    }
   }
 }
 

@@ -3,6 +3,8 @@
 #include "conv/Schedule/Cpu.h"
 #include "conv/Schedule/Simt.h"
 
+#include <set>
+
 namespace conv {
 
 template <class Schedule>
@@ -14,17 +16,29 @@ static TileFit fitOf(const Schedule &schedule, const Nest &nest, int64_t residen
           }};
 }
 
+/// The CPU's tiles are upper bounds, so all those that exceed the product come to one schedule.
+static void addCpuContractions(std::vector<Candidate> &candidates, const Formulation &formulation,
+                               const Target &target) {
+  std::set<std::array<int64_t, 5>> seen;
+  auto fit = [&](const Nest &nest, const Tile &tile) {
+    CpuSchedule schedule(nest, tile, target);
+    TileFit fitted = fitOf(schedule, nest, 1, target);
+    fitted.isAlias = !seen.insert(schedule.cuts()).second;
+    return fitted;
+  };
+  addTiledCandidates(candidates, formulation, cpuTiles(), fit, target);
+}
+
 void addContractions(std::vector<Candidate> &candidates, const Formulation &formulation,
                      const Target &target, Math math) {
+  if (!target.isGpu())
+    return addCpuContractions(candidates, formulation, target);
   auto fit = [&](const Nest &nest, const Tile &tile) {
-    if (!target.isGpu())
-      return fitOf(CpuSchedule(nest, tile, target), nest, 1, target);
     SimtSchedule schedule(nest, tile);
     return fitOf(schedule, nest, schedule.resident(), target);
   };
   ElementType type = formulation.nest.inputs[0].type;
-  addTiledCandidates(candidates, formulation,
-                     target.isGpu() ? simtTiles(type, target, math) : cpuTiles(), fit, target);
+  addTiledCandidates(candidates, formulation, simtTiles(type, target, math), fit, target);
 }
 
 void addContractionsBothWays(std::vector<Candidate> &candidates, Formulation formulation,

@@ -35,6 +35,8 @@ struct TileFit {
   int64_t depth, slots;
   /// The clocks of the nest, which may since have been split.
   std::function<Clocks(const Nest &)> clocks;
+  /// Whether an earlier tile came to the same schedule.
+  bool isAlias = false;
 };
 using TileFitter = std::function<std::optional<TileFit>(const Nest &, const Tile &)>;
 

@@ -111,6 +111,9 @@ Verdict judge(const Solver &solver, const Context &context, const Preferences &p
     return verdict;
   }
   applyRecord(verdict, context.record);
+  std::erase_if(verdict.candidates, [&](const Candidate &one) {
+    return one.isAlias && !one.measuredUs && one.config != preferences.config;
+  });
   if (verdict.candidates.empty()) {
     verdict.reason = "passes-check: the find-db marks every config as wrong";
     return verdict;

@@ -1,6 +1,8 @@
 #include "conv/Solvers/Selection.h"
 #include "Support.h"
 
+#include <set>
+
 namespace conv {
 
 static Target targetUnder(std::string_view name, std::string_view switches) {
@@ -43,6 +45,35 @@ TEST(Selection, EveryPlanFitsTheWorkspaceThatItReports) {
                                                   : used == candidate.workspaceBytes)
               << line << ": " << verdict.solver->name << ' ' << candidate.config;
         }
+}
+
+/// The unswapped tiles for a product of 20 rows and 100 columns.
+static std::set<std::string> smallProductsTiles(const Preferences &preferences,
+                                                const Record &record = {}) {
+  Problem problem =
+      problemOfLine("conv -n 1 -c 8 -H 4 -W 5 -k 100 -y 1 -x 1 -I NHWC -f NHWC -O NHWC -F 1");
+  Target target = Target::parse("cpu:avx2");
+  Context context{problem, target, Math::Strict, record};
+  std::set<std::string> configs;
+  for (const Candidate &one : judge(solverNamed("ImplicitGemm"), context, preferences).candidates)
+    if (one.config.ends_with("x256"))
+      configs.insert(one.config);
+  return configs;
+}
+
+TEST(Selection, CpuTilesThatComeToTheSameCodeCompeteOnce) {
+  EXPECT_EQ(smallProductsTiles({}), (std::set<std::string>{"24x64x256", "24x128x256"}));
+}
+
+TEST(Selection, AnOversizedCpuTileMayBeNamedOrRecorded) {
+  EXPECT_TRUE(smallProductsTiles({.config = "512x512x256"}).contains("512x512x256"));
+  EXPECT_TRUE(smallProductsTiles({}, {{"ImplicitGemm", "512x512x256", Outcome::Right, 1}})
+                  .contains("512x512x256"));
+}
+
+TEST(Selection, AWrongConfigDoesNotReturnUnderAnotherName) {
+  EXPECT_EQ(smallProductsTiles({}, {{"ImplicitGemm", "24x128x256", Outcome::Wrong, 1}}),
+            std::set<std::string>{"24x64x256"});
 }
 
 TEST(Selection, WinogradFastLeavesTheRestOutUnderBothPolicies) {

@@ -28,6 +28,11 @@ struct CpuSchedule : Tiling {
     return readsAlongSide.at(input) ? std::array{rowRun, columnRun}.at(input) : reductionRun;
   }
 
+  /// What the tile decides. For one nest, the rest of the schedule follows from it.
+  std::array<int64_t, 5> cuts() const {
+    return {rows.size, rowRun, columns.size, columnRun, reduction.size};
+  }
+
   double clocks(const Nest &nest, const Target &target) const;
 };
 

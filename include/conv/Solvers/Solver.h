@@ -50,6 +50,8 @@ struct Candidate {
   /// Builds the plan on demand, since most candidates are never used.
   std::function<Plan()> plan;
   std::optional<double> measuredUs;
+  /// Whether an earlier candidate has the same kernels. Then this one competes only when named.
+  bool isAlias = false;
 };
 
 struct Solver {

@@ -21,12 +21,13 @@ static void honourOp(Preferences &preferences, ConvOp op, const Context &context
   preferences.check();
   if (!config || !preferences.config.empty())
     return;
+  preferences.config = *config;
   Verdict verdict = judge(solverNamed(preferences.solver), context, preferences);
-  if (std::ranges::count(verdict.candidates, config->str(), &Candidate::config) > 0)
-    preferences.config = *config;
-  else
-    emitWarning(op.getLoc()) << preferences.solver << " has no config '" << *config
-                             << "' for this problem and target; choosing another";
+  if (std::ranges::count(verdict.candidates, preferences.config, &Candidate::config) > 0)
+    return;
+  emitWarning(op.getLoc()) << preferences.solver << " has no config '" << *config
+                           << "' for this problem and target; choosing another";
+  preferences.config.clear();
 }
 
 /// The choice for an op with dynamic extents is made at run time, within the same preferences.
