@@ -1,5 +1,6 @@
 #include "conv/CodeGen/Binary.h"
 #include "conv/CodeGen/CodeObject.h"
+#include "conv/CodeGen/PtxErrata.h"
 #include "conv/Problem/Error.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -94,6 +95,8 @@ Binary compileKernels(mlir::ModuleOp kernels, const Target &target, bool asAssem
                                isText ? llvm::CodeGenFileType::AssemblyFile
                                       : llvm::CodeGenFileType::ObjectFile);
   passes.run(*module);
+  if (target.vendor == Vendor::Nvidia)
+    return {ptx::shiftHighProducts(code), {}};
   if (isText)
     return {std::string(code), {}};
   return target.isAmd() ? Binary{amd::link(code.str()), {}} : linkFlat(code);
