@@ -23,9 +23,11 @@ static bool overhangIsZero(const Nest &nest, const Dimension &dim, AxisId axis, 
 }
 
 static bool append(TmaLoad &load, const Nest &nest, const Dimension &dim, int64_t step) {
-  constexpr int64_t kLargestCoordinate = int64_t{1} << 30, kLargestStride = int64_t{1} << 38;
+  constexpr int64_t kLargestCoordinate = int64_t{1} << 30, kLargestStride = int64_t{1} << 39;
   Interval range = nest.rangeOf(dim.index);
-  int64_t strideBytes = dim.stride * bytesOf(load.map.type);
+  // A lone element is never stepped from, so it may claim the stride that TMA likes best.
+  constexpr int64_t kCacheLineBytes = 128;
+  int64_t strideBytes = dim.extent == 1 ? kCacheLineBytes : dim.stride * bytesOf(load.map.type);
   bool isLine = load.coordinates.empty();
   load.map.extents.push_back(dim.extent);
   load.map.steps.push_back(step);
@@ -34,7 +36,7 @@ static bool append(TmaLoad &load, const Nest &nest, const Dimension &dim, int64_
   load.coordinates.push_back(dim.index);
   return load.coordinates.size() <= kMostDimensions && step >= 1 && step <= kLargestStep &&
          std::max({dim.extent, range.high, -range.low}) < kLargestCoordinate &&
-         (isLine || (dim.stride > 0 && dim.stride < kLargestStride && strideBytes % 16 == 0));
+         (isLine || (strideBytes > 0 && strideBytes < kLargestStride && strideBytes % 16 == 0));
 }
 
 static bool appendTiled(TmaLoad &load, const Nest &nest, std::vector<Dimension> dims,

@@ -28,6 +28,17 @@ TEST(Selection, DeepF32LayersGoThroughSpectra) {
             Algorithm::FFT);
 }
 
+TEST(Selection, StridedPointwiseLayersReachWgmmaInEveryDirectionAndLayout) {
+  for (const char *line : {"convfp16 -n 16 -c 1024 -H 14 -W 14 -k 2048 -y 1 -x 1 -u 2 -v 2",
+                           "convfp16 -n 8 -c 256 -H 7 -W 7 -k 512 -y 1 -x 1 -u 2 -v 2",
+                           "convfp16 -n 8 -c 256 -H 7 -W 7 -k 512 -y 1 -x 1 -u 2 -v 2 -I NHWC "
+                           "-f NHWC -O NHWC"})
+    for (const Call &call : callsOf(line)) {
+      Context context{call.problem, Target::parse("sm_90a")};
+      EXPECT_FALSE(judge(solverNamed("ImplicitGemmWgmma"), context, {}).candidates.empty()) << line;
+    }
+}
+
 TEST(Selection, AWorkspaceLimitIsKept) {
   constexpr std::string_view kLine = "convfp16 -n 32 -c 64 -k 64 -F 1";
   EXPECT_GT(chosenFor(kLine, "sm_90a").candidate.workspaceBytes, 0);
