@@ -31,6 +31,10 @@ Values multiplyFragments(Code &code, ElementType type, mlir::ValueRange a, mlir:
 
 // The rest is for sm_90a.
 
+/// True in one lane of the warp. Under any other condition the assembler expects several lanes, and
+/// wraps each TMA load in a loop over them.
+Condition electLane(Code &code);
+
 void initBarrier(Code &code, Value barrier, int64_t arrivals);
 void publishBarriers(Code &code);
 void arrive(Code &code, Value barrier);

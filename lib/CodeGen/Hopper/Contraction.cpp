@@ -34,13 +34,13 @@ Launch emitHopperContraction(const KernelRequest &request, const Tile &tile) {
   setUp(pipeline);
 
   bool movesRegisters = schedule.movesRegisters(k.nest);
-  Index warpgroup = ptx::uniform(k, k.thread / kWarpgroupSize);
+  Index warp = ptx::uniform(k, k.thread / 32), warpgroup = warp / 4;
   k.branch(
       warpgroup == schedule.consumers,
       [&] {
         if (movesRegisters)
           ptx::setRegisters(k, HopperSchedule::kProducerRegisters, /*grows=*/false);
-        k.when(k.thread % kWarpgroupSize == 0, [&] { produce(pipeline); });
+        k.when(warp % 4 == 0, [&] { k.when(ptx::electLane(k), [&] { produce(pipeline); }); });
         return Values();
       },
       [&] {

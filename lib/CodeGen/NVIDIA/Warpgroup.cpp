@@ -7,6 +7,10 @@ using namespace mlir;
 
 namespace conv::ptx {
 
+Condition electLane(Code &code) {
+  return {code, NVVM::ElectSyncOp::create(code.b, code.b.getI1Type(), Value())};
+}
+
 void initBarrier(Code &code, Value barrier, int64_t arrivals) {
   NVVM::MBarrierInitOp::create(code.b, barrier, code.integer(arrivals, 32), Value());
 }
@@ -43,8 +47,10 @@ void loadBox(Code &code, Value destination, Value map, Value barrier, ArrayRef<I
   constexpr unsigned kClusterSpace = 7;
   Values start = llvm::map_to_vector(coordinates, [&](Index one) { return one.get(code, 32); });
   Values taps = llvm::map_to_vector(offsets, [&](Index one) { return one.get(code, 16); });
-  Value inCluster = LLVM::AddrSpaceCastOp::create(
-      code.b, LLVM::LLVMPointerType::get(code.b.getContext(), kClusterSpace), destination);
+  // A block's own address holds in its cluster too. A cast would go by way of a generic address.
+  Value inCluster =
+      LLVM::IntToPtrOp::create(code.b, code.b.getType<LLVM::LLVMPointerType>(kClusterSpace),
+                               sharedAddress(code, destination).get(code, 32));
   NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
       code.b, inCluster, map, start, barrier, taps, Value(), Value(),
       taps.empty() ? NVVM::TMALoadMode::TILE : NVVM::TMALoadMode::IM2COL, /*isCTAOnly=*/false,
