@@ -95,10 +95,11 @@ double SimtSchedule::clocks(const Nest &nest, const Target &target) const {
   double stores =
       ceilDiv(rows.size * columns.size, runWidth(nest, nest.output, columns, fragment.run));
   double steps = stepsPerTask(nest), perUnit = ceilDiv(tasks(nest), target.computeUnits);
-  double busy =
-      perUnit * (kClocksPerTask + steps * step + stores * kIssuesPerStore / kIssuesPerClock);
-  double waiting =
-      std::ceil(perUnit / resident()) * (steps + 2) * (kLoadLatency + kSerialShare * step);
+  double longest = stepsOfLongestTask(nest);
+  double busy = std::max(perUnit * steps, longest) * step +
+                perUnit * (kClocksPerTask + stores * kIssuesPerStore / kIssuesPerClock);
+  double waiting = std::max(std::ceil(perUnit / resident()) * (steps + 2), longest + 2) *
+                   (kLoadLatency + kSerialShare * step);
   return std::hypot(busy, waiting);
 }
 

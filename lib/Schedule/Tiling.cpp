@@ -16,7 +16,7 @@ double Tiling::stepsPerTask(const Nest &nest) const {
       Interval taps = nest.rangeOf(*axis.limit);
       share *= (std::max<int64_t>(taps.low, 0) + taps.high) / (2.0 * axis.extent);
     }
-  return share * ceilDiv(reduction.tiles(), nest.volumeOf(Role::Split));
+  return share * stepsOfLongestTask(nest);
 }
 
 bool isContiguousAlongSide(const Nest &nest, size_t input) {

@@ -25,6 +25,9 @@ struct Tiling {
   /// Tasks are numbered along this input's side first, and then along the batch axes.
   size_t shorterInput() const { return rows.length() < columns.length() ? 0 : 1; }
   int64_t tasks(const Nest &nest) const;
+  int64_t stepsOfLongestTask(const Nest &nest) const {
+    return ceilDiv(reduction.tiles(), nest.volumeOf(Role::Split));
+  }
   /// The mean, since phases differ.
   double stepsPerTask(const Nest &nest) const;
 };
