@@ -9,6 +9,7 @@ from cases import MASKS, SUITE, read_groups
 from suite import Case, cases_of
 
 _LAYOUTS = {4: ("NCHW", "NHWC"), 5: ("NCDHW", "NDHWC")}
+_TUNED_ON = [SUITE, SUITE.with_name("tuning.txt")]
 # The float64 reference must fit in memory.
 _MOST_ELEMENTS = 1 << 28
 
@@ -41,7 +42,7 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=10, help="layers from each file")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument(
-        "--avoid", type=Path, nargs="*", default=[SUITE], help="suites whose layers are not drawn"
+        "--avoid", type=Path, nargs="*", default=_TUNED_ON, help="suites whose layers are not drawn"
     )
     arguments = parser.parse_args()
     taken = {layer_of(case) for path in arguments.avoid for case in cases_in(path)}
