@@ -1,6 +1,7 @@
 // How long a Hopper schedule takes. The rates were fitted to timings on an H100.
 #include "conv/Schedule/Hopper.h"
 
+#include <bit>
 #include <cmath>
 
 namespace conv {
@@ -65,6 +66,17 @@ static double loadClocks(const HopperSchedule &schedule, const Nest &nest, doubl
   return std::max(streaming, issuing);
 }
 
+/// A run that starts inside a sector touches one sector more, so short runs cost more than the
+/// longest do. Staged columns are stored in runs of powers of two. A lone tile's runs all adjoin.
+static double shortRunSlowdown(const HopperSchedule &schedule) {
+  if (!schedule.stagesOutput || schedule.columns.tiles() == 1)
+    return 1;
+  int64_t columns = schedule.columns.size;
+  int64_t runs = columns / kStagedColumns + std::popcount<uint64_t>(columns % kStagedColumns);
+  auto bytesPerColumn = [](double run) { return 2 + kSectorBytes / run; };
+  return bytesPerColumn(1.0 * columns / runs) / bytesPerColumn(kStagedColumns);
+}
+
 static double storeClocks(const HopperSchedule &schedule, const Nest &nest) {
   constexpr double kStoredBytesPerClock = 19.5, kClocksPerUnstagedSum = 0.33, kClocksPerTile = 66.1;
   constexpr double kScatterSlowdown = 1.72, kOffSectorSlowdown = 2.04;
@@ -75,7 +87,7 @@ static double storeClocks(const HopperSchedule &schedule, const Nest &nest) {
   if (rowStride != 1 && nest.output.strideOf(schedule.columns.inner()) != 1)
     perSum *= kScatterSlowdown;
   if (rowStride != 1 && rowStride % (kSectorBytes / bytes) != 0)
-    perSum *= kOffSectorSlowdown;
+    perSum *= kOffSectorSlowdown * shortRunSlowdown(schedule);
   return kClocksPerTile + schedule.rows.size * schedule.columns.size * perSum;
 }
 
@@ -87,7 +99,7 @@ Clocks HopperSchedule::clocks(const Nest &nest, const Target &target) const {
   double load = loadClocks(*this, nest, perUnit), store = storeClocks(*this, nest);
   double step = overlapped({multiplyClocks(*this), load, kRingClocks / loadsInFlight}, kStepNorm);
   double task = stepsPerTask(nest) * step + store;
-  double longestTask = ceilDiv(reduction.tiles(), nest.volumeOf(Role::Split)) * step + store;
+  double longestTask = stepsOfLongestTask(nest) * step + store;
   return {.busy = std::max(perUnit * task, longestTask),
           .ramp = kLoadLatency + kFirstLoadShare * load + kLastStoreShare * store};
 }

@@ -2,6 +2,7 @@
 #include "conv/Plan/Directions.h"
 #include "conv/Plan/Walk.h"
 #include "conv/Schedule/Hopper.h"
+#include "conv/Schedule/Simt.h"
 
 namespace conv {
 
@@ -39,6 +40,15 @@ TEST(Runs, AreAsWideAsChannelsAndAlignmentAllow) {
   EXPECT_EQ(widthOf("-c 64 --alignment 4"), 2);
 }
 
+TEST(Simt, OneWaveLastsAsLongAsItsLongestPhase) {
+  auto clocksOf = [](const std::string &filter) {
+    Nest nest = channelsLastNest("convfp16 -n 1 -c 64 -H 8 -W 8 -k 2048 -u 2 -v 2 -F 2 " + filter);
+    return SimtSchedule(nest, {Engine::Mma, 64, 64, 32}).clocks(nest, kHopper);
+  };
+  // One phase in four has a tap under the first filter, and every phase under the second.
+  EXPECT_NEAR(clocksOf("-y 1 -x 1") / clocksOf("-y 2 -x 2"), 1, 0.1);
+}
+
 TEST(Hopper, ASlideSharesOneZeroBetweenRows) {
   Nest nest = channelsLastNest("convfp16 -c 64 -H 56 -W 56 -k 64 -p 1 -q 1 -F 1");
   HopperSchedule schedule = HopperSchedule::of(nest, {Engine::Wgmma, 128, 64, 64, true}, kHopper)
@@ -46,6 +56,20 @@ TEST(Hopper, ASlideSharesOneZeroBetweenRows) {
   ASSERT_EQ(schedule.taps(), 3);
   EXPECT_EQ(schedule.rows.counts.back(), 57);
   EXPECT_EQ(schedule.operands[0].load.map.box, (Extents{64, 130}));
+}
+
+TEST(Hopper, ShortRunsCostMoreOnlyInRowsThatStartInsideASector) {
+  auto narrowOverWide = [](int64_t channels) {
+    Nest nest = channelsLastNest("convfp16 -c 64 -y 1 -x 1 -F 1 -k " + std::to_string(channels));
+    auto clocksOf = [&](int64_t columns) {
+      return HopperSchedule::of(nest, {Engine::Wgmma, 128, columns, 64}, kHopper)
+          .value_or(HopperSchedule())
+          .clocks(nest, kHopper)
+          .busy;
+    };
+    return clocksOf(48) / clocksOf(64);
+  };
+  EXPECT_GT(narrowOverWide(376), 1.15 * narrowOverWide(384));
 }
 
 TEST(Hopper, AStepMayNotReadTheNextGroupsChannels) {

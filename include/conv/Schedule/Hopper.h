@@ -10,9 +10,10 @@ namespace conv {
 constexpr int64_t kWarpgroupSize = 128;
 /// The rows and the depth of one wgmma instruction on 16-bit types.
 constexpr int64_t kWgmmaRows = 64, kWgmmaDepth = 16;
-/// A warp's sums pass through 16 rows of this many bytes on their way out: 64 columns, and 16
-/// bytes that spread the rows over the banks.
-constexpr int64_t kStagingPitch = 144, kStagingBytesPerWarp = 16 * kStagingPitch;
+/// A warp's sums pass through 16 rows of shared memory on their way out. 16 spare bytes spread the
+/// rows over the banks.
+constexpr int64_t kStagedColumns = 64, kStagingPitch = 2 * kStagedColumns + 16;
+constexpr int64_t kStagingBytesPerWarp = 16 * kStagingPitch;
 
 /// One input's part of a step: for each tap, `panels` panels, each of `panelLines` swizzled lines.
 struct HopperOperand {

@@ -76,7 +76,8 @@ struct RowStore {
 
   void storeThroughStaging() const {
     for (int64_t first = 0, count = 0; first < schedule.columns.size; first += count) {
-      count = std::min<int64_t>(std::bit_floor<uint32_t>(schedule.columns.size - first), 64);
+      count = std::min<int64_t>(std::bit_floor<uint32_t>(schedule.columns.size - first),
+                                kStagedColumns);
       stage(first, count);
       ptx::syncWarp(k);
       flush(first, count);
