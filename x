@@ -98,7 +98,7 @@ run)
   ;;
 test)
   prepare
-  ctest --test-dir "$build" --output-on-failure "$@"
+  ctest --test-dir "$build" --parallel "$(nproc)" --output-on-failure "$@"
   ;;
 lint)
   prepare

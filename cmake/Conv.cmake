@@ -30,7 +30,15 @@ function(conv_export_c_api target)
   target_link_options(${target} PRIVATE -Wl,--gc-sections -Wl,--version-script=${exports})
 endfunction()
 
-# conv_library(<name> [MLIR] <folder>...): the objects of every source in the folders. Both the
+# conv_one_unit(<target>): compiles and lints its sources as one, since parsing headers takes
+# several times as long as the rest. Their static names must differ.
+function(conv_one_unit target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
+    UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
+  conv_tidy_unit(${target})
+endfunction()
+
+# conv_library(<name> [MLIR] <folder>...): the object of every source in the folders. Both the
 # development library and the release library are linked from the same objects.
 function(conv_library name)
   cmake_parse_arguments(PARSE_ARGV 1 ARG MLIR "" "")
@@ -38,7 +46,7 @@ function(conv_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
   add_library(${name} OBJECT ${sources})
   set_property(GLOBAL APPEND PROPERTY CONV_OBJECTS $<TARGET_OBJECTS:${name}>)
-  conv_tidy(${name})
+  conv_one_unit(${name})
   if(ARG_MLIR)
     add_dependencies(${name} ConvGenerated)
   endif()

@@ -6,7 +6,7 @@ target_link_libraries(conv-unit-tests PRIVATE convopt GTest::gtest_main)
 target_compile_definitions(conv-unit-tests PRIVATE CONV_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
 target_include_directories(conv-unit-tests PRIVATE ${PROJECT_SOURCE_DIR}/tools)
 gtest_discover_tests(conv-unit-tests DISCOVERY_MODE PRE_TEST PROPERTIES ENVIRONMENT CONV_CACHE_DIR=)
-conv_tidy(conv-unit-tests)
+conv_one_unit(conv-unit-tests)
 
 set(examples ${PROJECT_SOURCE_DIR}/examples/embed)
 add_executable(conv-c-example ${examples}/RunLayer.c)

@@ -13,14 +13,14 @@ namespace {
 
 using hip::Handle;
 
-const hip::Driver &driver() { return hip::Driver::get(); }
+const hip::Driver &hipApi() { return hip::Driver::get(); }
 
 /// Makes a device current, and leaves the caller's as it was.
 class OnDevice {
 public:
   explicit OnDevice(int ordinal) {
-    driver().getDevice(&previous);
-    driver().setDevice(ordinal);
+    hipApi().getDevice(&previous);
+    hipApi().setDevice(ordinal);
   }
   OnDevice(const OnDevice &) = delete;
   OnDevice &operator=(const OnDevice &) = delete;
@@ -28,7 +28,7 @@ public:
 
 private:
   int previous = 0;
-  int (*setDevice)(int) = driver().setDevice.unchecked;
+  int (*setDevice)(int) = hipApi().setDevice.unchecked;
 };
 
 class HipExecutable final : public LoadedExecutable {
@@ -40,10 +40,10 @@ public:
       const std::string &code = launch.call.code.empty() ? executable.binary : launch.call.code;
       OwnedHandle &module = modules[code];
       if (Handle loaded = nullptr; !module) {
-        driver().loadModule(&loaded, code.data());
-        module = {loaded, driver().unloadModule.unchecked};
+        hipApi().loadModule(&loaded, code.data());
+        module = {loaded, hipApi().unloadModule.unchecked};
       }
-      driver().getFunction(&functions.emplace_back(), module.get(), launch.kernel.c_str());
+      hipApi().getFunction(&functions.emplace_back(), module.get(), launch.kernel.c_str());
     }
   }
 
@@ -79,7 +79,7 @@ private:
         std::bit_cast<void *>(hip::kArgumentBlock), static_cast<void *>(block.data()),
         std::bit_cast<void *>(hip::kArgumentBytes), &bytes, std::bit_cast<void *>(hip::kEndOfList)};
     OnDevice current(ordinal);
-    driver().launch(functions[index], shape[0], shape[1], shape[2], shape[3], shape[4], shape[5],
+    hipApi().launch(functions[index], shape[0], shape[1], shape[2], shape[3], shape[4], shape[5],
                     static_cast<unsigned>(launch.localBytes), stream, nullptr, list.data());
   }
 
@@ -95,12 +95,12 @@ class HipDevice final : public Device {
 public:
   HipDevice(std::string_view target, int ordinal) : ordinal(ordinal) {
     hip::Properties properties;
-    driver().getProperties(&properties, ordinal);
+    hipApi().getProperties(&properties, ordinal);
     described = Target::parse(&properties.bytes.at(hip::Properties::kArchitectureOffset));
     if (!target.empty())
       checkRuns(Target::parse(target));
     int units = 0;
-    driver().getAttribute(&units, hip::kMultiprocessorCount, ordinal);
+    hipApi().getAttribute(&units, hip::kMultiprocessorCount, ordinal);
     described.describeDevice(units, memory().back());
   }
 
@@ -109,35 +109,35 @@ public:
   Allocation allocate(int64_t bytes) override {
     OnDevice current(ordinal);
     void *start = nullptr;
-    driver().allocate(&start, std::max<int64_t>(bytes, 1));
-    return {static_cast<std::byte *>(start), driver().free.unchecked};
+    hipApi().allocate(&start, std::max<int64_t>(bytes, 1));
+    return {static_cast<std::byte *>(start), hipApi().free.unchecked};
   }
 
   void copyIn(void *device, const void *host, size_t bytes) override {
     OnDevice current(ordinal);
-    driver().copy(device, host, bytes, hip::kToDevice);
+    hipApi().copy(device, host, bytes, hip::kToDevice);
   }
 
   void copyOut(void *host, const void *device, size_t bytes) override {
     OnDevice current(ordinal);
-    driver().copy(host, device, bytes, hip::kToHost);
+    hipApi().copy(host, device, bytes, hip::kToHost);
   }
 
   void synchronize(void *stream) override {
     OnDevice current(ordinal);
-    driver().synchronizeStream(stream);
+    hipApi().synchronizeStream(stream);
   }
 
   double timeUs(const std::function<void()> &work) override {
     OnDevice current(ordinal);
     auto record = [] {
       Handle event = nullptr;
-      driver().createEvent(&event);
-      OwnedHandle owned{event, driver().destroyEvent.unchecked};
-      driver().recordEvent(event, nullptr);
+      hipApi().createEvent(&event);
+      OwnedHandle owned{event, hipApi().destroyEvent.unchecked};
+      hipApi().recordEvent(event, nullptr);
       return owned;
     };
-    return timeBetweenEvents(driver(), record, work);
+    return timeBetweenEvents(hipApi(), record, work);
   }
 
   std::unique_ptr<LoadedExecutable> load(Executable executable) override {
@@ -150,7 +150,7 @@ private:
   std::array<int64_t, 2> memory() const {
     OnDevice current(ordinal);
     size_t free = 0, total = 0;
-    driver().getMemory(&free, &total);
+    hipApi().getMemory(&free, &total);
     return {static_cast<int64_t>(free), static_cast<int64_t>(total)};
   }
 
@@ -169,7 +169,7 @@ private:
 bool hasHipDevice() {
   try {
     // The library is slow to load, and of no use without the kernel's driver.
-    return access("/dev/kfd", F_OK) == 0 && driver().launch.unchecked != nullptr;
+    return access("/dev/kfd", F_OK) == 0 && hipApi().launch.unchecked != nullptr;
   } catch (const Error &) {
     return false;
   }

@@ -5,7 +5,7 @@
 
 namespace conv {
 
-static std::vector<Candidate> candidates(const Context &at) {
+static std::vector<Candidate> stencilCandidates(const Context &at) {
   Staging staging(at.problem);
   std::vector<Candidate> candidates =
       blockedCandidates(staging.formulation("", Phases::AsColumns), at.target);
@@ -21,7 +21,8 @@ static std::vector<Candidate> candidates(const Context &at) {
 }
 
 const Solver &directStencilSolver() {
-  static const Solver solver{"DirectStencil", Algorithm::Direct, {kIsConvolution}, candidates};
+  static const Solver solver{
+      "DirectStencil", Algorithm::Direct, {kIsConvolution}, stencilCandidates};
   return solver;
 }
 

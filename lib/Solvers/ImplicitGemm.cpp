@@ -4,7 +4,7 @@
 
 namespace conv {
 
-static std::vector<Candidate> candidates(const Context &at) {
+static std::vector<Candidate> implicitGemmCandidates(const Context &at) {
   std::vector<Candidate> candidates;
   Staging staging(at.problem);
   for (const Formulation &form : formulate("", staging))
@@ -19,7 +19,8 @@ static std::vector<Candidate> candidates(const Context &at) {
 }
 
 const Solver &implicitGemmSolver() {
-  static const Solver solver{"ImplicitGemm", Algorithm::ImplicitGEMM, {kIsConvolution}, candidates};
+  static const Solver solver{
+      "ImplicitGemm", Algorithm::ImplicitGEMM, {kIsConvolution}, implicitGemmCandidates};
   return solver;
 }
 

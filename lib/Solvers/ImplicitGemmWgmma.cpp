@@ -74,7 +74,7 @@ static std::vector<Formulation> formulations(const Problem &problem) {
   return forms;
 }
 
-static std::vector<Candidate> candidates(const Context &at) {
+static std::vector<Candidate> wgmmaCandidates(const Context &at) {
   const Target &target = at.target;
   auto fit = [&](const Nest &nest, const Tile &tile) -> std::optional<TileFit> {
     std::optional<HopperSchedule> schedule = HopperSchedule::of(nest, tile, target);
@@ -100,7 +100,7 @@ const Solver &implicitGemmWgmmaSolver() {
   static const Solver solver{"ImplicitGemmWgmma",
                              Algorithm::ImplicitGEMM,
                              {kIsConvolution, kHasWgmma, kHalfPrecision},
-                             candidates,
+                             wgmmaCandidates,
                              "no tile can load these operands, even repacked; TMA needs channels "
                              "in lines of 16 bytes, strides of at most 8, and several pixels"};
   return solver;

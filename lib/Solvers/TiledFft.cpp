@@ -13,7 +13,7 @@ static Cut bestCut(const Correlation::Along &along, int64_t longest) {
   return best;
 }
 
-static std::vector<Candidate> candidates(const Context &at) {
+static std::vector<Candidate> tiledFftCandidates(const Context &at) {
   Correlation correlation(at.problem);
   std::vector<Candidate> candidates;
   std::vector<Cut> previous;
@@ -32,7 +32,7 @@ const Solver &tiledFftSolver() {
   static const Solver solver{"TiledFft",
                              Algorithm::FFT,
                              {kIsConvolution, kFloatingPoint, kHasTiles, kMeetsInput},
-                             candidates,
+                             tiledFftCandidates,
                              kSpectraTooLarge};
   return solver;
 }

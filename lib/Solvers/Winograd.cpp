@@ -3,7 +3,7 @@
 
 namespace conv {
 
-static std::vector<Candidate> candidates(const Context &at) {
+static std::vector<Candidate> winogradCandidates(const Context &at) {
   Correlation correlation(at.problem);
   ElementType type = at.problem.inputType();
   bool isRelaxed = at.math == Math::Relaxed;
@@ -30,7 +30,7 @@ const Solver &winogradSolver() {
   static const Solver solver{"Winograd",
                              Algorithm::Winograd,
                              {kIsConvolution, kFloatingPoint, kHasTiles, kMeetsInput},
-                             candidates,
+                             winogradCandidates,
                              kSpectraTooLarge};
   return solver;
 }

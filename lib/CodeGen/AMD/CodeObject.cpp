@@ -31,8 +31,6 @@ LLD_HAS_DRIVER(elf)
 /// What lld calls instead of changing the whole process: see cmake/Lld.cmake.
 extern "C" [[gnu::visibility("hidden")]] bool skippedByLld() { return true; }
 
-using namespace llvm;
-
 namespace conv::amd {
 
 const llvm::Target &backendFor(const Target &target) {
@@ -45,19 +43,19 @@ const llvm::Target &backendFor(const Target &target) {
     LLVMInitializeAMDGPUAsmParser();
   });
   // LLVM would abort on a chip that it does not know.
-  if (AMDGPU::parseArchAMDGCN(target.chip()) == AMDGPU::GK_NONE)
+  if (llvm::AMDGPU::parseArchAMDGCN(target.chip()) == llvm::AMDGPU::GK_NONE)
     throw Error(Status::NotImplemented, "cannot compile for ", target.chip(),
                 ": LLVM has no such chip, so it can only be explained");
   std::string error;
-  return *TargetRegistry::lookupTarget(Triple(kTriple), error);
+  return *llvm::TargetRegistry::lookupTarget(llvm::Triple(kTriple), error);
 }
 
 std::string featuresOf(const Target &target) {
-  SmallVector<StringRef> parts;
-  StringRef(target.name).split(parts, ':');
+  llvm::SmallVector<llvm::StringRef> parts;
+  llvm::StringRef(target.name).split(parts, ':');
   // LLVM 22 turns a sum of three products of bytes into a v_dot4 with the wrong addend.
   std::vector<std::string> features{"-dot1-insts", "-dot7-insts", "-dot8-insts"};
-  for (StringRef part : drop_begin(parts))
+  for (llvm::StringRef part : llvm::drop_begin(parts))
     features.push_back(part.back() + part.drop_back().str());
   return conv::join(features, ",");
 }
@@ -66,63 +64,67 @@ std::string link(std::string_view object) {
   // lld works only on files, and keeps process-wide state.
   static std::mutex turn;
   std::scoped_lock lock(turn);
-  SmallString<0> folder;
-  if (std::error_code failure = sys::fs::createUniqueDirectory("conv-opt", folder))
+  llvm::SmallString<0> folder;
+  if (std::error_code failure = llvm::sys::fs::createUniqueDirectory("conv-opt", folder))
     throw Error(Status::InternalError, "the linker needs a temporary folder: ", failure.message());
-  auto clean = scope_exit([&] {
+  auto clean = llvm::scope_exit([&] {
     std::error_code ignored;
     std::filesystem::remove_all(folder.c_str(), ignored);
   });
   std::string input = (folder + "/kernels.o").str(), output = (folder + "/kernels.co").str();
   std::ofstream(input, std::ios::binary) << object;
   std::string messages;
-  raw_string_ostream errors(messages);
+  llvm::raw_string_ostream errors(messages);
   std::array words{"ld.lld",      "-shared", "--no-undefined", "--threads=1",
                    input.c_str(), "-o",      output.c_str()};
   if (lld::lldMain(words, errors, errors, {{lld::Gnu, &lld::elf::link}}).retCode != 0)
-    refuse("it does not link: ", StringRef(messages).trim().str());
+    refuse("it does not link: ", llvm::StringRef(messages).trim().str());
   return readFile(output);
 }
 
 std::string assemble(const std::string &path, const Target &target, int64_t metadataVersion) {
   const llvm::Target &backend = backendFor(target);
-  SourceMgr sources;
+  llvm::SourceMgr sources;
   // The marker after the version keeps the line numbers of messages right.
   std::string versioned = ".amdhsa_code_object_version 4\n# 1 \"" +
                           std::filesystem::path(path).filename().string() + "\"\n" + readText(path);
-  sources.AddNewSourceBuffer(MemoryBuffer::getMemBuffer(versioned, path), SMLoc());
+  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(versioned, path), llvm::SMLoc());
   sources.setIncludeDirs({std::filesystem::path(path).parent_path()});
-  sources.setVirtualFileSystem(vfs::getRealFileSystem());
+  sources.setVirtualFileSystem(llvm::vfs::getRealFileSystem());
   std::string firstError;
-  auto note = [](const SMDiagnostic &it, void *first) {
+  auto note = [](const llvm::SMDiagnostic &it, void *first) {
     if (auto &message = *static_cast<std::string *>(first);
-        message.empty() && it.getKind() == SourceMgr::DK_Error)
+        message.empty() && it.getKind() == llvm::SourceMgr::DK_Error)
       message = concat(it.getFilename().str(), ':', it.getLineNo(), ": ", it.getMessage().str());
   };
   sources.setDiagHandler(note, &firstError);
 
-  Triple triple(kTriple);
-  MCTargetOptions options;
-  std::unique_ptr<MCRegisterInfo> registers(backend.createMCRegInfo(triple));
-  std::unique_ptr<MCAsmInfo> syntax(backend.createMCAsmInfo(*registers, triple, options));
-  std::unique_ptr<MCInstrInfo> instructions(backend.createMCInstrInfo());
-  std::unique_ptr<MCSubtargetInfo> chip(backend.createMCSubtargetInfo(
+  llvm::Triple triple(kTriple);
+  llvm::MCTargetOptions options;
+  std::unique_ptr<llvm::MCRegisterInfo> registers(backend.createMCRegInfo(triple));
+  std::unique_ptr<llvm::MCAsmInfo> syntax(backend.createMCAsmInfo(*registers, triple, options));
+  std::unique_ptr<llvm::MCInstrInfo> instructions(backend.createMCInstrInfo());
+  std::unique_ptr<llvm::MCSubtargetInfo> chip(backend.createMCSubtargetInfo(
       triple, target.chip(), target.name.starts_with("gfx8") ? "" : "-xnack"));
-  MCContext context(triple, syntax.get(), registers.get(), chip.get(), &sources, &options);
-  context.setDiagnosticHandler([&](const SMDiagnostic &it, auto &&...) { note(it, &firstError); });
-  std::unique_ptr<MCObjectFileInfo> sections(backend.createMCObjectFileInfo(context, true));
+  llvm::MCContext context(triple, syntax.get(), registers.get(), chip.get(), &sources, &options);
+  context.setDiagnosticHandler(
+      [&](const llvm::SMDiagnostic &it, auto &&...) { note(it, &firstError); });
+  std::unique_ptr<llvm::MCObjectFileInfo> sections(backend.createMCObjectFileInfo(context, true));
   context.setObjectFileInfo(sections.get());
 
-  SmallString<0> object;
-  raw_svector_ostream stream(object);
-  std::unique_ptr<MCAsmBackend> encoder(backend.createMCAsmBackend(*chip, *registers, options));
-  std::unique_ptr<MCObjectWriter> writer = encoder->createObjectWriter(stream);
-  std::unique_ptr<MCStreamer> streamer(backend.createMCObjectStreamer(
+  llvm::SmallString<0> object;
+  llvm::raw_svector_ostream stream(object);
+  std::unique_ptr<llvm::MCAsmBackend> encoder(
+      backend.createMCAsmBackend(*chip, *registers, options));
+  std::unique_ptr<llvm::MCObjectWriter> writer = encoder->createObjectWriter(stream);
+  std::unique_ptr<llvm::MCStreamer> streamer(backend.createMCObjectStreamer(
       triple, context, std::move(encoder), std::move(writer),
-      std::unique_ptr<MCCodeEmitter>(backend.createMCCodeEmitter(*instructions, context)), *chip));
+      std::unique_ptr<llvm::MCCodeEmitter>(backend.createMCCodeEmitter(*instructions, context)),
+      *chip));
   context.setSymbolValue(*streamer, "ROCM_METADATA_VERSION", metadataVersion);
-  std::unique_ptr<MCAsmParser> parser(createMCAsmParser(sources, context, *streamer, *syntax));
-  std::unique_ptr<MCTargetAsmParser> targetParser(
+  std::unique_ptr<llvm::MCAsmParser> parser(
+      llvm::createMCAsmParser(sources, context, *streamer, *syntax));
+  std::unique_ptr<llvm::MCTargetAsmParser> targetParser(
       backend.createMCAsmParser(*chip, *parser, *instructions, options));
   parser->setTargetParser(*targetParser);
   if (parser->Run(/*NoInitialTextSection=*/false) || context.hadError())

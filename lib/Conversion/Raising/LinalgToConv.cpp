@@ -99,7 +99,7 @@ static void assertExtents(ImplicitLocOpBuilder &b, ConvOp op, const LaidOut &ini
   }
 }
 
-static Value raise(ImplicitLocOpBuilder &b, Operation *loops) {
+static Value raiseLoops(ImplicitLocOpBuilder &b, Operation *loops) {
   LinalgConvolution it = readLoops(cast<linalg::LinalgOp>(loops));
   for (Type type : loops->getOperandTypes())
     if (cast<RankedTensorType>(type).getEncoding())
@@ -133,7 +133,7 @@ struct ConvertLinalgToConv final : impl::ConvertLinalgToConvPassBase<ConvertLina
     auto looksConvolved = [](Operation *op) {
       return isa<linalg::LinalgOp>(op) && slidesWindow(cast<linalg::LinalgOp>(op));
     };
-    raiseEach(getOperation(), looksConvolved, raise);
+    raiseEach(getOperation(), looksConvolved, raiseLoops);
   }
 };
 } // namespace

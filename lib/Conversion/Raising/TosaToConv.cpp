@@ -49,7 +49,7 @@ static void checkOperands(Operation *op) {
     refuse("its zero points are not constant zeros");
 }
 
-static Value raise(ImplicitLocOpBuilder &b, Operation *source) {
+static Value raiseTosa(ImplicitLocOpBuilder &b, Operation *source) {
   checkOperands(source);
   LaidOut x{source->getOperand(Input), "nhwc"}, w{source->getOperand(Weight), "khwc"};
   Convolution conv;
@@ -90,7 +90,7 @@ struct ConvertTosaToConv final : impl::ConvertTosaToConvPassBase<ConvertTosaToCo
     raiseEach(getOperation(),
               llvm::IsaPred<tosa::Conv2DOp, tosa::Conv3DOp, tosa::DepthwiseConv2DOp,
                             tosa::TransposeConv2DOp>,
-              raise);
+              raiseTosa);
   }
 };
 } // namespace

@@ -39,15 +39,15 @@ static int64_t lengthOf(const Context &at) {
 static int64_t pointsOf(const Context &at) { return lengthOf(at) * (lengthOf(at) / 2 + 1); }
 
 /// Two equal halves of complex f32, in which each spectrum has 64 elements of padding to a point.
-static int64_t workspaceOf(const Context &at) {
+static int64_t fftWorkspace(const Context &at) {
   KernelView it = KernelView::of(at.normal);
   return product({16, pointsOf(at), std::max((it.n + it.k) * it.c + 128, it.n * it.k + 64)});
 }
 
-static std::vector<Candidate> candidates(const Context &at) {
+static std::vector<Candidate> fftCandidates(const Context &at) {
   Cut cut{at.normal.x.extents[2], 5, lengthOf(at)};
   Formulation form =
-      withinBytes(Correlation(at.problem), {Basis::Fourier, {cut, cut}}, workspaceOf(at));
+      withinBytes(Correlation(at.problem), {Basis::Fourier, {cut, cut}}, fftWorkspace(at));
   form.before.sumsBuffer = kScratchBuffer;
   form.splitsFreely = false;
   std::vector<Candidate> candidates;
@@ -61,9 +61,9 @@ std::span<const Solver> fftSolvers() {
       Algorithm::FFT,
       miopenClauses({kNotWeights, kTwoAxes, kF32, kOneGroup, kNoDilation, kEvenPads, kIsFiveByFive,
                      kUnitStride, kKnownPlane, kFewPlanes, kPlanesInSixteens}),
-      candidates,
+      fftCandidates,
       "",
-      workspaceOf,
+      fftWorkspace,
       [](const Context &at) { return fftTimeUs(at, pointsOf(at)); }};
   return {&solver, 1};
 }

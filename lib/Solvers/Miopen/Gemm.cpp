@@ -76,7 +76,7 @@ static Unfolding unfoldingOf(const Context &at) {
   return kVariants.at(variantOf(at.normal)).unfolding;
 }
 
-static int64_t workspaceOf(const Context &at) {
+static int64_t gemmWorkspace(const Context &at) {
   return unfoldingOf(at) == Unfolding::WholeBatch ? channelMajorBytes(at.normal)
                                                   : columnBytes(at.normal);
 }
@@ -92,11 +92,11 @@ constexpr Clause kUnderCap{"workspace-cap",
                            "MIOpen allocates no more than that, or than the device can",
                            [](const Context &at) {
                              constexpr int64_t kCap = 7'287'183'769;
-                             return requireAtMost({{"the workspace", workspaceOf(at)}},
+                             return requireAtMost({{"the workspace", gemmWorkspace(at)}},
                                                   std::min(at.target.maxAllocation, kCap));
                            }};
 
-static std::vector<Candidate> candidates(const Context &at) {
+static std::vector<Candidate> gemmCandidates(const Context &at) {
   std::vector<Candidate> candidates;
   addContractionsBothWays(candidates, unfolded(at.problem, unfoldingOf(at)), at.target, at.math);
   return candidates;
@@ -105,8 +105,8 @@ static std::vector<Candidate> candidates(const Context &at) {
 std::span<const Solver> gemmSolvers() {
   static const auto solvers = []<size_t... kPlaces>(std::index_sequence<kPlaces...>) {
     return std::array{Solver{kVariants.at(kPlaces).name, Algorithm::GEMM,
-                             miopenClauses({kIsVariant<kPlaces>, kUnderCap}), candidates, "",
-                             workspaceOf,
+                             miopenClauses({kIsVariant<kPlaces>, kUnderCap}), gemmCandidates, "",
+                             gemmWorkspace,
                              [](const Context &at) { return gemmTimeUs(at, unfoldingOf(at)); }}...};
   }(std::make_index_sequence<kVariants.size()>());
   return solvers;

@@ -71,7 +71,7 @@ constexpr Clause kStaticSizes{
       return Objection();
     }};
 
-static std::vector<Candidate> candidates(const Context &at) {
+static std::vector<Candidate> miopenImplicitGemmCandidates(const Context &at) {
   std::vector<Candidate> candidates;
   for (Formulation &form : formulate("", Staging(at.problem))) {
     form.before.sumsBuffer = kScratchBuffer;
@@ -81,22 +81,24 @@ static std::vector<Candidate> candidates(const Context &at) {
   return candidates;
 }
 
-static Solver solverOf(std::string_view name, Algorithm algorithm,
-                       std::initializer_list<Clause> own) {
+static Solver implicitGemmSolverOf(std::string_view name, Algorithm algorithm,
+                                   std::initializer_list<Clause> own) {
   std::vector<Clause> clauses = miopenClauses({kTwoAxes, kOneGroup, kNoPads});
   clauses.insert(clauses.end(), own);
-  return {name, algorithm, clauses, candidates, "", noWorkspace, implicitGemmTimeUs};
+  return {name, algorithm,   clauses,           miopenImplicitGemmCandidates,
+          "",   noWorkspace, implicitGemmTimeUs};
 }
 
 std::span<const Solver> implicitGemmSolvers() {
   static const std::array solvers{
-      solverOf("ConvHipImplicitGemmV4Fwd", Algorithm::ImplicitGEMM,
-               {kForward, kF32OrF16, kImagesInEights, kGeneralTiles}),
-      solverOf("ConvHipImplicitGemmV4_1x1", Algorithm::ImplicitGEMM,
-               {kNotWeights, kF32, kUnitFilter, kNoDilation, kImagesInEights, kPointwiseTiles}),
-      solverOf("ConvSCGemmFGemm", Algorithm::StaticCompiledGEMM,
-               {kHasBinaries, kForward, kF32, kUnitFilter, kUnitStride, kNoDilation, kStaticTiles,
-                kStaticSizes}),
+      implicitGemmSolverOf("ConvHipImplicitGemmV4Fwd", Algorithm::ImplicitGEMM,
+                           {kForward, kF32OrF16, kImagesInEights, kGeneralTiles}),
+      implicitGemmSolverOf(
+          "ConvHipImplicitGemmV4_1x1", Algorithm::ImplicitGEMM,
+          {kNotWeights, kF32, kUnitFilter, kNoDilation, kImagesInEights, kPointwiseTiles}),
+      implicitGemmSolverOf("ConvSCGemmFGemm", Algorithm::StaticCompiledGEMM,
+                           {kHasBinaries, kForward, kF32, kUnitFilter, kUnitStride, kNoDilation,
+                            kStaticTiles, kStaticSizes}),
   };
   return solvers;
 }

@@ -20,7 +20,7 @@ constexpr Clause kIsStem{
       return pads ? pads : requireAll(at, "strides", &Window::stride, 2);
     }};
 
-static std::vector<Candidate> candidates(const Context &at) {
+static std::vector<Candidate> stemCandidates(const Context &at) {
   KernelView view = KernelView::of(at.normal);
   // A work-item computes 4 rows of 2 filters. The last word is the padding value, 0.0.
   return callCandidates(
@@ -36,7 +36,7 @@ std::span<const Solver> stemSolvers() {
   static const Solver solver{"ConvAsm7x7c3h224w224k64u2v2p3q3f1",
                              Algorithm::Direct,
                              assemblyClauses({kChip, kForward, kF32, kIsStem, kNoEpilogue}),
-                             candidates,
+                             stemCandidates,
                              "",
                              noWorkspace,
                              directTimeUs};
