@@ -17,7 +17,7 @@ install(TARGETS convopt-mlir EXPORT ConvOptMlir DESTINATION lib INCLUDES DESTINA
 install(TARGETS hip-sim DESTINATION lib/hip-sim)
 install(DIRECTORY include/conv-c DESTINATION include)
 foreach(header IN ITEMS Passes.h Dialect/Conv/ConvOps.h Dialect/Conv/Hosting.h Problem/Arithmetic.h
-                        Problem/Convolution.h Problem/Problem.h Problem/Tensor.h)
+                        Problem/Convolution.h Problem/ElementType.h Problem/Problem.h Problem/Tensor.h)
   cmake_path(GET header PARENT_PATH folder)
   install(FILES include/conv/${header} DESTINATION include/conv/${folder})
 endforeach()

@@ -118,9 +118,9 @@ bool givesResult(ElementType operands, ElementType result) {
 void checkTypes(ElementType first, ElementType second, ElementType result) {
   if (first != second)
     refuse("operands have types ", nameOf(first), " and ", nameOf(second), ", which must agree");
-  if (first == ElementType::I32)
-    refuse("operands may be f32, f16, bf16 or i8, not i32");
-  ElementType natural = isInteger(first) ? ElementType::I32 : first;
+  if (!isOperandType(first))
+    refuse("operands may be f32, f16, bf16 or i8, not ", nameOf(first));
+  ElementType natural = isInteger(first) ? widened(first) : first;
   if (!givesResult(first, result))
     refuse(nameOf(first), " operands give ", nameOf(natural),
            natural == ElementType::F32 ? "" : " or f32", ", not ", nameOf(result));

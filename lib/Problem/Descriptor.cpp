@@ -90,12 +90,10 @@ static std::string layoutsOf(const std::array<const Tensor *, 3> &tensors) {
 }
 
 static std::string typesOf(const std::array<const Tensor *, 3> &tensors) {
-  constexpr std::array kNames{"FP32", "FP16", "BF16", "INT8", "INT32"};
   std::vector<std::string> names;
   names.reserve(tensors.size());
   for (const Tensor *tensor : tensors)
-    names.emplace_back(tensor->channelBlock > 1 ? "INT8x4"
-                                                : kNames.at(static_cast<size_t>(tensor->type)));
+    names.emplace_back(tensor->channelBlock > 1 ? "INT8x4" : rowOf(tensor->type).miopenName);
   return std::ranges::count(names, names[0]) == 3 ? names[0] : join(names, "");
 }
 

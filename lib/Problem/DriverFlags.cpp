@@ -81,12 +81,8 @@ const DriverFlag *findDriverFlag(std::string_view word) {
 }
 
 std::optional<ElementType> typeOfDriverOp(std::string_view word) {
-  static const std::map<std::string_view, ElementType> kOps{{"conv", ElementType::F32},
-                                                            {"convfp16", ElementType::F16},
-                                                            {"convbfp16", ElementType::BF16},
-                                                            {"convint8", ElementType::I8}};
-  auto found = kOps.find(word);
-  return found == kOps.end() ? std::nullopt : std::optional(found->second);
+  const ElementRow *row = findElementType(&ElementRow::driverOp, word);
+  return row && isOperandType(row->type) ? std::optional(row->type) : std::nullopt;
 }
 
 DriverFlags DriverFlags::fromWords(std::span<const std::string> words) {

@@ -10,9 +10,9 @@ namespace {
 
 class Line {
 public:
+  /// The i32 gradient of an int8 layer goes by that layer's op.
   explicit Line(ElementType type) {
-    constexpr std::array kOps{"conv", "convfp16", "convbfp16", "convint8", "convint8"};
-    text = kOps.at(static_cast<size_t>(type));
+    text = rowOf(isOperandType(type) ? type : ElementType::I8).driverOp;
   }
 
   /// MIOpen spells a flag by its letter if that is one of the alphabet's, but for the layouts.

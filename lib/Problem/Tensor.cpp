@@ -2,7 +2,6 @@
 
 #include "conv/Problem/Error.h"
 
-#include <array>
 #include <bit>
 #include <cctype>
 #include <cstdlib>
@@ -10,16 +9,6 @@
 #include <ranges>
 
 namespace conv {
-
-std::string_view nameOf(ElementType type) {
-  constexpr std::array kNames{"f32", "f16", "bf16", "i8", "i32"};
-  return kNames.at(static_cast<size_t>(type));
-}
-
-int64_t bytesOf(ElementType type) {
-  constexpr std::array kBytes{4, 2, 2, 1, 4};
-  return kBytes.at(static_cast<size_t>(type));
-}
 
 Order channelsFirst(size_t rank) {
   Order order(rank);

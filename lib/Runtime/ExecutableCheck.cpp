@@ -5,6 +5,10 @@
 
 namespace conv {
 
+static bool isKnown(ElementType type) {
+  return findElementType(&ElementRow::type, type) != nullptr;
+}
+
 static void expect(bool holds, std::string_view part) {
   if (!holds)
     refuse("the executable is malformed in its ", part);
@@ -30,7 +34,7 @@ static void checkLaunch(const Launch &launch, const Executable &executable) {
              areWithin(launch.buffers, std::ssize(executable.parameters) + 2),
          "launches' buffers");
   for (const TensorMap &map : launch.maps)
-    expect(map.type <= ElementType::I32 && areWithin({map.buffer}, std::ssize(launch.buffers)) &&
+    expect(isKnown(map.type) && areWithin({map.buffer}, std::ssize(launch.buffers)) &&
                map.strides.size() + 1 == map.extents.size() && !map.box.empty() &&
                std::max({map.extents.size(), map.box.size(), map.steps.size(),
                          map.lowerCorner.size(), map.upperCorner.size()}) <= kMostMapRank,
@@ -40,8 +44,7 @@ static void checkLaunch(const Launch &launch, const Executable &executable) {
 void Executable::check() const {
   Target::parse(target);
   for (const Tensor &parameter : parameters) {
-    expect(parameter.type <= ElementType::I32 && areWithin(parameter.extents, kSaturated),
-           "parameters");
+    expect(isKnown(parameter.type) && areWithin(parameter.extents, kSaturated), "parameters");
     parameter.checkStorage();
   }
   expect(areWithin({arguments}, std::ssize(parameters) + 1) &&

@@ -20,7 +20,7 @@ static std::vector<Candidate> winogradCandidates(const Context &at) {
       continue;
     addSpectralCandidates(candidates, correlation, form, at.target);
     form.type = type;
-    if (isRelaxed && bytesOf(type) == 2 && at.target.matrixFmaPerClock > 0 && points <= 6)
+    if (isRelaxed && isHalf(type) && at.target.matrixFmaPerClock > 0 && points <= 6)
       addSpectralCandidates(candidates, correlation, form, at.target);
   }
   return candidates;

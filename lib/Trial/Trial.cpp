@@ -106,17 +106,16 @@ void Trial::computeExpectations() {
 }
 
 double errorBound(const Call &call, Math math, Algorithm algorithm) {
-  constexpr double kF32 = 2e-5, kF16 = 1e-3, kBF16 = 4e-3;
-  ElementType type = call.problem.inputType();
+  ElementType type = call.problem.inputType(), result = call.problem.result().type;
   bool blends = call.alpha != 1 || call.beta != 0 || call.bias;
   if (isInteger(type))
-    return blends && !isInteger(call.problem.result().type) ? kF32 : 0;
+    return blends ? rowOf(result).errorBound : 0;
   // TF32 has the precision of f16.
   if (type == ElementType::F32)
-    return math == Math::Strict ? kF32 : kF16;
+    return rowOf(math == Math::Strict ? type : ElementType::F16).errorBound;
   // Winograd's inverse transform magnifies the rounding of inputs that are transformed in 16 bits.
   bool isMagnified = math == Math::Relaxed && algorithm == Algorithm::Winograd;
-  return (type == ElementType::F16 ? kF16 : kBF16) * (isMagnified ? 8 : 1);
+  return rowOf(type).errorBound * (isMagnified ? 8 : 1);
 }
 
 Verification Trial::compare(double bound) const {

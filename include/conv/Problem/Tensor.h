@@ -2,24 +2,13 @@
 #pragma once
 
 #include "conv/Problem/Arithmetic.h"
+#include "conv/Problem/ElementType.h"
 
 #include <optional>
 #include <string>
 #include <string_view>
 
 namespace conv {
-
-enum class ElementType : uint8_t { F32, F16, BF16, I8, I32 };
-
-std::string_view nameOf(ElementType type);
-int64_t bytesOf(ElementType type);
-inline bool isInteger(ElementType type) {
-  return type == ElementType::I8 || type == ElementType::I32;
-}
-/// The type in which values of `type` are summed.
-inline ElementType widened(ElementType type) {
-  return isInteger(type) ? ElementType::I32 : ElementType::F32;
-}
 
 /// A tensor's dimensions from the slowest in memory to the fastest. NHWC is {0, 2, 3, 1}.
 using Order = std::vector<size_t>;

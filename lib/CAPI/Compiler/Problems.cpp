@@ -43,6 +43,7 @@ ConvStatus convSetTensor(ConvProblem *problem, ConvOperand operand, ConvDataType
     checkEnum(operand, ConvOperandBias, "the operand");
     checkEnum(type, ConvI8x4, "the data type");
     bool isBias = operand == ConvOperandBias, isBlocked = type == ConvI8x4;
+    ElementType element = findElementType(&ElementRow::cType, isBlocked ? ConvI8 : type)->type;
     size_t spatialRank = convolutionOf(problem).windows.size(), rank = isBias ? 1 : spatialRank + 2;
     Extents shape(nonNull(extents, "extents"), extents + rank);
     if (std::ranges::min(shape) < 0)
@@ -50,8 +51,7 @@ ConvStatus convSetTensor(ConvProblem *problem, ConvOperand operand, ConvDataType
     if (isBias && isBlocked)
       refuse("a bias cannot be int8x4");
 
-    Tensor tensor = Tensor::packed(isBlocked ? ElementType::I8 : static_cast<ElementType>(type),
-                                   shape, channelsFirst(rank), isBlocked ? 4 : 1);
+    Tensor tensor = Tensor::packed(element, shape, channelsFirst(rank), isBlocked ? 4 : 1);
     if (strides)
       tensor.strides.assign(strides, strides + rank);
     tensor.alignment = alignment;

@@ -1,4 +1,5 @@
 #include "conv/CodeGen/Code.h"
+#include "conv/Dialect/Conv/Problems.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/Dialect/Vector/IR/VectorOps.h"
@@ -11,11 +12,9 @@ namespace conv {
 static bool isFloat(Value value) { return isa<FloatType>(getElementTypeOrSelf(value)); }
 
 Type Code::typeOf(ElementType type) {
-  if (type == ElementType::BF16)
-    return target.isGpu() ? Type(b.getBF16Type()) : b.getI16Type();
-  if (isInteger(type))
-    return b.getIntegerType(8 * bytesOf(type));
-  return type == ElementType::F32 ? b.getF32Type() : b.getF16Type();
+  // The CPU has no arithmetic in bf16, and moves its bits as integers.
+  bool isBits = type == ElementType::BF16 && !target.isGpu();
+  return isBits ? b.getI16Type() : conv::typeOf(type, b.getContext());
 }
 
 VectorType Code::vectorOf(ElementType type, int64_t lanes) {

@@ -1,6 +1,7 @@
 #include "../Raising/Neighbours.h"
 #include "ScalarBody.h"
 #include "Tail.h"
+#include "conv/Dialect/Conv/Problems.h"
 #include "conv/Passes.h"
 #include "mlir/Conversion/TosaToArith/TosaToArith.h"
 #include "mlir/Conversion/TosaToLinalg/TosaToLinalg.h"
@@ -21,10 +22,7 @@ constexpr size_t kMostExtras = 16;
 
 static bool isPlainTensor(Type type) {
   auto tensor = dyn_cast<RankedTensorType>(type);
-  Type element = getElementTypeOrSelf(type);
-  return tensor && !tensor.getEncoding() &&
-         (element.isF32() || element.isF16() || element.isBF16() || element.isSignlessInteger(8) ||
-          element.isSignlessInteger(32));
+  return tensor && !tensor.getEncoding() && findElementType(tensor.getElementType());
 }
 
 namespace {

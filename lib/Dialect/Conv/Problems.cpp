@@ -15,16 +15,28 @@ constexpr int64_t kBlock = 4;
 
 Type typeOf(ElementType type, MLIRContext *context) {
   Builder b(context);
-  std::array<Type, 5> types{b.getF32Type(), b.getF16Type(), b.getBF16Type(), b.getI8Type(),
-                            b.getI32Type()};
-  return types.at(static_cast<size_t>(type));
+  const ElementRow &row = rowOf(type);
+  switch (row.encoding) {
+  case Encoding::Signed:
+    return b.getIntegerType(row.bits);
+  case Encoding::Ieee:
+    return row.bits == 32 ? b.getF32Type() : b.getF16Type();
+  case Encoding::Brain:
+    break;
+  }
+  return b.getBF16Type();
+}
+
+std::optional<ElementType> findElementType(Type type) {
+  for (const ElementRow &row : kElementTypes)
+    if (typeOf(row.type, type.getContext()) == type)
+      return row.type;
+  return std::nullopt;
 }
 
 ElementType elementTypeOf(Type type) {
-  using enum ElementType;
-  for (ElementType candidate : {F32, F16, BF16, I8, I32})
-    if (typeOf(candidate, type.getContext()) == type)
-      return candidate;
+  if (std::optional<ElementType> found = findElementType(type))
+    return *found;
   refuse("elements must be f32, f16, bf16, i8 or i32");
 }
 

@@ -7,6 +7,8 @@
 namespace conv {
 
 mlir::Type typeOf(ElementType type, mlir::MLIRContext *context);
+std::optional<ElementType> findElementType(mlir::Type type);
+/// Refuses a type that is not in the table.
 ElementType elementTypeOf(mlir::Type type);
 
 /// The tensor of `type`, with its dimensions in the order of the type.
