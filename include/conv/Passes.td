@@ -49,7 +49,7 @@ def SelectAlgorithmPass : Pass<"conv-select-algorithm", "::mlir::ModuleOp"> {
     Option<"target", "target", "std::string", "", "cpu, sm_80, sm_90a, ...; by default the module's, or else cpu">,
     Option<"computeUnits", "compute-units", "int64_t", "0", "Multiprocessors or threads; 0 is the target's usual number">,
     Option<"maxAlloc", "max-alloc", "int64_t", "0", "The largest buffer in bytes; 0 is the target's usual size">,
-    Option<"math", "math", "std::string", "", "strict (the default), or relaxed to admit TF32 and the less exact Winograd forms">,
+    Option<"math", "math", "std::string", "", "strict (the default); relaxed, to admit TF32 and the less exact Winograd forms; local, to keep each output to its own window; or local,relaxed">,
     Option<"policy", "policy", "std::string", "\"auto\"", "auto for all solvers, or miopen for MIOpen's alone">,
     Option<"solver", "solver", "std::string", "", "Use this solver">,
     Option<"algorithm", "algorithm", "std::string", "", "Use a solver of this algorithm">,

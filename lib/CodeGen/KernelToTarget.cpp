@@ -24,8 +24,8 @@ static bool isOffered(const Tile &tile, const Nest &nest, const Target &target) 
     return llvm::is_contained(cpuTiles(), tile);
   if (tile.engine == Engine::Wgmma)
     return target.hasWgmma() && bytesOf(type) == 2 && llvm::is_contained(hopperTiles(nest), tile);
-  return llvm::is_contained(simtTiles(type, target, Math::Strict), tile) ||
-         llvm::is_contained(simtTiles(type, target, Math::Relaxed), tile);
+  return llvm::is_contained(simtTiles(type, target, Math()), tile) ||
+         llvm::is_contained(simtTiles(type, target, Math{.isRelaxed = true}), tile);
 }
 
 static Launch emitKernel(const KernelRequest &request) {

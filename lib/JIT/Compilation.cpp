@@ -91,7 +91,7 @@ std::unique_ptr<Pass> createSelection(const CompileOptions &options) {
 CompileOptions optionsOf(ModuleOp module, const Settings &settings) {
   auto target = module->getAttrOfType<TargetAttr>(ConvDialect::kTarget);
   CompileOptions options{settings, target ? targetOf(target) : Target::parse("cpu")};
-  options.math = target ? parseMath(target.getMath()) : Math::Strict;
+  options.math = target ? parseMath(target.getMath()) : Math();
   return options;
 }
 

@@ -163,6 +163,25 @@ Nest writtenNestOf(const PlacedProblem &problem, Phases phases) {
   return biasGradientNest(problem);
 }
 
+static std::vector<Dimension> overrunTapsOf(const Nest &dataGradient) {
+  std::vector<Dimension> dims = dataGradient.inputs[1].dims;
+  std::erase_if(dims, [&](const Dimension &dim) {
+    return dataGradient.rangeOf(dim.index).isWithin(dim.extent);
+  });
+  return dims;
+}
+
+bool hasAbsentTaps(const Nest &dataGradient) { return !overrunTapsOf(dataGradient).empty(); }
+
+void maskAbsentTaps(Nest &dataGradient) {
+  View &dy = dataGradient.inputs[0];
+  for (const Dimension &taps : overrunTapsOf(dataGradient))
+    dy.dims.push_back({taps.index, taps.extent, 0});
+  for (AxisId column : dataGradient.axesOf(Role::Column))
+    if (dy.uses(column))
+      dataGradient[column].role = Role::Batch;
+}
+
 Plan planEmptyBatch(const Problem &problem) {
   if (problem.result().elements() == 0)
     return {};

@@ -138,6 +138,11 @@ bool Staging::canFoldStrides() const {
          phases <= kMostPhases && problem.x.extents[1] <= kMostChannels;
 }
 
+bool Staging::stridesFoldEvenly() const {
+  return std::ranges::equal(problem.w.spatialExtents(), stridePhasesOf(problem),
+                            [](int64_t taps, int64_t phases) { return taps % phases == 0; });
+}
+
 void Staging::foldStrides() {
   Extents phases = stridePhasesOf(problem), pixels = problem.x.extents, taps = problem.w.extents;
   int64_t line = elementsPerLine(problem.x.type), count = product(phases);

@@ -157,10 +157,4 @@ int64_t Target::codeObjectVersion() const {
   }
 }
 
-Math parseMath(std::string_view name) {
-  if (name != "strict" && name != "relaxed")
-    refuse("math is '", name, "', but must be 'strict' or 'relaxed'");
-  return name == "strict" ? Math::Strict : Math::Relaxed;
-}
-
 } // namespace conv

@@ -106,7 +106,7 @@ double SimtSchedule::clocks(const Nest &nest, const Target &target) const {
 std::vector<Tile> simtTiles(ElementType type, const Target &target, Math math) {
   // NVIDIA's matrix instructions round f32 to TF32, and AMD's do not.
   bool isExact = type != ElementType::F32 || target.isAmd();
-  bool hasMma = target.matrixFmaPerClock > 0 && (isExact || math == Math::Relaxed);
+  bool hasMma = target.matrixFmaPerClock > 0 && (isExact || math.isRelaxed);
   Engine engine = !hasMma ? Engine::Fma : target.isAmd() ? Engine::Mfma : Engine::Mma;
   // Two stages of 64-byte lines fit the 48 KiB of shared memory that every GPU has.
   int64_t depth = hasMma ? 64 / bytesOf(type) : 16;

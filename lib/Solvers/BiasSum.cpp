@@ -12,7 +12,7 @@ constexpr Clause kIsBiasGradient{
 const Solver &biasSumSolver() {
   static const Solver solver{
       "BiasSum", Algorithm::Direct, {kIsBiasGradient}, [](const Context &at) {
-        return blockedCandidates(formulate("", Staging(at.problem)).front(), at.target);
+        return blockedCandidates(Staging(at.problem).formulation("", Phases::Apart), at.target);
       }};
   return solver;
 }

@@ -107,10 +107,17 @@ private:
 
 } // namespace
 
-std::vector<Formulation> formulate(const std::string &suffix, const Staging &staging) {
+std::vector<Formulation> formulate(const std::string &suffix, const Staging &staging, Math math) {
   std::vector<Formulation> forms{staging.formulation(suffix, Phases::Apart)};
-  if (forms.front().nest.volumeOf(Role::Phase) > 1)
+  Nest &apart = forms.front().nest;
+  if (forbidsAbsentTaps(math, staging, apart)) {
+    // A phase walks only its own taps, unless they are the inner axis, which a tile pads.
+    if (apart[reductionWalk(apart).inner()].limit ||
+        apart[reductionWalk(swapped(apart)).inner()].limit)
+      maskAbsentTaps(apart);
+  } else if (apart.volumeOf(Role::Phase) > 1) {
     forms.push_back(staging.formulation(suffix + "-interleave", Phases::AsColumns));
+  }
   return forms;
 }
 

@@ -7,15 +7,19 @@ namespace conv {
 
 static std::vector<Candidate> stencilCandidates(const Context &at) {
   Staging staging(at.problem);
-  std::vector<Candidate> candidates =
-      blockedCandidates(staging.formulation("", Phases::AsColumns), at.target);
+  std::vector<Candidate> candidates;
+  auto add = [&](const std::string &suffix) {
+    Formulation form = staging.formulation(suffix, Phases::AsColumns);
+    if (forbidsAbsentTaps(at.math, staging, form.nest))
+      maskAbsentTaps(form.nest);
+    std::ranges::move(blockedCandidates(form, at.target), std::back_inserter(candidates));
+  };
+  add("");
   // Threads and lanes that follow the channels want their weights side by side.
   const Problem &normal = staging.problem;
   if (normal.y.strides[1] == 1 && normal.w.extents[0] > 1 && normal.w.strides[0] != 1) {
     staging.putFiltersLast();
-    std::ranges::move(
-        blockedCandidates(staging.formulation("-repack", Phases::AsColumns), at.target),
-        std::back_inserter(candidates));
+    add("-repack");
   }
   return candidates;
 }

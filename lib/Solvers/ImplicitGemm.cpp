@@ -7,7 +7,7 @@ namespace conv {
 static std::vector<Candidate> implicitGemmCandidates(const Context &at) {
   std::vector<Candidate> candidates;
   Staging staging(at.problem);
-  for (const Formulation &form : formulate("", staging))
+  for (const Formulation &form : formulate("", staging, at.math))
     addContractionsBothWays(candidates, form, at.target, at.math);
   // The CPU packs a run of channels at a time, and a few channels make short runs.
   if (!at.target.isGpu() && staging.canFoldWidth()) {

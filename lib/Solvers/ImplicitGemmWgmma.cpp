@@ -27,10 +27,10 @@ static Extents usefulMerges(const Problem &problem) {
   return counts;
 }
 
-static std::vector<Formulation> formulations(const Problem &problem) {
+static std::vector<Formulation> formulations(const Problem &problem, Math math) {
   std::vector<Formulation> forms;
   auto add = [&](const std::string &suffix, const Staging &staging) {
-    std::ranges::move(formulate(suffix, staging), std::back_inserter(forms));
+    std::ranges::move(formulate(suffix, staging, math), std::back_inserter(forms));
   };
   const Staging plain(problem);
   // The weight gradient moves last, since a split extends the last buffer of the workspace.
@@ -64,9 +64,11 @@ static std::vector<Formulation> formulations(const Problem &problem) {
   };
   if (plain.canFoldWidth())
     addFolded("-fold", [](Staging &it) { it.foldWidth(kFullAlignment); });
-  if (plain.canFoldStrides())
+  // The zeros that pad a filter are only dropped from its gradient, and multiply nothing.
+  bool mayPadFilter = !math.isLocal || problem.direction == Direction::BackwardWeights;
+  if (plain.canFoldStrides() && (mayPadFilter || plain.stridesFoldEvenly()))
     addFolded("-depth", [](Staging &it) { it.foldStrides(); });
-  for (int64_t count : usefulMerges(plain.problem)) {
+  for (int64_t count : mayPadFilter ? usefulMerges(plain.problem) : Extents()) {
     Staging merged = aligned(Operand::W);
     merged.mergeGroups(count);
     add(concat("-merge", count), merged);
@@ -87,7 +89,7 @@ static std::vector<Candidate> wgmmaCandidates(const Context &at) {
                    }};
   };
   std::vector<Candidate> candidates;
-  for (Formulation &form : formulations(at.problem)) {
+  for (Formulation &form : formulations(at.problem, at.math)) {
     addTiledCandidates(candidates, form, hopperTiles(form.nest), fit, target);
     form.nest = swapped(form.nest);
     form.suffix += "-swap";

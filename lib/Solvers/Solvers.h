@@ -25,8 +25,14 @@ constexpr Clause kFloatingPoint{"floating-point", "it takes no integers", [](con
                                                  nameOf(type));
                                 }};
 
+/// Whether `math` forbids the zero taps with which `nest`, of `staging`, pads its filter.
+inline bool forbidsAbsentTaps(Math math, const Staging &staging, const Nest &nest) {
+  return math.isLocal && staging.problem.direction == Direction::BackwardData &&
+         hasAbsentTaps(nest);
+}
+
 /// `staging` with its phases apart and, if that differs, with them as columns.
-std::vector<Formulation> formulate(const std::string &suffix, const Staging &staging);
+std::vector<Formulation> formulate(const std::string &suffix, const Staging &staging, Math math);
 
 /// How a tile does on a nest.
 struct TileFit {
@@ -47,7 +53,7 @@ void addTiledCandidates(std::vector<Candidate> &candidates, const Formulation &f
 
 /// The same with the tiles of the CPU's or the SIMT emitter.
 void addContractions(std::vector<Candidate> &candidates, const Formulation &formulation,
-                     const Target &target, Math math = Math::Strict);
+                     const Target &target, Math math = {});
 /// The same, and again with rows and columns exchanged.
 void addContractionsBothWays(std::vector<Candidate> &candidates, Formulation formulation,
                              const Target &target, Math math);

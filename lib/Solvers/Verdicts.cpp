@@ -98,8 +98,16 @@ static void applyRecord(Verdict &verdict, const Record &record) {
   }
 }
 
+/// No solver lists it, since it concerns whole algorithms, and MIOpen's rules lack it.
+constexpr Clause kMayMixWindows{
+    "may-mix-windows", "a transform mixes the windows of a tile",
+    [](const Context &at) { return require(!at.math.isLocal, "the math is ", nameOf(at.math)); }};
+
 Verdict judge(const Solver &solver, const Context &context, const Preferences &preferences) {
   Verdict verdict{&solver, firstFailure(solver.clauses, context)};
+  bool transforms = solver.algorithm == Algorithm::Winograd || solver.algorithm == Algorithm::FFT;
+  if (verdict.reason.empty() && transforms)
+    verdict.reason = firstFailure({&kMayMixWindows, 1}, context);
   if (verdict.reason.empty() && !solver.isMiopens())
     verdict.reason = firstFailure(generationClauses(), context);
   if (!verdict.reason.empty())

@@ -6,9 +6,8 @@ namespace conv {
 static std::vector<Candidate> winogradCandidates(const Context &at) {
   Correlation correlation(at.problem);
   ElementType type = at.problem.inputType();
-  bool isRelaxed = at.math == Math::Relaxed;
   // Eight points err by up to 2e-5, which only the bound of strict f32 notices.
-  int64_t mostPoints = isRelaxed || type != ElementType::F32 ? kMostWinogradPoints : 6;
+  int64_t mostPoints = at.math.isRelaxed || type != ElementType::F32 ? kMostWinogradPoints : 6;
 
   std::vector<Candidate> candidates;
   std::vector<Cut> previous;
@@ -20,7 +19,7 @@ static std::vector<Candidate> winogradCandidates(const Context &at) {
       continue;
     addSpectralCandidates(candidates, correlation, form, at.target);
     form.type = type;
-    if (isRelaxed && isHalf(type) && at.target.matrixFmaPerClock > 0 && points <= 6)
+    if (at.math.isRelaxed && isHalf(type) && at.target.matrixFmaPerClock > 0 && points <= 6)
       addSpectralCandidates(candidates, correlation, form, at.target);
   }
   return candidates;

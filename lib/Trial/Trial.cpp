@@ -112,9 +112,9 @@ double errorBound(const Call &call, Math math, Algorithm algorithm) {
     return blends ? rowOf(result).errorBound : 0;
   // TF32 has the precision of f16.
   if (type == ElementType::F32)
-    return rowOf(math == Math::Strict ? type : ElementType::F16).errorBound;
+    return rowOf(math.isRelaxed ? ElementType::F16 : type).errorBound;
   // Winograd's inverse transform magnifies the rounding of inputs that are transformed in 16 bits.
-  bool isMagnified = math == Math::Relaxed && algorithm == Algorithm::Winograd;
+  bool isMagnified = math.isRelaxed && algorithm == Algorithm::Winograd;
   return rowOf(type).errorBound * (isMagnified ? 8 : 1);
 }
 

@@ -38,7 +38,7 @@ TEST(FindDb, TheKeyTellsDevicesMathAndLayoutsApart) {
   database.save({problem, target}, sampleRecord());
   EXPECT_EQ(database.load({problem, target}), sampleRecord());
   EXPECT_EQ(database.load({problem, smaller}), Record());
-  EXPECT_EQ(database.load({problem, target, Math::Relaxed}), Record());
+  EXPECT_EQ(database.load({problem, target, Math{.isRelaxed = true}}), Record());
   EXPECT_EQ(database.load({problemOfLine("conv -F 1 -O NHWC"), target}), Record());
 }
 
@@ -51,7 +51,7 @@ TEST(FindDb, MeasurementsOverruleTheModel) {
                        outcome, timeUs};
   };
   auto isChosen = [&](size_t place, const Record &record) {
-    Choice choice = select({problem, target, Math::Strict, record}, {});
+    Choice choice = select({problem, target, Math(), record}, {});
     return choice.solver == ranked[place].solver &&
            choice.candidate.config == ranked[place].candidate.config;
   };

@@ -64,7 +64,7 @@ static std::set<std::string> smallProductsTiles(const Preferences &preferences,
   Problem problem =
       problemOfLine("conv -n 1 -c 8 -H 4 -W 5 -k 100 -y 1 -x 1 -I NHWC -f NHWC -O NHWC -F 1");
   Target target = Target::parse("cpu:avx2");
-  Context context{problem, target, Math::Strict, record};
+  Context context{problem, target, Math(), record};
   std::set<std::string> configs;
   for (const Candidate &one : judge(solverNamed("ImplicitGemm"), context, preferences).candidates)
     if (one.config.ends_with("x256"))

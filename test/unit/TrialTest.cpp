@@ -12,7 +12,7 @@ static std::string faultOf(const std::string &claimed, const std::string &compil
   Executable code =
       compile(sourceOf(callsOf(concat(kCommon, compiled)).front()), "", {{}, device->target()});
   Call call = callsOf(concat(kCommon, claimed)).front();
-  double bound = errorBound(call, Math::Strict, Algorithm::ImplicitGEMM);
+  double bound = errorBound(call, Math(), Algorithm::ImplicitGEMM);
   return Trial(call, *device).verify(*device->load(code), bound).fault;
 }
 

@@ -19,8 +19,10 @@ struct CompileFlags {
   Option<int64_t> computeUnits{"compute-units", Help("Multiprocessors or threads to plan for"),
                                shown};
   Option<int64_t> maxAlloc{"max-alloc", Help("The largest buffer, in bytes"), shown};
-  Option<std::string> math{"math", Help("strict, or relaxed to admit TF32 and less exact Winograd"),
-                           llvm::cl::init("strict"), shown};
+  Option<std::string> math{
+      "math",
+      Help("strict; relaxed admits TF32; local keeps each output to its window; or local,relaxed"),
+      llvm::cl::init("strict"), shown};
   Option<std::string> policy{"policy", Help("auto for all solvers, or miopen for MIOpen's alone"),
                              llvm::cl::init("auto"), shown};
   Option<std::string> solver{"solver", Help("Use this solver"), shown};

@@ -10,7 +10,7 @@ namespace conv {
 
 /// What a user may set, whatever the device.
 struct Settings {
-  Math math = Math::Strict;
+  Math math;
   Preferences preferences;
   /// Holds the find-db and the kernel cache. If it is empty, they live in memory.
   std::string cacheDirectory = Environment::get().cacheDirectory;

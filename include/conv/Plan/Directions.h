@@ -42,6 +42,12 @@ inline Nest nestOf(const PlacedProblem &problem, Phases phases) {
   return simplified(writtenNestOf(problem, phases));
 }
 
+/// Whether the nest of a data gradient walks taps that the filter lacks, and reads as zeros.
+bool hasAbsentTaps(const Nest &dataGradient);
+/// Makes dy zero wherever the tap is absent, so that no NaN passes through it. Columns that dy thus
+/// comes to use are no longer columns.
+void maskAbsentTaps(Nest &dataGradient);
+
 /// The plan for an empty batch: nothing, or a gradient of zeros.
 Plan planEmptyBatch(const Problem &problem);
 

@@ -36,6 +36,8 @@ struct Staging {
   /// Treats the phases of the strides and the few channels of each as one channel axis (space to
   /// depth). What is left has unit strides and a smaller filter.
   bool canFoldStrides() const;
+  /// Whether the folded filter needs no zero taps.
+  bool stridesFoldEvenly() const;
   void foldStrides();
 
   /// Treats the taps along the width and the few channels of each as one long channel axis. The

@@ -1,6 +1,7 @@
 // The machine that code is made for, which need not be present.
 #pragma once
 
+#include "conv/Problem/Math.h"
 #include "conv/Problem/Switches.h"
 
 #include <cstdint>
@@ -63,10 +64,5 @@ struct Target {
   /// Whether a kernel may start while the one before it ends, and wait before its first access.
   bool overlapsLaunches() const { return generation >= 90; }
 };
-
-/// Whether forms that miss the usual error bounds, such as TF32, may be chosen.
-enum class Math : uint8_t { Strict, Relaxed };
-Math parseMath(std::string_view name);
-inline std::string_view nameOf(Math math) { return math == Math::Strict ? "strict" : "relaxed"; }
 
 } // namespace conv

@@ -20,7 +20,7 @@ Algorithm parseAlgorithm(std::string_view name);
 struct Context {
   const Problem &problem;
   const Target &target;
-  Math math = Math::Strict;
+  Math math;
   Record record;
   /// What the rules are stated for: no transposition, and explicit pads.
   Problem normal = problem.normalized();

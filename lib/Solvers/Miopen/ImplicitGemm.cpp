@@ -73,7 +73,7 @@ constexpr Clause kStaticSizes{
 
 static std::vector<Candidate> miopenImplicitGemmCandidates(const Context &at) {
   std::vector<Candidate> candidates;
-  for (Formulation &form : formulate("", Staging(at.problem))) {
+  for (Formulation &form : formulate("", Staging(at.problem), at.math)) {
     form.before.sumsBuffer = kScratchBuffer;
     form.splitsFreely = false;
     addContractionsBothWays(candidates, form, at.target, at.math);

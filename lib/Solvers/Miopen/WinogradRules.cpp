@@ -203,7 +203,8 @@ std::span<const Solver> winogradSolvers() {
 } // namespace conv::miopen
 
 bool conv::isWinogradFast(const Context &context) {
-  if (!firstFailure(miopen::winogradSolvers().front().clauses, context).empty())
+  if (context.math.isLocal ||
+      !firstFailure(miopen::winogradSolvers().front().clauses, context).empty())
     return false;
   int64_t outputs = miopen::KernelView::of(context.normal).k;
   return outputs >= 16 && outputs % 2 == 0;
