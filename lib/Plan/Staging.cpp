@@ -15,10 +15,14 @@ static std::vector<Linear> addAxes(Nest &nest, const Extents &extents, bool isFi
 
 static int64_t elementsPerLine(ElementType type) { return kFullAlignment / bytesOf(type); }
 
-/// A channels-last tensor whose channels are padded to whole 16-byte lines.
-static Tensor withWholeLines(ElementType type, Extents extents) {
-  extents[1] = roundUp(extents[1], elementsPerLine(type));
-  return Tensor::packed(type, extents, channelsLast(extents.size()));
+/// A tensor whose last dimension in `order` is padded to whole 16-byte lines.
+static Tensor withWholeLines(ElementType type, Extents extents, const Order &order) {
+  extents[order.back()] = roundUp(extents[order.back()], elementsPerLine(type));
+  return Tensor::packed(type, extents, order);
+}
+
+static Tensor withWholeLines(ElementType type, const Extents &extents) {
+  return withWholeLines(type, extents, channelsLast(extents.size()));
 }
 
 Staging::Staging(const Problem &original) : problem(original) {
@@ -70,10 +74,11 @@ void Staging::unpackBlocks(Operand input) {
   tensor = plain;
 }
 
-static bool isAlignedChannelsLast(const Tensor &tensor) {
+static bool isAlignedAlong(const Tensor &tensor, size_t last) {
   for (size_t dim = 0; dim < tensor.rank(); ++dim) {
     int64_t stride = tensor.strides[dim];
-    bool fits = dim == 1 ? stride == 1 : stride > 0 && stride % elementsPerLine(tensor.type) == 0;
+    bool fits =
+        dim == last ? stride == 1 : stride > 0 && stride % elementsPerLine(tensor.type) == 0;
     if (!fits && tensor.extents[dim] > 1)
       return false;
   }
@@ -81,10 +86,20 @@ static bool isAlignedChannelsLast(const Tensor &tensor) {
 }
 
 void Staging::alignChannelsLast(Operand input) {
+  align(input, channelsLast(problem[input].rank()));
+}
+
+void Staging::alignOutermostLast(Operand input) {
+  Order order = channelsLast(problem[input].rank());
+  std::ranges::rotate(order, order.begin() + 1);
+  align(input, order);
+}
+
+void Staging::align(Operand input, const Order &order) {
   Tensor &tensor = problem[input];
-  if (isAlignedChannelsLast(tensor))
+  if (isAlignedAlong(tensor, order.back()))
     return;
-  Tensor staged = withWholeLines(tensor.type, tensor.extents);
+  Tensor staged = withWholeLines(tensor.type, tensor.extents, order);
   Nest nest;
   Indices indices = addAxes(nest, staged.extents, input == Operand::W);
   problem.addressOf(input) = copy(nest, problem.view(input, indices), staged, indices);

@@ -45,7 +45,9 @@ std::array<int, 5> narrowed(const Extents &values) {
 }
 
 cuda::EncodedMap encode(const TensorMap &map, void *buffer, int driverVersion) {
-  constexpr int kUint16 = 1, kPromoteTo128Bytes = 2;
+  constexpr int kUint16 = 1, kTf32 = 11, kPromoteTo128Bytes = 2;
+  // TMA rounds f32 to the nearest TF32, where wgmma would truncate it.
+  int type = map.type == ElementType::F32 ? kTf32 : kUint16;
   void *address = static_cast<std::byte *>(buffer) + map.offset;
   auto rank = static_cast<unsigned>(map.extents.size());
   // Lines of 32, 64 and 128 bytes take the swizzles 1, 2 and 3.
@@ -53,10 +55,10 @@ cuda::EncodedMap encode(const TensorMap &map, void *buffer, int driverVersion) {
   std::array box = narrowed(map.box), steps = narrowed(map.steps);
   cuda::EncodedMap encoded{};
   if (map.lowerCorner.empty())
-    driver().encodeTiled(&encoded, kUint16, rank, address, map.extents.data(), map.strides.data(),
+    driver().encodeTiled(&encoded, type, rank, address, map.extents.data(), map.strides.data(),
                          box.data(), steps.data(), 0, swizzle, kPromoteTo128Bytes, 0);
   else
-    driver().encodeIm2col(&encoded, kUint16, rank, address, map.extents.data(), map.strides.data(),
+    driver().encodeIm2col(&encoded, type, rank, address, map.extents.data(), map.strides.data(),
                           narrowed(map.lowerCorner).data(), narrowed(map.upperCorner).data(),
                           box[0], box[1], steps.data(), 0, swizzle, kPromoteTo128Bytes, 0);
 

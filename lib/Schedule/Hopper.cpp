@@ -2,10 +2,11 @@
 
 namespace conv {
 
-/// The longest of 64, 32, ... `least` that divides the tile and pads the inner axis by little.
-static std::optional<int64_t> chooseRun(const TiledWalk &walk, int64_t least) {
+/// The longest of `most`, half of it, ... `least` that divides the tile and pads the inner axis by
+/// little.
+static std::optional<int64_t> chooseRun(const TiledWalk &walk, int64_t least, int64_t most) {
   int64_t inner = walk.counts.back();
-  for (int64_t run = 64; run >= least; run /= 2)
+  for (int64_t run = most; run >= least; run /= 2)
     if (walk.size % run == 0 &&
         (walk.axes.size() == 1 || inner % run == 0 ||
          roundUp(inner, run) * 7 <= roundUp(inner, least) * 8) &&
@@ -24,7 +25,8 @@ static bool fillsPanels(const HopperSchedule &schedule, const Slide &slide) {
   const TiledWalk &side = schedule.sideOf(slide.input);
   int64_t line = side.counts.back(), span = slide.taps * line;
   return schedule.operands.at(1 - slide.input).liesAlongSide && slide.shift > 0 &&
-         side.axes[side.axes.size() - 2] == slide.axis && line >= kWgmmaDepth && 64 % line == 0 &&
+         side.axes[side.axes.size() - 2] == slide.axis && line >= schedule.wgmmaDepth &&
+         64 % line == 0 &&
          (side.size == span ||
           (slide.input == 0 && side.size % span == 0 && span % kWgmmaRows == 0));
 }
@@ -84,12 +86,15 @@ static bool matchLoads(const Nest &nest, HopperSchedule &schedule, bool wraps) {
   auto cut = [&](TiledWalk &walk, bool holdsLines, int64_t least) -> std::optional<int64_t> {
     if (!holdsLines && wraps)
       return walk.size;
-    std::optional<int64_t> run = chooseRun(walk, holdsLines ? kWgmmaDepth : least);
+    // A line is 32 to 128 bytes.
+    int64_t depth = schedule.wgmmaDepth;
+    std::optional<int64_t> run =
+        holdsLines ? chooseRun(walk, depth, 4 * depth) : chooseRun(walk, least, 64);
     walk.padInnerTo(run.value_or(1));
     return run;
   };
   bool linesAreDeep = !schedule.operands[0].liesAlongSide || !schedule.operands[1].liesAlongSide;
-  std::optional<int64_t> deepRun = cut(schedule.reduction, linesAreDeep, kWgmmaDepth);
+  std::optional<int64_t> deepRun = cut(schedule.reduction, linesAreDeep, schedule.wgmmaDepth);
 
   for (size_t input : {0, 1}) {
     HopperOperand &operand = schedule.operands.at(input);
@@ -185,7 +190,7 @@ static bool allotResources(const Nest &nest, HopperSchedule &schedule) {
   if (!sumsFit())
     schedule.consumers = 1;
 
-  schedule.stagesOutput = bytesOf(nest.output.type) == 2 && schedule.columns.size % 16 == 0 &&
+  schedule.stagesOutput = isHalf(nest.output.type) && schedule.columns.size % 16 == 0 &&
                           nest.output.strideOf(schedule.columns.inner()) == 1;
   allotStages(schedule);
   if (!sumsFit() || schedule.stages < (schedule.resident > 1 ? 2 : 3))
@@ -202,8 +207,13 @@ std::optional<HopperSchedule> HopperSchedule::of(const Nest &nest, const Tile &t
   plain.rows = {Walk::through(nest, nest.axesOf(Role::Row), nest.inputs[0]), tile.rows};
   plain.columns = {Walk::through(nest, nest.axesOf(Role::Column), nest.inputs[1]), tile.columns};
   plain.reduction = {reductionWalk(nest), tile.depth};
-  for (size_t input : {0, 1})
+  ElementType type = nest.inputs[0].type;
+  plain.wgmmaDepth = wgmmaDepthOf(type);
+  for (size_t input : {0, 1}) {
     plain.operands.at(input).liesAlongSide = isContiguousAlongSide(nest, input);
+    if (plain.operands.at(input).liesAlongSide && !wgmmaTransposes(type))
+      return std::nullopt;
+  }
   if (tile.slides) {
     plain.slide = findSlide(nest, plain);
     if (!plain.slide)
@@ -233,21 +243,22 @@ static Extents fittingSizes(int64_t extent, const Extents &sizes) {
 }
 
 std::vector<Tile> hopperTiles(const Nest &nest) {
+  int64_t unit = wgmmaDepthOf(nest.inputs[0].type);
   // Rows of a side that TMA reads in lines are padded to whole lines.
   auto paddedVolume = [&](Role role, size_t input) {
     Walk walk = Walk::through(nest, nest.axesOf(role), nest.inputs[input]);
-    walk.padInnerTo(isContiguousAlongSide(nest, input) ? kWgmmaDepth : 1);
+    walk.padInnerTo(isContiguousAlongSide(nest, input) ? unit : 1);
     return walk.length();
   };
   Extents heights = fittingSizes(paddedVolume(Role::Row, 0), {64, 128, 192, 256});
   Extents widths =
       fittingSizes(paddedVolume(Role::Column, 1), {8, 16, 32, 48, 64, 96, 128, 160, 192, 256});
   int64_t inner = reductionWalk(nest).counts.back();
-  Extents depths{32, 64, 128};
-  if (inner <= 16)
-    depths.push_back(16);
-  if (inner % 64 != 0 && roundUp(inner, 16) % 48 == 0)
-    depths.push_back(inner % 96 == 0 ? 96 : 48);
+  Extents depths{2 * unit, 4 * unit, 8 * unit};
+  if (inner <= unit)
+    depths.push_back(unit);
+  if (inner % (4 * unit) != 0 && ceilDiv(inner, unit) % 3 == 0)
+    depths.push_back((inner % (6 * unit) == 0 ? 6 : 3) * unit);
 
   std::vector<Tile> tiles;
   for (int64_t rows : heights)

@@ -14,7 +14,7 @@ static double multiplyClocks(const HopperSchedule &schedule) {
   constexpr double kClocksPerSharedRead = 0.909, kClocksPerSharedWrite = 0.529;
   double columns = schedule.columns.size, written = 0;
   double instructions = static_cast<double>(schedule.rows.size) / kWgmmaRows * schedule.taps() *
-                        schedule.reduction.size / kWgmmaDepth;
+                        schedule.reduction.size / schedule.wgmmaDepth;
   for (const HopperOperand &operand : schedule.operands)
     written += operand.isKept ? 0 : operand.loadedLines() * operand.lineBytes() / 128.0;
   return std::max(instructions * columns / 2,

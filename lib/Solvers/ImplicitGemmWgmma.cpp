@@ -11,9 +11,11 @@ constexpr Clause kHasWgmma{"has-wgmma", "only sm_90a has the wgmma instructions"
                            }};
 
 constexpr Clause kHalfPrecision{
-    "half-precision", "wgmma transposes f16 and bf16 only", [](const Context &at) {
+    "half-precision", "wgmma takes f16 and bf16, and f32 only as TF32, under relaxed math",
+    [](const Context &at) {
       ElementType type = at.problem.inputType();
-      return require(bytesOf(type) == 2, "the operands are ", nameOf(type));
+      return require(isHalf(type) || (type == ElementType::F32 && at.math.isRelaxed),
+                     "the operands are ", nameOf(type));
     }};
 
 /// The group counts that make merged groups as wide as a line of 16 to 64 channels.
@@ -27,6 +29,17 @@ static Extents usefulMerges(const Problem &problem) {
   return counts;
 }
 
+/// Lays `input` out as wgmma takes it. Where it cannot transpose, that is along the reduction.
+static void align(Staging &staging, Operand input) {
+  Direction direction = staging.problem.direction;
+  bool sumsChannels = direction == Direction::Forward ||
+                      (direction == Direction::BackwardData && input == Operand::Y);
+  if (sumsChannels || wgmmaTransposes(staging.problem.inputType()))
+    staging.alignChannelsLast(input);
+  else
+    staging.alignOutermostLast(input);
+}
+
 static std::vector<Formulation> formulations(const Problem &problem, Math math) {
   std::vector<Formulation> forms;
   auto add = [&](const std::string &suffix, const Staging &staging) {
@@ -38,7 +51,7 @@ static std::vector<Formulation> formulations(const Problem &problem, Math math) 
     Staging staging = plain;
     for (Operand input : inputsOf(plain.problem.direction))
       if (input != except)
-        staging.alignChannelsLast(input);
+        align(staging, input);
     return staging;
   };
 

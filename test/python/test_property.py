@@ -71,6 +71,19 @@ def test_tf32_and_fma_on_narrow_types_match_the_reference(target, kind, math):
     )
 
 
+def test_tf32_on_wgmma_matches_the_reference():
+    require("sm_90a")
+    rng = random.Random(f"{SEED} tf32")
+    lines = [draw(rng, "f32", tidy=i % 3 > 0) for i in range(2 * DRAWS)]
+    choice = ["--math", "relaxed", "--solver", "ImplicitGemmWgmma", "--survey", 3]
+    records = drive_in_parallel(
+        lines, "--target", "sm_90a", *choice, "--compute-units", 5, silent=True
+    )
+    assert_all_verify(records)
+    for direction in DIRECTIONS:
+        assert count_cases(records)["ImplicitGemmWgmma", direction] >= LEAST_COVERAGE
+
+
 @pytest.mark.parametrize("solver", RULES)
 @pytest.mark.parametrize("target", ["cpu", "sm_90a"])
 def test_miopen_solvers_match_the_reference_within_their_rules(target, solver):

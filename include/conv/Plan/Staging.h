@@ -23,6 +23,8 @@ struct Staging {
   /// Gives `input` contiguous channels and strides that are multiples of 16 bytes, unless it has
   /// them.
   void alignChannelsLast(Operand input);
+  /// The same with the images or the filters contiguous, which gradients sum over.
+  void alignOutermostLast(Operand input);
 
   /// Makes the filters neighbours in memory, as the channels of the output are.
   void putFiltersLast();
@@ -57,6 +59,7 @@ private:
   using Indices = std::vector<Linear>;
 
   void unpackBlocks(Operand input);
+  void align(Operand input, const Order &order);
   /// Copies `source` into a new tensor, at `indices`, and returns its address.
   Address copy(Nest nest, View source, const Tensor &destination, const Indices &indices);
   /// Makes `replacement` the filter, whose element `within` is element `original` of the old one.

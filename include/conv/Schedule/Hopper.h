@@ -8,8 +8,11 @@
 namespace conv {
 
 constexpr int64_t kWarpgroupSize = 128;
-/// The rows and the depth of one wgmma instruction on 16-bit types.
-constexpr int64_t kWgmmaRows = 64, kWgmmaDepth = 16;
+/// One wgmma instruction takes 64 rows, 32 bytes deep. It takes f32 as TF32.
+constexpr int64_t kWgmmaRows = 64;
+constexpr int64_t wgmmaDepthOf(ElementType type) { return 32 / bytesOf(type); }
+/// Whether wgmma takes an operand whose lines do not run along the reduction.
+constexpr bool wgmmaTransposes(ElementType type) { return isHalf(type); }
 /// A warp's sums pass through 16 rows of shared memory on their way out. 16 spare bytes spread the
 /// rows over the banks.
 constexpr int64_t kStagedColumns = 64, kStagingPitch = 2 * kStagedColumns + 16;
@@ -29,7 +32,8 @@ struct HopperOperand {
   /// Where its first stage, or its first step, lies.
   int64_t offset = 0;
 
-  int64_t lineBytes() const { return lineLength * 2; }
+  int64_t elementBytes() const { return bytesOf(load.map.type); }
+  int64_t lineBytes() const { return lineLength * elementBytes(); }
   int64_t panelBytes() const { return roundUp(panelLines * lineBytes(), 1024); }
   int64_t stepBytes() const { return copies * panels * panelBytes(); }
   int64_t loadedLines() const { return copies * panels * panelLines; }
@@ -50,6 +54,8 @@ struct Slide {
 
 struct HopperSchedule : Tiling {
   std::array<HopperOperand, 2> operands;
+  /// The positions of the reduction that one instruction takes.
+  int64_t wgmmaDepth = 0;
   std::optional<Slide> slide;
   int64_t consumers = 1, resident = 1;
   /// The blocks that the device runs at once.

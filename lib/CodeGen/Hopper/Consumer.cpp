@@ -19,16 +19,16 @@ static int64_t sideOffset(const HopperSchedule &schedule, size_t input, int64_t 
   return line / taps * operand.panelBytes() + line % taps * panelPitch(schedule, input);
 }
 
-/// The 16 positions of the reduction from `deep` on, of one tap, from `along` on.
+/// One instruction's share of the reduction from `deep` on, of one tap, from `along` on.
 static ptx::SharedMatrix matrixAt(const HopperSchedule &schedule, size_t input, Index start,
                                   int64_t tap, int64_t deep, int64_t along) {
   const HopperOperand &operand = schedule.operands.at(input);
   int64_t offset = sideOffset(schedule, input, along);
   offset += operand.copies > 1 ? tap * operand.panels * operand.panelBytes()
                                : schedule.slideOf(input).firstLineOf(tap) * operand.lineBytes();
-  offset += operand.liesAlongSide
-                ? deep * operand.lineBytes()
-                : deep / operand.lineLength * operand.panelBytes() + deep % operand.lineLength * 2;
+  offset += operand.liesAlongSide ? deep * operand.lineBytes()
+                                  : deep / operand.lineLength * operand.panelBytes() +
+                                        deep % operand.lineLength * operand.elementBytes();
   return {start, offset, operand.lineBytes(), panelPitch(schedule, input), operand.liesAlongSide};
 }
 
@@ -44,7 +44,7 @@ static void multiplyStage(const Pipeline &pipeline, Index step, Index stage, Ind
 
   ptx::beginMultiplies(k);
   for (int64_t tap = 0; tap < schedule.taps(); ++tap)
-    for (int64_t deep = 0; deep < schedule.reduction.size; deep += kWgmmaDepth)
+    for (int64_t deep = 0; deep < schedule.reduction.size; deep += schedule.wgmmaDepth)
       for (int64_t slab = 0; slab < std::ssize(slabs); ++slab)
         slabs[slab] = ptx::multiplyAsync(k, k.nest.inputs[0].type,
                                          matrixAt(schedule, 0, rows, tap, deep, slab * kWgmmaRows),

@@ -1,6 +1,7 @@
 // The asynchronous instructions of sm_90a: barriers, TMA and wgmma.
 #include "Assembly.h"
 #include "conv/CodeGen/Ptx.h"
+#include "conv/Schedule/Hopper.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
 using namespace mlir;
@@ -96,13 +97,15 @@ Value multiplyAsync(Code &code, ElementType type, const SharedMatrix &a, const S
   using NVVM::MMALayout, NVVM::WGMMATypes;
   auto columns =
       2 * static_cast<int>(cast<LLVM::LLVMStructType>(accumulator.getType()).getBody().size());
-  WGMMATypes operands = type == ElementType::F16 ? WGMMATypes::f16 : WGMMATypes::bf16;
+  WGMMATypes operands = type == ElementType::F32   ? WGMMATypes::tf32
+                        : type == ElementType::F16 ? WGMMATypes::f16
+                                                   : WGMMATypes::bf16;
   Value left = descriptorOf(code, a), right = descriptorOf(code, b);
   return NVVM::WgmmaMmaAsyncOp::create(
       code.b, accumulator.getType(), accumulator, left, right,
-      code.b.getAttr<NVVM::MMAShapeAttr>(64, columns, 16), operands, operands, WGMMATypes::f32,
-      NVVM::WGMMAScaleOut::one, NVVM::WGMMAScaleIn::one, NVVM::WGMMAScaleIn::one,
-      a.liesAlongSide ? MMALayout::col : MMALayout::row,
+      code.b.getAttr<NVVM::MMAShapeAttr>(kWgmmaRows, columns, wgmmaDepthOf(type)), operands,
+      operands, WGMMATypes::f32, NVVM::WGMMAScaleOut::one, NVVM::WGMMAScaleIn::one,
+      NVVM::WGMMAScaleIn::one, a.liesAlongSide ? MMALayout::col : MMALayout::row,
       b.liesAlongSide ? MMALayout::row : MMALayout::col, nullptr);
 }
 
