@@ -11,6 +11,9 @@ enum class LogLevel : uint8_t { Quiet = 1, Fatal, Error, Warning, Info, Detail, 
 /// In the order of MIOPEN_FIND_ENFORCE's numbers.
 enum class Enforce : uint8_t { None, DbUpdate, Search, SearchDbUpdate, DbClean };
 
+/// What MIOPEN_FIND_MODE has Find time: every solver, nothing, or the solvers that may win.
+enum class FindMode : uint8_t { Normal, Fast, Hybrid };
+
 struct Environment {
   /// What the variables said when this was first called.
   static const Environment &get();
@@ -19,7 +22,10 @@ struct Environment {
   std::string cacheDirectory;
   /// The size that each of the two is kept to.
   int64_t cacheBytes = 0;
+  /// The most executables that stay loaded for callers who keep none of their own.
+  size_t loadedLimit = 0;
   bool usesFindDb = true;
+  FindMode findMode = FindMode::Hybrid;
   /// For each direction.
   std::array<Enforce, 4> enforce{};
   bool warmsUpGemm = true;

@@ -22,14 +22,21 @@ enum class Status : uint8_t {
   UnsupportedOp,
 };
 
-template <class... Parts> std::string concat(const Parts &...parts) {
+/// Writes numbers the same way whatever the host's locale is, since they end up in keys and in IR.
+inline std::ostringstream plainStream() {
   std::ostringstream text;
+  text.imbue(std::locale::classic());
+  return text;
+}
+
+template <class... Parts> std::string concat(const Parts &...parts) {
+  std::ostringstream text = plainStream();
   (text << ... << parts);
   return text.str();
 }
 
 template <class Range> std::string join(const Range &items, std::string_view separator) {
-  std::ostringstream text;
+  std::ostringstream text = plainStream();
   std::string_view before;
   for (const auto &item : items) {
     text << before << item;

@@ -25,11 +25,14 @@ enum class Switch : uint8_t {
   PrecompiledBinaries,
   MetadataPreferOlder,
   MetadataEnforce,
+  Winograd,
 };
 
 std::string_view nameOf(Switch which);
-/// Nothing unless `value` is exactly one of MIOpen's words for on and off.
+/// Nothing unless `value` is one of MIOpen's words for on and off, in either case.
 std::optional<bool> parseTruth(std::string_view value);
+/// The same for an environment variable, with a warning if it holds any other word.
+std::optional<bool> truthOfVariable(const char *variable);
 
 /// Values are read as MIOpen reads them, so a switch may be neither on nor off.
 class Switches {
