@@ -13,7 +13,8 @@ conv_library(ConvCodeGen MLIR CodeGen)
 add_dependencies(ConvCodeGen ConvKernels)
 conv_library(ConvJIT MLIR JIT)
 conv_library(ConvRuntimeCAPI CAPI/Runtime)
-conv_library(ConvCAPI CAPI/Compiler)
+target_compile_definitions(ConvRuntimeCAPI PRIVATE CONV_VERSION="${PROJECT_VERSION}")
+conv_library(ConvCAPI MLIR CAPI/Compiler)
 
 # Loads and runs saved executables, with no LLVM.
 add_library(convopt-runtime SHARED)

@@ -110,6 +110,11 @@ ConvStatus convCompileModule(const ConvDevice *device, const char *text, size_t 
                              const char *entry, const ConvOptions *options,
                              ConvExecutable **executable);
 
+/* Runs passes on a module, and writes the outcome as text. `pipeline` is spelled as for conv-opt's
+ * --pass-pipeline, less the outer builtin.module: "conv-fuse-epilogue,conv-infer-shapes". */
+ConvStatus convRunPasses(const char *text, size_t count, const char *pipeline, ConvWriter write,
+                         void *user);
+
 /* The name of the solver with this id, or NULL. */
 const char *convSolverName(int64_t solver);
 /* Enough workspace for whatever convFind may choose. */

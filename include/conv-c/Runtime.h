@@ -28,9 +28,13 @@ typedef enum ConvStatus {
 
 typedef struct ConvDevice ConvDevice;
 typedef struct ConvExecutable ConvExecutable;
+typedef struct ConvMemory ConvMemory;
 
 /* Receives bytes that are valid only during the call. */
 typedef void (*ConvWriter)(const char *bytes, size_t count, void *user);
+
+/* The release, as in "0.1.0". */
+const char *convVersion(void);
 
 /* Why this thread's last failed call failed. Valid until its next failure. */
 const char *convGetLastError(void);
@@ -45,12 +49,20 @@ const char *convDeviceTarget(const ConvDevice *device);
 /* Waits for the work on `stream`, a CUstream or a hipStream_t. NULL is the default stream. */
 ConvStatus convSynchronize(const ConvDevice *device, void *stream);
 
+/* Memory of the device, aligned for any buffer, for a host that has no allocator of its own. */
+ConvStatus convAllocateMemory(const ConvDevice *device, int64_t bytes, ConvMemory **memory);
+void *convMemoryAddress(const ConvMemory *memory);
+void convDestroyMemory(ConvMemory *memory);
+
 void convDestroyExecutable(ConvExecutable *executable);
 
 ConvStatus convSaveExecutable(const ConvExecutable *executable, ConvWriter write, void *user);
 /* An executable is code: load only what you trust. */
 ConvStatus convLoadExecutable(const ConvDevice *device, const char *bytes, size_t count,
                               ConvExecutable **executable);
+
+/* Writes a line for each launch, with its kernel's name as profilers show it. */
+ConvStatus convListKernels(const ConvExecutable *executable, ConvWriter write, void *user);
 
 int64_t convWorkspaceBytes(const ConvExecutable *executable);
 /* Each buffer points to element zero of its tensor, in the device's memory. A result must not

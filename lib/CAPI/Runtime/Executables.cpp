@@ -4,6 +4,8 @@
 
 using namespace conv;
 
+const char *convVersion() { return CONV_VERSION; }
+
 ConvStatus convOpenDevice(const char *target, int ordinal, ConvDevice **device) {
   return guarded([&] {
     nonNull(device, "device");
@@ -40,6 +42,15 @@ ConvStatus convLoadExecutable(const ConvDevice *device, const char *bytes, size_
                               ConvExecutable **executable) {
   return guarded(
       [&] { load(device, Executable::deserialize({nonNull(bytes, "bytes"), count}), executable); });
+}
+
+ConvStatus convListKernels(const ConvExecutable *executable, ConvWriter write, void *user) {
+  return guarded([&] {
+    for (const Launch &launch : nonNull(executable, "executable")->loaded->executable.launches) {
+      std::string line = launch.kernel + "\n";
+      nonNull(write, "write")(line.data(), line.size(), user);
+    }
+  });
 }
 
 int64_t convWorkspaceBytes(const ConvExecutable *executable) {
