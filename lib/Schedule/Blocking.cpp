@@ -1,5 +1,7 @@
 #include "conv/Schedule/Blocking.h"
 
+#include "conv/Schedule/Rates.h"
+
 #include <cmath>
 #include <numeric>
 #include <ranges>
@@ -24,8 +26,9 @@ namespace {
 /// Estimates the clocks of a blocking by counting instructions and cache lines.
 class BlockModel {
 public:
-  BlockModel(const Nest &nest, const Target &target)
-      : nest(nest), target(target), fastestFirst(itemAxes(nest, target)),
+  BlockModel(const Nest &nest, const Target &target, const Rates &rates)
+      : nest(nest), target(target), cpu(rates.cpuBlock), gpu(rates.gpuBlock),
+        fastestFirst(itemAxes(nest, target)),
         innerStep(nest.volumeOf(Role::Reduction) > 1 ? reductionWalk(nest).inner() : AxisId{}) {
     for (const View &view : nest.inputs)
       accesses.emplace_back(&view, VectorAccess::widest(nest, view));
@@ -41,33 +44,29 @@ public:
     }
     steps = std::ceil(steps / nest.volumeOf(Role::Split) / nest.volumeOf(Role::Repeat));
 
-    Work step{.issues = kIssuesPerStep + sums * terms}, finish{.issues = kIssuesPerItem};
+    Work step{.issues = (target.isGpu() ? gpu.issuesPerStep : cpu.issuesPerStep) + sums * terms};
+    Work finish{.issues = target.isGpu() ? gpu.issuesPerItem : cpu.issuesPerItem};
     for (const auto &[view, widest] : accesses)
       addAccesses(view == &nest.output ? finish : step, *view, widest.within(blocking), blocking);
     if (!target.isGpu())
       return sums > target.lanes * 1.5 || sums * terms > 160 || step.accesses > 64
                  ? HUGE_VAL
                  : std::ceil(items / target.computeUnits) * (steps * step.issues + finish.issues) /
-                       2;
+                       cpu.issuesPerClock;
 
     double registers = 24 + sums + std::min(step.elements, 40 + 0.4 * step.elements);
     if (sums > 64 || sums * terms > 1000 || step.accesses > 96 || registers > 200)
       return HUGE_VAL;
     double warps = std::ceil(items / 32 / target.computeUnits);
     double issues = steps * step.issues + finish.issues;
-    double busy = warps * std::max(issues / kIssuesPerClock,
-                                   kClocksPerLine * (steps * step.lines + finish.lines));
+    double busy = warps * std::max(issues / gpu.issuesPerClock,
+                                   gpu.clocksPerLine * (steps * step.lines + finish.lines));
     double waiting = std::ceil(warps / std::min(2048 / registers, 48.0)) *
-                     ((steps + 1) * kLoadLatency + kClocksPerIssue * issues);
+                     ((steps + 1) * gpu.loadLatency + gpu.clocksPerIssue * issues);
     return std::hypot(busy, waiting);
   }
 
 private:
-  static constexpr double kIssuesPerStep = 20, kIssuesPerItem = 33, kIssuesPerAccess = 2.3;
-  /// Of a multiprocessor, and then of a warp that has it to itself.
-  static constexpr double kIssuesPerClock = 4.5, kClocksPerIssue = 2.7;
-  static constexpr double kLoadLatency = 520, kClocksPerLine = 0.71, kLinesPerSector = 2;
-
   struct Work {
     double issues = 0, accesses = 0, elements = 0;
     /// The cache lines that a warp touches.
@@ -114,20 +113,24 @@ private:
     work.elements += elements;
     work.accesses += count;
     if (target.isGpu()) {
-      work.issues += kIssuesPerAccess * count + conversions * elements;
+      work.issues += gpu.issuesPerAccess * count + conversions * elements;
       // Loads come from the first-level cache in lines, but stores go through it in sectors.
       double bytes = vector.width * bytesOf(view.type);
       work.lines += count * (&view == &nest.output
-                                 ? kLinesPerSector * piecesPerWarp(view, blocking, bytes, 32)
+                                 ? gpu.linesPerSector * piecesPerWarp(view, blocking, bytes, 32)
                                  : piecesPerWarp(view, blocking, bytes, 128));
       return;
     }
     int64_t stride = blocking.laneAxis ? view.strideOf(*blocking.laneAxis) : 0;
-    work.issues += count * (conversions + (stride == 0 || stride == 1 ? 3 : 4 * target.lanes));
+    work.issues +=
+        count * (conversions + (stride == 0 || stride == 1 ? cpu.issuesPerAccess
+                                                           : cpu.issuesPerLane * target.lanes));
   }
 
   const Nest &nest;
   const Target &target;
+  const decltype(Rates::cpuBlock) &cpu;
+  const decltype(Rates::gpuBlock) &gpu;
   std::vector<AxisId> fastestFirst;
   AxisId innerStep;
   std::vector<std::pair<const View *, VectorAccess>> accesses;
@@ -167,7 +170,7 @@ Blocking::Blocking(const Nest &nest, RegisterBlock block, const Target &target)
   bool isLegal = !(laneAxis && target.isGpu());
   for (AxisId axis : nest.allAxes())
     isLegal &= spanOf(axis) == 1 || canBlock(nest[axis]);
-  clocks = isLegal ? BlockModel(nest, target).clocks(*this) : HUGE_VAL;
+  clocks = isLegal ? BlockModel(nest, target, ratesOf(target)).clocks(*this) : HUGE_VAL;
 }
 
 /// A patch pays only once its pixels and its taps have both grown, which no single move finds.
@@ -206,7 +209,7 @@ std::vector<Blocking> bestBlockings(const Nest &nest, const Target &target) {
     }
   }
 
-  BlockModel model(nest, target);
+  BlockModel model(nest, target, kStartingRates);
   std::vector<Blocking> best;
   for (const RegisterBlock &start : starts)
     if (Blocking top = climb(nest, model, {nest, start, target});
@@ -214,6 +217,9 @@ std::vector<Blocking> bestBlockings(const Nest &nest, const Target &target) {
       best.push_back(top);
   std::ranges::stable_sort(best, {}, &Blocking::clocks);
   best.erase(best.begin() + std::min(best.size(), kMostBlockings), best.end());
+  BlockModel fitted(nest, target, ratesOf(target));
+  for (Blocking &blocking : best)
+    blocking.clocks = fitted.clocks(blocking);
   return best;
 }
 

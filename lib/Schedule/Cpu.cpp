@@ -1,5 +1,7 @@
 #include "conv/Schedule/Cpu.h"
 
+#include "conv/Schedule/Rates.h"
+
 namespace conv {
 
 /// Cuts `walk` into tiles of at most about `most` positions, each a whole number of runs, and
@@ -42,30 +44,30 @@ CpuSchedule::CpuSchedule(const Nest &nest, const Tile &tile, const Target &targe
 }
 
 double CpuSchedule::clocks(const Nest &nest, const Target &target) const {
-  constexpr double kClocksPerRun = 5, kClocksPerVector = 2.5, kClocksPerTransposedVector = 5;
+  const auto &rates = ratesOf(target).cpuTile;
   auto copyClocks = [&](const View &view, const Walk &walk, int64_t run) {
     bool gathers = run > 1 && view.strideOf(walk.inner()) != 1;
-    double perVector = kClocksPerVector * (gathers ? target.lanes : 1);
-    return (kClocksPerRun + ceilDiv(run, target.lanes) * perVector) / run;
+    double perVector = rates.clocksPerVector * (gathers ? target.lanes : 1);
+    return (rates.clocksPerRun + ceilDiv(run, target.lanes) * perVector) / run;
   };
   auto packClocks = [&](size_t input) {
     return copyClocks(nest.inputs[input], alongLines(input), runOf(input));
   };
   double perRowElement = packClocks(0);
   double perColumnElement =
-      packClocks(1) + (readsAlongSide[1] ? 0 : kClocksPerTransposedVector / target.lanes);
+      packClocks(1) + (readsAlongSide[1] ? 0 : rates.clocksPerTransposedVector / target.lanes);
 
   double sums = roundUp(rows.size, stripRows) * roundUp(columns.size, panelVectors * target.lanes);
-  double loadBound = panelVectors == 1 ? 1.3 : 1;
-  double step = reduction.size * (sums * loadBound / target.fmaPerClock +
-                                  rows.size * perRowElement + columns.size * perColumnElement) +
-                sums * kClocksPerVector / target.lanes;
+  double slowdown = rates.multiplySlowdown * (panelVectors == 1 ? rates.narrowSlowdown : 1);
+  double step = reduction.size * (sums * slowdown / target.fmaPerClock + rows.size * perRowElement +
+                                  columns.size * perColumnElement) +
+                sums * rates.clocksPerVector / target.lanes;
   // Panels and sums that outgrow a core's second-level cache stream from further away.
   constexpr double kCachedFloats = 140e3;
   double rowPanel = readsAlongSide[0] ? rows.size * reduction.size : 0;
   double keptSums = reduction.tiles() > 1 ? sums : 0;
   if (rowPanel + columns.size * reduction.size + keptSums > kCachedFloats)
-    step *= 1.1;
+    step *= rates.uncachedSlowdown;
   double task = stepsPerTask(nest) * step +
                 rows.size * columns.size * copyClocks(nest.output, columns, columnRun);
   return ceilDiv(tasks(nest), target.computeUnits) * task;

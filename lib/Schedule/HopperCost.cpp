@@ -1,25 +1,27 @@
-// How long a Hopper schedule takes. The rates were fitted to timings on an H100.
+// How long a Hopper schedule takes.
 #include "conv/Schedule/Hopper.h"
+#include "conv/Schedule/Rates.h"
 
 #include <bit>
 #include <cmath>
 
 namespace conv {
 
+using HopperRates = decltype(Rates::hopper);
+
 constexpr int64_t kSectorBytes = 32;
 
 /// The clocks of one step on the tensor cores. Narrow tiles wait for shared memory instead, which
 /// they share with TMA's writes.
-static double multiplyClocks(const HopperSchedule &schedule) {
-  constexpr double kClocksPerSharedRead = 0.909, kClocksPerSharedWrite = 0.529;
+static double multiplyClocks(const HopperSchedule &schedule, const HopperRates &rates) {
   double columns = schedule.columns.size, written = 0;
   double instructions = static_cast<double>(schedule.rows.size) / kWgmmaRows * schedule.taps() *
                         schedule.reduction.size / schedule.wgmmaDepth;
   for (const HopperOperand &operand : schedule.operands)
     written += operand.isKept ? 0 : operand.loadedLines() * operand.lineBytes() / 128.0;
-  return std::max(instructions * columns / 2,
-                  instructions * kClocksPerSharedRead * (16 + columns / 4) +
-                      written * kClocksPerSharedWrite);
+  return std::max(instructions * columns / 2 * rates.multiplySlowdown,
+                  instructions * rates.clocksPerSharedRead * (16 + columns / 4) +
+                      written * rates.clocksPerSharedWrite);
 }
 
 /// The share of the elements that `view` reaches which are padding.
@@ -35,33 +37,32 @@ static double paddingShare(const Nest &nest, const View &view) {
 
 /// TMA takes longer over a line that is misaligned, and over one that it fills with zeros.
 static double clocksPerLine(const HopperSchedule &schedule, const Nest &nest, size_t input,
-                            double tasksPerUnit) {
-  constexpr double kLoadedBytesPerClock = 83.9, kTiledClocks = 1.41, kIm2colClocks = 2.09;
-  constexpr double kOffLineSlowdown = 1.9, kOffSectorSlowdown = 1.61;
-  constexpr double kOverhangClocks = 0.856, kPaddingClocks = 1.67;
+                            double tasksPerUnit, const HopperRates &rates) {
   const HopperOperand &operand = schedule.operands.at(input);
   const TensorMap &map = operand.load.map;
   auto unlessAlignedTo = [&](int64_t bytes, double slowdown) {
     return std::ranges::any_of(map.strides, [&](int64_t it) { return it % bytes; }) ? slowdown : 1;
   };
-  double streaming = operand.lineBytes() / kLoadedBytesPerClock *
-                     unlessAlignedTo(operand.lineBytes(), kOffLineSlowdown);
+  double streaming = operand.lineBytes() / rates.loadedBytesPerClock *
+                     unlessAlignedTo(operand.lineBytes(), rates.offLineLoadSlowdown);
   // Only the last tile overhangs, but in a single wave all wait for it.
   const TiledWalk &side = schedule.sideOf(input);
   double overhang = (side.tiles() - 1.0 * side.length() / side.size) /
                     std::min<double>(side.tiles(), tasksPerUnit);
-  return unlessAlignedTo(kSectorBytes, kOffSectorSlowdown) *
-         (std::max(streaming, map.lowerCorner.empty() ? kTiledClocks : kIm2colClocks) +
-          kOverhangClocks * overhang + kPaddingClocks * paddingShare(nest, nest.inputs[input]));
+  return unlessAlignedTo(kSectorBytes, rates.offSectorLoadSlowdown) *
+         (std::max(streaming, map.lowerCorner.empty() ? rates.tiledClocks : rates.im2colClocks) +
+          rates.overhangClocks * overhang +
+          rates.paddingClocks * paddingShare(nest, nest.inputs[input]));
 }
 
-static double loadClocks(const HopperSchedule &schedule, const Nest &nest, double tasksPerUnit) {
-  constexpr double kClocksPerBox = 64.3;
+static double loadClocks(const HopperSchedule &schedule, const Nest &nest, double tasksPerUnit,
+                         const HopperRates &rates) {
   double streaming = 0, issuing = 0;
   for (size_t input : {0, 1})
     if (const HopperOperand &operand = schedule.operands.at(input); !operand.isKept) {
-      streaming += operand.loadedLines() * clocksPerLine(schedule, nest, input, tasksPerUnit);
-      issuing += kClocksPerBox * operand.loadedLines() / operand.boxLines;
+      streaming +=
+          operand.loadedLines() * clocksPerLine(schedule, nest, input, tasksPerUnit, rates);
+      issuing += rates.clocksPerBox * operand.loadedLines() / operand.boxLines;
     }
   return std::max(streaming, issuing);
 }
@@ -77,31 +78,30 @@ static double shortRunSlowdown(const HopperSchedule &schedule) {
   return bytesPerColumn(1.0 * columns / runs) / bytesPerColumn(kStagedColumns);
 }
 
-static double storeClocks(const HopperSchedule &schedule, const Nest &nest) {
-  constexpr double kStoredBytesPerClock = 19.5, kClocksPerUnstagedSum = 0.33, kClocksPerTile = 66.1;
-  constexpr double kScatterSlowdown = 1.72, kOffSectorSlowdown = 2.04;
+static double storeClocks(const HopperSchedule &schedule, const Nest &nest,
+                          const HopperRates &rates) {
   int64_t bytes = bytesOf(nest.output.type),
           rowStride = nest.output.strideOf(schedule.rows.inner());
-  double perSum =
-      bytes == 2 && !schedule.stagesOutput ? kClocksPerUnstagedSum : bytes / kStoredBytesPerClock;
+  double perSum = bytes == 2 && !schedule.stagesOutput ? rates.clocksPerUnstagedSum
+                                                       : bytes / rates.storedBytesPerClock;
   if (rowStride != 1 && nest.output.strideOf(schedule.columns.inner()) != 1)
-    perSum *= kScatterSlowdown;
+    perSum *= rates.scatterSlowdown;
   if (rowStride != 1 && rowStride % (kSectorBytes / bytes) != 0)
-    perSum *= kOffSectorSlowdown * shortRunSlowdown(schedule);
-  return kClocksPerTile + schedule.rows.size * schedule.columns.size * perSum;
+    perSum *= rates.offSectorStoreSlowdown * shortRunSlowdown(schedule);
+  return rates.clocksPerTile + schedule.rows.size * schedule.columns.size * perSum;
 }
 
 Clocks HopperSchedule::clocks(const Nest &nest, const Target &target) const {
-  constexpr double kRingClocks = 1560, kStepNorm = 3.77;
-  constexpr double kLoadLatency = 953, kFirstLoadShare = 0.473, kLastStoreShare = 0.292;
+  const HopperRates &rates = ratesOf(target).hopper;
   double perUnit = ceilDiv(tasks(nest), target.computeUnits);
   double loadsInFlight = (stages - 1) * std::min<double>(perUnit, resident);
-  double load = loadClocks(*this, nest, perUnit), store = storeClocks(*this, nest);
-  double step = overlapped({multiplyClocks(*this), load, kRingClocks / loadsInFlight}, kStepNorm);
+  double load = loadClocks(*this, nest, perUnit, rates), store = storeClocks(*this, nest, rates);
+  double step = overlapped({multiplyClocks(*this, rates), load, rates.ringClocks / loadsInFlight},
+                           rates.stepNorm);
   double task = stepsPerTask(nest) * step + store;
   double longestTask = stepsOfLongestTask(nest) * step + store;
   return {.busy = std::max(perUnit * task, longestTask),
-          .ramp = kLoadLatency + kFirstLoadShare * load + kLastStoreShare * store};
+          .ramp = rates.loadLatency + rates.firstLoadShare * load + rates.lastStoreShare * store};
 }
 
 } // namespace conv

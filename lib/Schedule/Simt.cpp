@@ -1,5 +1,7 @@
 #include "conv/Schedule/Simt.h"
 
+#include "conv/Schedule/Rates.h"
+
 #include <cmath>
 
 namespace conv {
@@ -78,28 +80,28 @@ int64_t SimtSchedule::resident() const {
 }
 
 double SimtSchedule::clocks(const Nest &nest, const Target &target) const {
-  constexpr double kIssuesPerClock = 99.2, kIssuesPerLoad = 7.16, kIssuesPerStep = 36.6;
-  constexpr double kSharedBytesPerClock = 286, kIssuesPerStore = 46.4, kClocksPerTask = 61.7;
-  // A block waits for its loads, and for the share of a step that its own warps do not overlap.
-  constexpr double kLoadLatency = 517, kSerialShare = 0.416;
+  const auto &rates = ratesOf(target).simt;
   double products = static_cast<double>(rows.size) * columns.size * reduction.size;
   double issues =
-      threads() *
-      (kIssuesPerStep + kIssuesPerLoad * (loadsPerThread(*this, 0) + loadsPerThread(*this, 1)));
+      threads() * (rates.issuesPerStep +
+                   rates.issuesPerLoad * (loadsPerThread(*this, 0) + loadsPerThread(*this, 1)));
   double sharedBytes = (rows.size * (warpColumns + 1) + columns.size * (warpRows + 1)) *
                        reduction.size * bytesOf(sharedType);
-  double rate = engine == Engine::Fma ? target.fmaPerClock
-                                      : 1.0 * target.matrixFmaPerClock / bytesOf(sharedType);
-  double step = products / rate + issues / kIssuesPerClock + sharedBytes / kSharedBytesPerClock;
+  double rate = engine == Engine::Fma
+                    ? target.fmaPerClock / rates.fmaSlowdown
+                    : 1.0 * target.matrixFmaPerClock / bytesOf(sharedType) / rates.matrixSlowdown;
+  double step =
+      products / rate + issues / rates.issuesPerClock + sharedBytes / rates.sharedBytesPerClock;
 
   double stores =
       ceilDiv(rows.size * columns.size, runWidth(nest, nest.output, columns, fragment.run));
   double steps = stepsPerTask(nest), perUnit = ceilDiv(tasks(nest), target.computeUnits);
   double longest = stepsOfLongestTask(nest);
-  double busy = std::max(perUnit * steps, longest) * step +
-                perUnit * (kClocksPerTask + stores * kIssuesPerStore / kIssuesPerClock);
+  double busy =
+      std::max(perUnit * steps, longest) * step +
+      perUnit * (rates.clocksPerTask + stores * rates.issuesPerStore / rates.issuesPerClock);
   double waiting = std::max(std::ceil(perUnit / resident()) * (steps + 2), longest + 2) *
-                   (kLoadLatency + kSerialShare * step);
+                   (rates.loadLatency + rates.serialShare * step);
   return std::hypot(busy, waiting);
 }
 

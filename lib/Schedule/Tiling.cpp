@@ -1,5 +1,7 @@
 #include "conv/Schedule/Tiling.h"
 
+#include "conv/Schedule/Rates.h"
+
 #include <cmath>
 
 namespace conv {
@@ -40,30 +42,30 @@ double overlapped(std::initializer_list<double> times, double norm) {
   return std::pow(sum, 1 / norm);
 }
 
+/// The bytes of `view`, weighed by how far away they are likely to be.
+static double weighedBytes(const Nest &nest, const View &view, const Target &target) {
+  constexpr double kCachedBytes = 24e6;
+  double bytes = footprint(nest, view);
+  if (target.isGpu() || view.address.buffer != kWorkspaceBuffer)
+    return bytes;
+  const auto &rates = ratesOf(target).cpuLaunch;
+  return bytes * (bytes < kCachedBytes ? rates.cachedShare : rates.uncachedShare);
+}
+
 double launchTimeUs(const Nest &nest, const Target &target, Clocks clocks) {
-  // On the CPU a small workspace is partly still in cache, and a large one is apt to be fresh
-  // pages.
-  constexpr double kCachedBytes = 24e6, kCachedShare = 0.6, kUncachedShare = 2;
-  constexpr double kInterleavedShare = 3, kMemoryNorm = 3;
-  auto weighedBytes = [&](const View &view) {
-    double bytes = footprint(nest, view);
-    if (target.isGpu() || view.address.buffer != kWorkspaceBuffer)
-      return bytes;
-    return bytes * (bytes < kCachedBytes ? kCachedShare : kUncachedShare);
-  };
-  // Phases that share a line of the output each bring it in, and write it out.
   std::optional<AxisId> nearest = contiguousAxis(nest, nest.output);
   bool interleaves = nearest && nest[*nearest].role == Role::Phase;
-  double bytes = weighedBytes(nest.output) * (interleaves ? kInterleavedShare : 1);
-  for (const View &input : nest.inputs)
-    bytes += weighedBytes(input);
-  double memoryUs = bytes / target.memoryBytesPerUs, computeUs = clocks.busy / target.clocksPerUs;
-  // The rates are those of a multiprocessor with twice the lanes of AMD's compute unit, and this
-  // estimate has to stand beside those for MIOpen's kernels, which were measured.
-  constexpr double kAmdSlowdown = 2;
-  return nest.volumeOf(Role::Repeat) * (target.isAmd() ? kAmdSlowdown : 1) *
-         (target.launchUs + clocks.ramp / target.clocksPerUs +
-          overlapped({memoryUs, computeUs}, kMemoryNorm));
+  auto timeUs = [&](const auto &rates) {
+    double bytes =
+        weighedBytes(nest, nest.output, target) * (interleaves ? rates.interleavedShare : 1);
+    for (const View &input : nest.inputs)
+      bytes += weighedBytes(nest, input, target);
+    double memoryUs = bytes / target.memoryBytesPerUs * rates.memorySlowdown;
+    return nest.volumeOf(Role::Repeat) * rates.slowdown *
+           (target.launchUs * rates.overheadSlowdown + clocks.ramp / target.clocksPerUs +
+            overlapped({memoryUs, clocks.busy / target.clocksPerUs}, rates.memoryNorm));
+  };
+  return target.isGpu() ? timeUs(ratesOf(target).gpuLaunch) : timeUs(ratesOf(target).cpuLaunch);
 }
 
 } // namespace conv

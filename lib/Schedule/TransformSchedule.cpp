@@ -1,5 +1,7 @@
 #include "conv/Schedule/TransformSchedule.h"
 
+#include "conv/Schedule/Rates.h"
+
 #include <cmath>
 
 namespace conv {
@@ -52,22 +54,21 @@ double TransformSchedule::clocks(const Nest &nest, const Transform &transform,
   int64_t stride =
       tiles.axes.empty() ? 1 : std::abs(tensorOf(nest, transform).strideOf(tiles.inner()));
   if (!target.isGpu()) {
-    constexpr double kClocksPerOperation = 0.5, kClocksPerPoint = 3, kClocksPerVector = 3;
-    constexpr double kClocksPerLane = 2;
-    double perPosition = stride == 1 ? kClocksPerVector : kClocksPerLane * lanes;
+    const auto &rates = ratesOf(target).cpuTransform;
+    double perPosition = stride == 1 ? rates.clocksPerVector : rates.clocksPerLane * lanes;
     return ceilDiv(tiles.length() / lanes, target.computeUnits) *
-           (kClocksPerOperation * operations + between + kClocksPerPoint * points +
-            perPosition * positions);
+           (rates.clocksPerOperation * operations + rates.clocksPerKeptValue * between +
+            rates.clocksPerPoint * points + perPosition * positions) *
+           (components == 1 ? 1 : rates.fourierSlowdown);
   }
-  constexpr double kWinogradSlowdown = 0.8, kFourierSlowdown = 1.34;
-  constexpr double kIssuesPerClock = 90, kIssuesPerAccess = 5, kLoadLatency = 1500;
-  double issues = operations + between + kIssuesPerAccess * (positions + points);
+  const auto &rates = ratesOf(target).gpuTransform;
+  double issues = operations + between + rates.issuesPerAccess * (positions + points);
   double linesPerWarp = threadsFollowColumns ? 2 : std::min<double>(stride, 32);
   double lines =
       (positions * linesPerWarp + points * (isInRegisters ? 1 : 32.0 / tilesPerBlock)) / 32;
-  return kLoadLatency + ceilDiv(blocks(), target.computeUnits) * tilesPerBlock *
-                            std::hypot(issues / kIssuesPerClock, lines) *
-                            (components == 1 ? kWinogradSlowdown : kFourierSlowdown);
+  return rates.loadLatency + ceilDiv(blocks(), target.computeUnits) * tilesPerBlock *
+                                 std::hypot(issues / rates.issuesPerClock, lines) *
+                                 (components == 1 ? rates.winogradSlowdown : rates.fourierSlowdown);
 }
 
 } // namespace conv
