@@ -1,6 +1,6 @@
 # What `cmake --install` puts in place, and what a wheel holds. Only public headers are installed.
 if(SKBUILD)
-  install(TARGETS convopt-release DESTINATION convopt)
+  install(TARGETS convopt-release convopt-xla DESTINATION convopt)
   install(TARGETS hip-sim DESTINATION convopt/hip-sim)
   return()
 endif()
@@ -14,6 +14,7 @@ target_include_directories(convopt-mlir SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS} ${
 install(TARGETS conv-driver conv-opt conv-run DESTINATION bin)
 install(TARGETS convopt-release convopt-runtime EXPORT ConvOpt DESTINATION lib INCLUDES DESTINATION include)
 install(TARGETS convopt-mlir EXPORT ConvOptMlir DESTINATION lib INCLUDES DESTINATION include)
+install(TARGETS convopt-xla DESTINATION lib)
 install(TARGETS hip-sim DESTINATION lib/hip-sim)
 install(DIRECTORY include/conv-c DESTINATION include)
 foreach(header IN ITEMS Passes.h Dialect/Conv/ConvOps.h Dialect/Conv/Hosting.h Problem/Arithmetic.h
@@ -24,7 +25,8 @@ endforeach()
 install(DIRECTORY ${PROJECT_BINARY_DIR}/include/conv DESTINATION include
         FILES_MATCHING PATTERN "*.h.inc" PATTERN Kernel EXCLUDE PATTERN CMakeFiles EXCLUDE)
 install(DIRECTORY python/convopt DESTINATION python PATTERN __pycache__ EXCLUDE)
-install(FILES ${PROJECT_BINARY_DIR}/python/convopt/libconvopt.so DESTINATION python/convopt)
+install(FILES ${PROJECT_BINARY_DIR}/python/convopt/libconvopt.so
+              ${PROJECT_BINARY_DIR}/python/convopt/libconvopt-xla.so DESTINATION python/convopt)
 
 include(CMakePackageConfigHelpers)
 write_basic_package_version_file(ConvOptConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
