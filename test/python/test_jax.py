@@ -386,6 +386,24 @@ def test_another_process_runs_a_program_from_the_persistent_cache(tmp_path):
     assert second.endswith("[[[6.0, 8.0, 10.0, 8.0, 6.0]]]\n")
 
 
+def test_a_stored_call_keeps_within_the_workspace_that_it_was_given():
+    x, w = whole(2, 28, 28, 64), whole(3, 3, 64, 64)
+    run = lambda conv, x, w: conv(x, w, (1, 1), "SAME", dimension_numbers=NHWC)  # noqa: E731
+    strict = functools.partial(conv_general_dilated, math="strict")
+    text = jax.jit(functools.partial(run, strict)).lower(x, w).as_text()
+    assert re.search(r"tensor<1x[1-9]\d*xi8>", text), "the best solver should want a workspace"
+
+    source = """func.func @forward(%x: tensor<2x28x28x64xf32>, %w: tensor<3x3x64x64xf32>)
+        -> tensor<2x28x28x64xf32> {
+      %y = conv.forward %x, %w layouts [nhwc, hwck, nhwc] padding [1, 1]
+          : (tensor<2x28x28x64xf32>, tensor<3x3x64x64xf32>) -> tensor<2x28x28x64xf32>
+      return %y : tensor<2x28x28x64xf32>
+    }"""
+    results = jax.ShapeDtypeStruct(x.shape, x.dtype), jax.ShapeDtypeStruct((1, 0), np.int8)
+    y, _ = jax.ffi.ffi_call("convopt_conv", results)(x, w, source=source, math="strict")
+    assert_same(y, by_lax(run, x, w))
+
+
 def test_a_call_that_cannot_run_gives_xla_the_reason():
     results = jax.ShapeDtypeStruct((1,), np.float32), jax.ShapeDtypeStruct((1, 0), np.int8)
     with pytest.raises(
