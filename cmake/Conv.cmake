@@ -22,6 +22,8 @@ endif()
 
 # The kernel cache is keyed by the build id.
 add_link_options(-Wl,--build-id)
+# Threads outlive the calls that start them, so dlclose must leave their code in place.
+add_link_options(-Wl,-z,nodelete)
 
 # conv_export_c_api(<target>): the library shows the C API alone, and holds only what that needs.
 function(conv_export_c_api target)

@@ -44,7 +44,7 @@ private:
       kernel(buffers, block, local.data(), turn);
     };
     // By reference, or the std::function would allocate.
-    ThreadPool::shared().forEach(launch.blocks, std::ref(runBlock));
+    parallelFor(launch.blocks, std::ref(runBlock));
   }
 
   Allocation allocateScratch(void * /*stream*/) const override {

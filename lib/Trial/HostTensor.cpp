@@ -3,6 +3,7 @@
 #include "conv/Problem/Error.h"
 #include "conv/Runtime/ThreadPool.h"
 
+#include <atomic>
 #include <cmath>
 #include <cstring>
 #include <random>
@@ -45,9 +46,8 @@ void HostTensor::setContent(std::string_view given) {
 /// Calls `visit` on pieces of [0, count), on all threads.
 static void inPieces(int64_t count, const std::function<void(int64_t, int64_t)> &visit) {
   constexpr int64_t kPiece = 1 << 18;
-  ThreadPool::shared().forEach(ceilDiv(count, kPiece), [&](int64_t piece) {
-    visit(piece * kPiece, std::min((piece + 1) * kPiece, count));
-  });
+  parallelFor(ceilDiv(count, kPiece),
+              [&](int64_t piece) { visit(piece * kPiece, std::min((piece + 1) * kPiece, count)); });
 }
 
 void HostTensor::randomize(uint64_t seed) {

@@ -90,7 +90,7 @@ void Trial::computeExpectations() {
   int64_t edge = count == total ? total : count / 4;
   expected.resize(count);
   constexpr int64_t kPieces = 64;
-  ThreadPool::shared().forEach(kPieces, [&](int64_t piece) {
+  parallelFor(kPieces, [&](int64_t piece) {
     std::mt19937_64 source(piece);
     Extents index(extents.size());
     for (int64_t sample = count * piece / kPieces; sample < count * (piece + 1) / kPieces;

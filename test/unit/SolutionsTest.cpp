@@ -179,7 +179,7 @@ TEST_F(Solutions, EightThreadsShareOneHandle) {
 void fillAllocatorCaches() {
   int64_t threads = conv::Target::parse("cpu").computeUnits;
   std::latch oneEach(threads);
-  conv::ThreadPool::shared().forEach(threads, [&](int64_t) {
+  conv::parallelFor(threads, [&](int64_t) {
     oneEach.arrive_and_wait();
     std::vector<std::vector<char>> chunks;
     for (size_t bytes = 24; bytes <= 1032; bytes += 16)

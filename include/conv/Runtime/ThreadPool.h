@@ -1,39 +1,33 @@
-// The threads that run CPU kernels.
+// The threads that run CPU kernels: the library's own, or a pool that the host lends.
 #pragma once
 
-#include <atomic>
 #include <cstdint>
 #include <functional>
-#include <mutex>
-#include <thread>
-#include <vector>
+#include <optional>
 
 namespace conv {
 
-class ThreadPool {
-public:
-  /// The process's pool, with a thread for each processor that it may use. A forked child gets a
-  /// pool of its own.
-  static ThreadPool &shared();
+/// Calls `task` for each of [0, count), in the caller's floating-point mode, and returns when all
+/// are done. Each thread starts on a range of its own, and then helps with the others'. Callers
+/// never wait for each other. A task's exception reaches the caller.
+void parallelFor(int64_t count, const std::function<void(int64_t)> &task);
 
-  /// Calls `task` for each of [0, count), and returns when all are done. The caller takes part,
-  /// and callers from several threads take turns. A task's exception reaches the caller.
-  void forEach(int64_t count, const std::function<void(int64_t)> &task);
+/// The most threads that `parallelFor` would use now.
+int64_t threadsInForce();
 
-private:
-  explicit ThreadPool(int64_t threads);
-  [[noreturn]] void serve();
-  void drain();
+struct HostPool {
+  using Work = void (*)(void *job);
 
-  uint32_t helpers;
-  std::mutex turn;
-  const std::function<void(int64_t)> *job = nullptr;
-  int64_t jobSize = 0;
-  std::atomic<bool> hasFailed = false;
-  std::exception_ptr failure;
-  std::atomic<int64_t> next = 0;
-  /// Counts jobs, and the helpers that have yet to leave the current one.
-  std::atomic<uint32_t> generation = 0, working = 0;
+  std::function<int()> size;
+  /// Calls `work` on at least one thread, and waits. Any beyond `wanted` find nothing to do.
+  std::function<void(int wanted, Work work, void *job)> run;
 };
+
+/// Nothing means the library's own threads. A forked child has none of the pool's, so it starts
+/// as many of its own.
+void borrowThreads(std::optional<HostPool> pool);
+
+/// The team of the OpenMP runtime that `library` links, or of the global one if that is null.
+HostPool openMpTeam(const char *library, int (*teamSize)());
 
 } // namespace conv
