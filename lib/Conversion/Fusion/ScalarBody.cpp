@@ -1,5 +1,6 @@
 #include "ScalarBody.h"
 
+#include "Rounding.h"
 #include "conv/Dialect/Conv/ConvOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -31,6 +32,8 @@ static int smallPowerOf(Operation &op) {
 
 static bool isHalf(Type type) { return type.isF16() || type.isBF16(); }
 
+constexpr arith::RoundingMode kNearestEven = arith::RoundingMode::to_nearest_even;
+
 bool fitsEpilogue(Block &body) {
   return llvm::all_of(body, [&](Operation &op) {
     for (Value operand : op.getOperands())
@@ -40,6 +43,9 @@ bool fitsEpilogue(Block &body) {
       return op.getNumResults() == 0 || constantOf(op.getResult(0));
     if (!isEpilogueOp(op) && !isa<arith::ExtFOp, arith::TruncFOp>(op) && smallPowerOf(op) == 0)
       return false;
+    if (auto narrowing = dyn_cast<arith::TruncFOp>(op))
+      if (narrowing.getRoundingmode().value_or(kNearestEven) != kNearestEven)
+        return false;
     Type from = op.getOperandTypes()[0], to = op.getResultTypes()[0];
     // Widening would change the bits.
     if (isa<arith::BitcastOp>(op))
@@ -55,7 +61,7 @@ Value createWidenedConstant(ImplicitLocOpBuilder &b, TypedAttr value) {
   return arith::ConstantOp::create(b, value);
 }
 
-Value copyBody(ImplicitLocOpBuilder &b, Block &body, ValueRange arguments) {
+Value copyBody(ImplicitLocOpBuilder &b, Block &body, ValueRange arguments, bool isStored) {
   IRMapping values;
   values.map(body.getArguments(), arguments);
   for (Operation &op : body) {
@@ -73,6 +79,9 @@ Value copyBody(ImplicitLocOpBuilder &b, Block &body, ValueRange arguments) {
       if (isHalf(result.getType()))
         result.setType(b.getF32Type());
     }
+    bool isRoundedByStore = isStored && op.hasOneUse() && *op.user_begin() == body.getTerminator();
+    if (isa<CastOpInterface>(op) && isHalf(op.getResultTypes()[0]) && !isRoundedByStore)
+      result = roundedTo(b, cast<FloatType>(op.getResultTypes()[0]), result);
     values.map(op.getResult(0), result);
   }
   return values.lookup(body.getTerminator()->getOperand(0));

@@ -8,8 +8,10 @@ namespace conv {
 /// Whether an epilogue can do all that `body` does.
 bool fitsEpilogue(mlir::Block &body);
 
-/// Builds `body` on `arguments`, and returns what it yields.
-mlir::Value copyBody(mlir::ImplicitLocOpBuilder &b, mlir::Block &body, mlir::ValueRange arguments);
+/// Builds `body` on `arguments`, and returns what it yields. Its casts to 16 bits still round, but
+/// for a last one whose result `isStored`, since the store does that.
+mlir::Value copyBody(mlir::ImplicitLocOpBuilder &b, mlir::Block &body, mlir::ValueRange arguments,
+                     bool isStored = false);
 
 mlir::Value createWidenedConstant(mlir::ImplicitLocOpBuilder &b, mlir::TypedAttr value);
 
