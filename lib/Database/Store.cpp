@@ -1,13 +1,16 @@
 #include "conv/Database/Store.h"
 
 #include "conv/Problem/Checksum.h"
+#include "conv/Problem/HostLimits.h"
 #include "conv/Problem/Log.h"
 
 #include <atomic>
 #include <cstring>
+#include <fcntl.h>
 #include <fstream>
 #include <iomanip>
 #include <random>
+#include <unistd.h>
 
 namespace conv {
 
@@ -19,22 +22,32 @@ std::string fileNameOf(std::string_view key, std::string_view suffix) {
   return concat(std::hex, std::setfill('0'), std::setw(16), checksumOf(key), suffix);
 }
 
-void replaceFile(const fs::path &path, std::string_view bytes) {
-  std::error_code failure;
-  std::random_device source;
-  // A device or a pipe is written in place. Process ids repeat between the hosts of a shared
-  // folder.
-  fs::path draft = fs::is_other(path, failure)
-                       ? path.string()
-                       : concat(path.string(), '.', std::hex, source(), source(), kDraftSuffix);
-  std::ofstream file(draft, std::ios::binary);
+static bool tryToWrite(const fs::path &path, std::string_view bytes) {
+  WritesMayFail quietly;
+  std::ofstream file(path, std::ios::binary);
   file << bytes;
   file.close();
-  if (file && (draft == path || std::rename(draft.c_str(), path.c_str()) == 0))
-    return;
+  return file.good();
+}
+
+void writeInPlace(const fs::path &path, std::string_view bytes) {
+  if (!tryToWrite(path, bytes))
+    refuse("cannot write '", path.string(), "': ", std::strerror(errno));
+}
+
+void replaceFile(const fs::path &path, std::string_view bytes) {
+  std::error_code ignored;
+  std::random_device source;
+  // Process ids repeat between the hosts of a shared folder.
+  fs::path draft = concat(path.string(), '.', std::hex, source(), source(), kDraftSuffix);
+  if (tryToWrite(draft, bytes)) {
+    if (fs::file_status old = fs::symlink_status(path, ignored); fs::is_regular_file(old))
+      fs::permissions(draft, old.permissions(), ignored);
+    if (std::rename(draft.c_str(), path.c_str()) == 0)
+      return;
+  }
   std::string cause = std::strerror(errno);
-  if (draft != path)
-    fs::remove(draft, failure);
+  fs::remove(draft, ignored);
   refuse("cannot write '", path.string(), "': ", cause);
 }
 
@@ -69,13 +82,33 @@ void Store::keepInMemory(const std::string &name, const std::string &bytes) {
   memory[name] = bytes;
 }
 
+/// Whether a store wrote this file, as an entry or as the draft of one.
+static bool isOurs(const fs::directory_entry &file) {
+  constexpr std::string_view kMark = "conv-opt ";
+  constexpr size_t kDigitsOfName = 16;
+  std::error_code ignored;
+  std::string name = file.path().filename(), start(kMark.size(), ' ');
+  if (name.find_first_not_of("0123456789abcdef") != kDigitsOfName || file.is_symlink(ignored) ||
+      !file.is_regular_file(ignored))
+    return false;
+  std::string_view suffix = std::string_view(name).substr(kDigitsOfName);
+  bool isDraft = suffix.ends_with(kDraftSuffix);
+  for (std::string_view known : {".bin", ".v1.txt"})
+    if (isDraft ? suffix.starts_with(known) : suffix == known) {
+      std::ifstream(file.path(), std::ios::binary).read(start.data(), std::ssize(start));
+      return start == kMark || (isDraft && file.file_size(ignored) == 0);
+    }
+  return false;
+}
+
 /// Removes the drafts of writers that died, and the files longest unused. Others may do so at once.
 static void prune(const fs::path &folder, int64_t room) {
   std::multimap<fs::file_time_type, fs::path, std::greater<>> newestFirst;
   std::error_code failure, ignored;
   for (fs::directory_iterator it(folder, failure), end; !failure && it != end;
        it.increment(failure))
-    newestFirst.emplace(it->last_write_time(ignored), it->path());
+    if (isOurs(*it))
+      newestFirst.emplace(it->last_write_time(ignored), it->path());
   auto longAgo = fs::file_time_type::clock::now() - std::chrono::hours(1);
   for (const auto &[time, path] : newestFirst) {
     auto bytes = static_cast<int64_t>(fs::file_size(path, failure));
@@ -86,13 +119,31 @@ static void prune(const fs::path &folder, int64_t room) {
   }
 }
 
+/// Lengthens the file by `marks` bytes, and returns its length. Appending needs no lock.
+static int64_t addToTally(const fs::path &tally, int64_t marks) {
+  WritesMayFail quietly;
+  int file = open(tally.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_NOFOLLOW | O_CLOEXEC, 0666);
+  if (file < 0)
+    return 0;
+  bool isAdded = ::write(file, std::string(marks, '.').data(), marks) == marks;
+  int64_t length = isAdded ? lseek(file, 0, SEEK_CUR) : 0;
+  close(file);
+  return length;
+}
+
+// Reading a large folder takes long, so it is pruned only when it has grown by a sixteenth of its
+// limit. All processes tally that growth in a file beside it.
 void Store::noteGrowth(int64_t bytes) {
+  constexpr int64_t kMarksBetweenPrunings = 1 << 16;
+  int64_t limit = Environment::get().cacheBytes, slack = std::max<int64_t>(limit / 16, 1);
+  int64_t marks = std::min(ceilDiv(bytes * kMarksBetweenPrunings, slack), kMarksBetweenPrunings);
+  fs::path tally = folder.parent_path() / concat(".conv-opt-growth-", folder.filename().string());
   std::scoped_lock lock(guard);
-  if (bytesUntilPruning -= bytes; bytesUntilPruning >= 0)
+  if (std::max(ownMarks += marks, addToTally(tally, marks)) < kMarksBetweenPrunings)
     return;
-  int64_t limit = Environment::get().cacheBytes;
-  bytesUntilPruning = limit / 16;
-  prune(folder, limit - bytesUntilPruning);
+  ownMarks = 0;
+  unlink(tally.c_str());
+  prune(folder, limit - slack);
 }
 
 void Store::write(const std::string &name, const std::string &bytes) {

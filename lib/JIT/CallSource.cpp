@@ -1,6 +1,7 @@
 // A library call, written as a function in the conv dialect.
 #include "conv/Dialect/Conv/Editing.h"
 #include "conv/JIT/Compiler.h"
+#include "conv/Problem/HostLimits.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/IR/OwningOpRef.h"
@@ -68,12 +69,14 @@ static void buildFunction(ImplicitLocOpBuilder &b, const Call &call) {
 
 template <class Use> static auto withModuleOf(const Call &call, Use use) {
   call.check();
-  MLIRContext context(MLIRContext::Threading::DISABLED);
-  context.loadDialect<ConvDialect, arith::ArithDialect, func::FuncDialect>();
-  OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(&context));
-  auto b = ImplicitLocOpBuilder::atBlockEnd(module->getLoc(), module->getBody());
-  buildFunction(b, call);
-  return use(*module);
+  return withRoomToCompile([&] {
+    MLIRContext context(MLIRContext::Threading::DISABLED);
+    context.loadDialect<ConvDialect, arith::ArithDialect, func::FuncDialect>();
+    OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(&context));
+    auto b = ImplicitLocOpBuilder::atBlockEnd(module->getLoc(), module->getBody());
+    buildFunction(b, call);
+    return use(*module);
+  });
 }
 
 Source sourceOf(const Call &call) {

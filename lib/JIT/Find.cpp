@@ -2,40 +2,18 @@
 #include "conv/Database/FindDb.h"
 #include "conv/JIT/Solutions.h"
 #include "conv/Problem/Log.h"
+#include "conv/Problem/Progress.h"
 #include "conv/Trial/Trial.h"
 #include "llvm/Support/Threading.h"
 
 #include <deque>
 #include <future>
-#include <unistd.h>
 
 namespace conv {
 namespace {
 
 constexpr size_t kConfigsPerSolver = 3, kFinalists = 6;
 constexpr int kRoundsInAHeat = 3, kRoundsInThePlayOff = 6;
-
-/// A count on the terminal, which is erased at the end.
-class Progress {
-public:
-  explicit Progress(size_t total) : total(total) {}
-  Progress(const Progress &) = delete;
-  Progress &operator=(const Progress &) = delete;
-  ~Progress() { rewrite(""); }
-
-  void show(size_t done) const {
-    rewrite(concat(kLogPrefix, "Find has timed ", done, " of ", total, " configs").c_str());
-  }
-
-private:
-  void rewrite(const char *text) const {
-    if (isShown && total > 0)
-      std::fprintf(stderr, "\r\033[K%s", text);
-  }
-
-  size_t total;
-  bool isShown = isatty(STDERR_FILENO) != 0 && Environment::get().logLevel >= LogLevel::Warning;
-};
 
 class Search {
 public:
@@ -164,11 +142,31 @@ static void limitToMemory(Preferences &preferences, const Call &call, const Devi
       std::clamp<int64_t>(room / 2, 0, preferences.workspaceLimit.value_or(kSaturated));
 }
 
+/// The configs that may win and, if `triesEverySolver`, the best of each other solver whose
+/// workspace is within what a caller has been told to provide.
+static std::vector<Solution> untimedOf(const Context &context, const Preferences &preferences,
+                                       size_t perSolver, bool triesEverySolver) {
+  std::vector<Verdict> verdicts = explain(context, preferences);
+  std::vector<Choice> choices = contenders(verdicts, preferences, perSolver);
+  if (triesEverySolver && !choices.empty())
+    for (const Choice &choice : rank(verdicts, preferences))
+      if (std::ranges::count(choices, choice.solver, &Choice::solver) == 0 &&
+          choice.candidate.workspaceBytes <= combinedWorkspace(verdicts))
+        choices.push_back(choice);
+  std::vector<Solution> untimed;
+  for (const Choice &choice : choices)
+    if (!choice.candidate.measuredUs)
+      untimed.push_back(Solution::of(choice));
+  return untimed;
+}
+
 static std::vector<Solution> bestOfEachAlgorithm(const Context &context,
-                                                 const Preferences &preferences) {
+                                                 const Preferences &preferences,
+                                                 bool takesEstimates = false) {
   std::vector<Solution> found;
   for (const Choice &choice : rank(context, preferences))
-    if (choice.candidate.measuredUs && std::ranges::none_of(found, [&](const Solution &other) {
+    if ((choice.candidate.measuredUs || takesEstimates) &&
+        std::ranges::none_of(found, [&](const Solution &other) {
           return other.solver->algorithm == choice.solver->algorithm;
         }))
       found.push_back(Solution::of(choice));
@@ -192,20 +190,21 @@ std::vector<Solution> find(const Call &call, CompileOptions options, Device &dev
   bool updates = enforce == Enforce::DbUpdate || enforce == Enforce::SearchDbUpdate;
   if (enforce != Enforce::DbClean && !(isExhaustive && updates))
     context.record = database.load(context);
+  FindMode mode = Environment::get().findMode;
+  if (mode == FindMode::Fast && !isExhaustive && enforce == Enforce::None)
+    return bestOfEachAlgorithm(context, options.preferences, /*takesEstimates=*/true);
   std::erase_if(context.record, [](const Measurement &it) { return it.outcome == Outcome::Hint; });
   limitToMemory(options.preferences, call, device);
 
-  std::vector<Solution> untimed;
-  for (const Choice &choice : contenders(explain(context, options.preferences), options.preferences,
-                                         isExhaustive ? SIZE_MAX : kConfigsPerSolver))
-    if (!choice.candidate.measuredUs)
-      untimed.push_back(Solution::of(choice));
+  std::vector<Solution> untimed =
+      untimedOf(context, options.preferences, isExhaustive ? SIZE_MAX : kConfigsPerSolver,
+                mode == FindMode::Normal);
   if (untimed.empty())
     return bestOfEachAlgorithm(context, options.preferences);
 
   Call tried = withPlainFactors(call);
   Search search(tried, options, device, context.record);
-  Progress progress(untimed.size());
+  Progress progress(untimed.size(), "configs timed");
   // Compile times vary, so one config for each processor would leave most of them idle.
   size_t batch = std::clamp(4 * llvm::hardware_concurrency().compute_thread_count(), 4U, 64U);
   for (size_t done = 0; done < untimed.size(); done += batch) {

@@ -3,6 +3,7 @@
 #include "KernelCache.h"
 #include "conv/Database/FindDb.h"
 #include "conv/Problem/DriverCalls.h"
+#include "conv/Problem/HostLimits.h"
 #include "conv/Problem/Log.h"
 
 namespace conv {
@@ -46,15 +47,19 @@ std::vector<Solution> solutionsOf(const Call &call, const CompileOptions &option
 }
 
 static Executable compileFor(Device &device, const Source &source, const CompileOptions &options) {
-  Executable executable = compile(source, "", options);
+  Executable executable = withRoomToCompile([&] { return compile(source, "", options); });
   device.assemble(executable);
   return executable;
 }
 
 static Executable compileOnce(Device &device, const Source &source, const CompileOptions &options) {
   CacheEntry entry(options, source.text);
-  if (std::optional<std::string> bytes = entry.read())
-    return Executable::deserialize(*bytes);
+  try {
+    if (std::optional<std::string> bytes = entry.read())
+      return Executable::deserialize(*bytes);
+  } catch (const Error &error) {
+    logAt(LogLevel::Detail, "an entry of the kernel cache does not load: ", error.what());
+  }
   Executable executable = compileFor(device, source, options);
   entry.write(executable.serialize());
   return executable;
@@ -76,7 +81,8 @@ Executable build(const Call &call, const Solution &solution, const CompileOption
 
 Executable build(const Source &source, std::string_view entry, const CompileOptions &options,
                  Device &device) {
-  return compileOnce(device, withChoices(source, entry, options), options);
+  Source chosen = withRoomToCompile([&] { return withChoices(source, entry, options); });
+  return compileOnce(device, chosen, options);
 }
 
 void keep(const Call &call, const Solution &solution, const CompileOptions &options,

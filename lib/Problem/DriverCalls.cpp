@@ -1,8 +1,8 @@
 #include "conv/Problem/DriverCalls.h"
 
+#include "DriverLayout.h"
 #include "conv/Problem/Error.h"
-
-#include <cctype>
+#include "conv/Problem/PlainText.h"
 
 namespace conv {
 
@@ -43,18 +43,14 @@ static void applyPadMode(Convolution &conv, const DriverFlags &flags, const Exte
 
 static Tensor readTensor(const DriverFlags &flags, std::string_view stem, ElementType type,
                          const Extents &extents) {
-  std::string name = concat(stem, "_layout"), layout(flags.text(name));
-  std::ranges::transform(layout, layout.begin(), [](unsigned char c) { return std::tolower(c); });
-  std::string letters = dimensionLetters(extents.size(), /*isFilter=*/false);
-  std::optional<Order> order = parseOrder(layout.empty() ? letters : layout, letters);
-  if (!order)
-    refuse("--", name, " is '", flags.text(name), "', but must be an order of the letters ",
-           letters);
-
+  std::string name = concat(stem, "_layout");
+  // The filter's first dimension holds every group's channels, as an image's second does.
+  Order order = readLayout(name, flags.text(name), extents, stem == "fil" ? 0 : 1,
+                           std::max<int64_t>(flags.integer("group_count"), 1));
   bool isBlocked = type == ElementType::I8 && flags.choice("tensor_vect", {"0", "1"}) == 1;
-  if (isBlocked && *order != channelsFirst(extents.size()))
+  if (isBlocked && order != channelsFirst(extents.size()))
     refuse("int8x4 has one layout, with channels first, but --", name, " is ", flags.text(name));
-  Tensor tensor = Tensor::packed(type, extents, *order, isBlocked ? 4 : 1);
+  Tensor tensor = Tensor::packed(type, extents, order, isBlocked ? 4 : 1);
   if (std::string strides = concat(stem, "_strides"); flags.has(strides))
     tensor.strides = flags.integers(strides);
   tensor.alignment = std::max(flags.integer("alignment"), bytesOf(type));
@@ -116,10 +112,21 @@ std::string whyMiopenRefuses(const Problem &problem) {
   return "";
 }
 
+/// Refuses the flags that ask for tensors of a kind that we lack.
+static void checkTensorKinds(const DriverFlags &flags, ElementType type) {
+  bool isInt8x4 = type == ElementType::I8 && flags.text("tensor_vect") == "1";
+  if (int64_t length = flags.integer("vector_length"); length != 1 && !(isInt8x4 && length == 4))
+    refuse("--vector_length is ", length, ", but int8x4 is the only vectorized layout");
+  for (std::string_view name : {"in_cast_type", "wei_cast_type", "out_cast_type"})
+    if (flags.text(name) != "-1" && flags.text(name) != lowerCase(rowOf(type).miopenName))
+      refuse("--", name, " is '", flags.text(name), "', but tensors cannot be cast");
+}
+
 std::vector<Call> callsOf(const DriverFlags &flags) {
   if (!flags.type)
     refuse("no op is given; expected conv, convfp16, convbfp16 or convint8");
   ElementType type = *flags.type;
+  checkTensorKinds(flags, type);
   bool isExtended = flags.choice("extended", {"0", "1"}) == 1;
   size_t mask = flags.choice("forw", {"0", "1", "2", "3", "4", "5", "6", "7"});
   if (mask == 0)

@@ -1,10 +1,9 @@
 #include "conv/Problem/DriverFlags.h"
 
-#include "conv/Problem/Log.h"
+#include "conv/Problem/Error.h"
 
 #include <array>
 #include <charconv>
-#include <iterator>
 
 namespace conv {
 
@@ -37,7 +36,7 @@ static constexpr auto kFlags = std::to_array<DriverFlag>({
     {"forw", 'F', "0", "a sum of 1 forward, 2 backward data, 4 backward weights; 0 is all"},
     {"tensor_vect", 'Z', "0", "1 turns int8 into int8x4"},
     {"bias", 'b', "0", "1 adds a bias, and computes its gradient beside the weights'"},
-    {"in_layout", 'I', "", "NCHW, NHWC, NCDHW, NDHWC or another order"},
+    {"in_layout", 'I', "", "NCHW, NHWC, NCDHW, NDHWC, rocMLIR's N01GC, or another order"},
     {"fil_layout", 'f', "", "the same for the filter"},
     {"out_layout", 'O', "", "the same for the output"},
     {"iter", 'i', "10", "timed runs"},
@@ -46,7 +45,7 @@ static constexpr auto kFlags = std::to_array<DriverFlag>({
     {"wall", 'w', "0", "1 also gives the time on the host's clock"},
     {"printconv", 'P', "1", "0 does not repeat the line"},
     {"verification_cache", 'C', "", "ignored: the reference is quick"},
-    {"solution", 'S', "0", "0 chooses at once, -1 runs Find first, above 0 is a solver's id"},
+    {"solution", 'S', "0", "0 chooses at once, -1 runs Find first, or a solver's id or name"},
     {"search", 's', "0", "1 runs an exhaustive Find first"},
     {"dump_output", 'o', "0", "1 writes each tensor's memory to dump_*.bin"},
     {"pad_val", 'r', "0", "ignored, as in MIOpen: pads are zeros"},
@@ -54,6 +53,16 @@ static constexpr auto kFlags = std::to_array<DriverFlag>({
     {"weights", 'e', "", "the same for the filter"},
     {"in_bias", 'a', "", "the same for the bias"},
     {"dout_data", 'D', "", "the same for the output's gradient"},
+    {"math_type", 'M', "-1", "0 allows f32 relaxed math on a GPU, unless --math is given"},
+    {"tuning_policy", '&', "0", "3 and 4 run an exhaustive Find first"},
+    {"vector_length", 'L', "1", "1, or 4 for int8x4"},
+    {"in_cast_type", 'U', "-1", "-1, or the op's own type"},
+    {"wei_cast_type", 'R', "-1", "the same for the filter"},
+    {"out_cast_type", 'T', "-1", "the same for the output"},
+    {"init_output_nan", 'N', "0", "ignored: the check always does so"},
+    {"gpubuffer_check", '~', "0", "ignored: the check always has guard bands"},
+    {"gpualloc", 'G', "0", "ignored: tensors are filled on the host"},
+    {"use_hip_graph", 'J', "0", "ignored: calls are launched one by one"},
     // MIOpenDriver has none of the rest.
     {"extended", 0, "0", "1 admits an empty batch, int8 in every mode, and larger output pads"},
     {"pad_high_d", 0, "", "zeros at the far end of the depth, if not as pad_d"},
@@ -104,25 +113,8 @@ DriverFlags DriverFlags::fromWords(std::span<const std::string> words) {
   return flags;
 }
 
-std::optional<DriverFlags> DriverFlags::fromLine(std::string_view line) {
-  std::istringstream stream{std::string(line)};
-  std::vector<std::string> words;
-  for (std::string word; stream >> word && !word.starts_with('#');)
-    words.push_back(word);
-
-  auto isProgram = [](const std::string &word) {
-    return word.ends_with("MIOpenDriver") || word.ends_with("conv-driver");
-  };
-  auto program = std::ranges::find_if(words, isProgram);
-  bool isLogged = line.find("MIOpen(") != std::string_view::npos || line.starts_with(kLogPrefix);
-  if (program != words.end())
-    words.erase(words.begin(), std::next(program));
-  else if (isLogged)
-    return std::nullopt;
-  // A log also holds the commands of other layers: batch norm, pooling.
-  if (words.empty() || (isLogged && !words.front().starts_with("conv")))
-    return std::nullopt;
-  return fromWords(words);
+void DriverFlags::set(std::string_view name, std::string value) {
+  values[std::ranges::find(kFlags, name, &DriverFlag::name)->name] = std::move(value);
 }
 
 void DriverFlags::overrideWith(const DriverFlags &other) {

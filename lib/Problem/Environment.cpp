@@ -1,9 +1,10 @@
 #include "conv/Problem/Environment.h"
 
+#include "conv/Problem/Log.h"
+#include "conv/Problem/PlainText.h"
 #include "conv/Problem/Switches.h"
 
 #include <cstdlib>
-#include <strings.h>
 
 namespace conv {
 
@@ -16,13 +17,43 @@ static uint64_t numberOf(const char *variable) {
   return std::strtoul(textOf(variable).c_str(), nullptr, 0);
 }
 
-/// The place among `names`, from 1, that the variable gives by name or by number. Else the first.
-static size_t choiceOf(const char *variable, std::initializer_list<const char *> names) {
+static LogLevel readLogLevel() {
+  auto level = static_cast<LogLevel>(
+      std::min(numberOf("MIOPEN_LOG_LEVEL"), static_cast<uint64_t>(LogLevel::Trace)));
+  return level < LogLevel::Quiet ? LogLevel::Warning : level;
+}
+
+/// Not through `logAt`, which needs the environment that is being read.
+static void warnOfIgnored(const char *variable, std::string_view choices) {
+  if (!textOf(variable).empty() && readLogLevel() >= LogLevel::Warning)
+    writeLog("warning", variable, " is ignored: '", textOf(variable), "' is not ", choices);
+}
+
+std::optional<bool> truthOfVariable(const char *variable) {
+  std::optional<bool> truth = parseTruth(textOf(variable));
+  if (!truth)
+    warnOfIgnored(variable, "a word for on or off");
+  return truth;
+}
+
+/// The place among `names`, from 1, that the variable gives by name or by number.
+static size_t choiceOf(const char *variable, std::initializer_list<const char *> names,
+                       size_t usual = 1) {
   size_t place = 0;
   for (const char *name : names)
-    if (++place == numberOf(variable) || strcasecmp(name, textOf(variable).c_str()) == 0)
+    if (++place == numberOf(variable) || lowerCase(name) == lowerCase(textOf(variable)))
       return place;
-  return 1;
+  warnOfIgnored(variable, "one of " + join(names, ", "));
+  return usual;
+}
+
+/// The later modes differ in which kernels and which of its databases MIOpen trusts.
+static FindMode readFindMode() {
+  size_t mode = choiceOf("MIOPEN_FIND_MODE",
+                         {"NORMAL", "FAST", "HYBRID", "FAST_HYBRID", "DYNAMIC_HYBRID",
+                          "TRUST_VERIFY", "TRUST_VERIFY_FULL"},
+                         3);
+  return mode == 1 ? FindMode::Normal : mode == 2 ? FindMode::Fast : FindMode::Hybrid;
 }
 
 static std::string findCacheDirectory() {
@@ -48,21 +79,23 @@ static std::array<Enforce, 4> readEnforce() {
 
 static Environment readEnvironment() {
   constexpr int64_t kUsualCacheBytes = int64_t{1} << 30;
+  constexpr size_t kUsualLoadedLimit = 1024;
   auto truth = [](const char *variable, bool usual) {
-    return parseTruth(textOf(variable)).value_or(usual);
+    return truthOfVariable(variable).value_or(usual);
   };
   auto bytes = static_cast<int64_t>(std::min<uint64_t>(numberOf("CONV_CACHE_BYTES"), kSaturated));
-  auto level = static_cast<LogLevel>(
-      std::min(numberOf("MIOPEN_LOG_LEVEL"), static_cast<uint64_t>(LogLevel::Trace)));
+  uint64_t loaded = numberOf("CONV_LOADED_LIMIT");
   return {.cacheDirectory = findCacheDirectory(),
           .cacheBytes = bytes > 0 ? bytes : kUsualCacheBytes,
+          .loadedLimit = loaded > 0 ? loaded : kUsualLoadedLimit,
           .usesFindDb = !truth("MIOPEN_DEBUG_DISABLE_FIND_DB", false),
+          .findMode = readFindMode(),
           .enforce = readEnforce(),
           .warmsUpGemm = truth("MIOPEN_CONV_PRECISE_ROCBLAS_TIMING", true),
           .numericsMask = numberOf("MIOPEN_CHECK_NUMERICS"),
           .logsCommands = truth("MIOPEN_ENABLE_LOGGING_CMD", false),
           .logsCalls = truth("MIOPEN_ENABLE_LOGGING", false),
-          .logLevel = level < LogLevel::Quiet ? LogLevel::Warning : level};
+          .logLevel = readLogLevel()};
 }
 
 const Environment &Environment::get() {

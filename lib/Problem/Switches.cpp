@@ -1,6 +1,7 @@
 #include "conv/Problem/Switches.h"
 
 #include "conv/Problem/Error.h"
+#include "conv/Problem/PlainText.h"
 
 #include <algorithm>
 #include <array>
@@ -25,16 +26,18 @@ static constexpr auto kNames = std::to_array<std::string_view>({
     "MIOPEN_DEBUG_AMD_ROCM_PRECOMPILED_BINARIES",
     "MIOPEN_DEBUG_AMD_ROCM_METADATA_PREFER_OLDER",
     "MIOPEN_DEBUG_AMD_ROCM_METADATA_ENFORCE",
+    "MIOPEN_DEBUG_CONV_WINOGRAD",
 });
 
 std::string_view nameOf(Switch which) { return kNames.at(static_cast<size_t>(which)); }
 
 std::optional<bool> parseTruth(std::string_view value) {
-  constexpr std::array kOff{"0", "no", "false", "disable", "disabled"};
-  constexpr std::array kOn{"1", "yes", "true", "enable", "enabled"};
-  if (std::ranges::count(kOn, value) > 0)
+  constexpr std::array kOff{"0", "no", "off", "false", "disable", "disabled"};
+  constexpr std::array kOn{"1", "yes", "on", "true", "enable", "enabled"};
+  std::string word = lowerCase(value);
+  if (std::ranges::count(kOn, word) > 0)
     return true;
-  return std::ranges::count(kOff, value) > 0 ? std::optional(false) : std::nullopt;
+  return std::ranges::count(kOff, word) > 0 ? std::optional(false) : std::nullopt;
 }
 
 void Switches::set(Switch which, const std::string &value) {
@@ -62,8 +65,9 @@ const Switches &Switches::ofEnvironment() {
   static const Switches read = [] {
     Switches switches;
     for (size_t which = 0; which < kNames.size(); ++which)
-      if (const char *value = std::getenv(std::string(kNames.at(which)).c_str()))
-        switches.set(static_cast<Switch>(which), value);
+      if (std::string name(kNames.at(which)); const char *value = std::getenv(name.c_str()))
+        if (static_cast<Switch>(which) == Switch::MetadataEnforce || truthOfVariable(name.c_str()))
+          switches.set(static_cast<Switch>(which), value);
     return switches;
   }();
   return read;

@@ -78,6 +78,9 @@ int64_t idOf(const Solver &solver) {
 }
 
 const Solver &solverWithId(int64_t id) {
+  // MIOpen has since numbered a solver that had our number by then.
+  if (constexpr int64_t kMiopensFusedId = 130; id == kMiopensFusedId)
+    return solverNamed("ConvBinWinogradRxSFused");
   for (const Solver *solver : allSolvers())
     if (idOf(*solver) == id)
       return *solver;

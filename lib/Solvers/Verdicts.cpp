@@ -2,6 +2,7 @@
 #include "Solvers.h"
 #include "conv/Solvers/Selection.h"
 
+#include <cmath>
 #include <iomanip>
 
 namespace conv {
@@ -39,12 +40,11 @@ static std::vector<Candidate> miopenCandidates(const Solver &solver, const Conte
 
 /// The switch that leaves `solver` out, if there is one and it is off.
 static std::optional<Switch> switchedOff(const Solver &solver, const Context &at) {
-  constexpr std::array<std::optional<Switch>, 6> kByAlgorithm{std::nullopt,         Switch::Direct,
-                                                              Switch::Fft,          Switch::Gemm,
-                                                              Switch::ImplicitGemm, Switch::Scgemm};
-  std::optional<Switch> which = kByAlgorithm.at(static_cast<size_t>(solver.algorithm));
+  constexpr std::array kByAlgorithm{Switch::Winograd, Switch::Direct,       Switch::Fft,
+                                    Switch::Gemm,     Switch::ImplicitGemm, Switch::Scgemm};
+  Switch which = kByAlgorithm.at(static_cast<size_t>(solver.algorithm));
   bool isConvolution = at.problem.direction != Direction::BackwardBias;
-  return isConvolution && which && at.target.switches.isOff(*which) ? which : std::nullopt;
+  return isConvolution && at.target.switches.isOff(which) ? std::optional(which) : std::nullopt;
 }
 
 static bool isForMatrixCores(const Solver &solver, const Context &at) {
@@ -58,7 +58,8 @@ static bool isForMatrixCores(const Solver &solver, const Context &at) {
 static void applyExclusions(Verdict &verdict, const Context &at) {
   const Solver &solver = *verdict.solver;
   verdict.queriedBytes = solver.isMiopens() ? verdict.candidates.front().workspaceBytes : 0;
-  if (!(solver.isMiopens() && solver.algorithm == Algorithm::Winograd) && isWinogradFast(at)) {
+  if (!(solver.isMiopens() && solver.algorithm == Algorithm::Winograd) &&
+      !at.target.switches.isOff(Switch::Winograd) && isWinogradFast(at)) {
     verdict.exclusion = "winograd-fast: ConvBinWinograd3x3U applies, with an even number of at "
                         "least 16 outputs; only the Winograd kernels are tried";
     verdict.queriedBytes = 0;
@@ -83,6 +84,20 @@ static void applyLimit(Verdict &verdict, int64_t limit) {
     std::erase_if(all, [&](const Candidate &one) { return one.workspaceBytes > limit; });
 }
 
+/// A config goes unchecked only if a checked one of its solver beats it. So it ranks behind that
+/// one whatever its time says, and without that one its time counts for nothing.
+static std::optional<double> timeOfUnchecked(const Measurement &it, const Candidate &candidate,
+                                             const Verdict &verdict, const Record &record) {
+  std::optional<double> best;
+  for (const Measurement &other : record) {
+    auto rival = std::ranges::find(verdict.candidates, other.config, &Candidate::config);
+    if (other.outcome == Outcome::Right && other.solver == it.solver &&
+        rival != verdict.candidates.end() && rival->workspaceBytes <= candidate.workspaceBytes)
+      best = std::min(best.value_or(INFINITY), other.timeUs);
+  }
+  return best ? std::optional(std::max(it.timeUs, std::nextafter(*best, INFINITY))) : std::nullopt;
+}
+
 static void applyRecord(Verdict &verdict, const Record &record) {
   std::vector<Candidate> &all = verdict.candidates;
   for (const Measurement &it : record) {
@@ -93,6 +108,8 @@ static void applyRecord(Verdict &verdict, const Record &record) {
       continue;
     if (it.outcome == Outcome::Wrong)
       all.erase(found);
+    else if (it.outcome == Outcome::Slower)
+      found->measuredUs = timeOfUnchecked(it, *found, verdict, record);
     else
       found->measuredUs = it.timeUs;
   }

@@ -1,8 +1,9 @@
 #include "Fuzz.h"
+#include "conv/Problem/Commands.h"
 #include "conv/Problem/DriverCalls.h"
 
 void conv::readBytes(const std::string &bytes) {
-  if (std::optional<DriverFlags> flags = DriverFlags::fromLine(bytes))
-    for (const Call &call : callsOf(*flags))
+  for (const Command &command : findCommands(bytes))
+    for (const Call &call : callsOf(command.flags()))
       driverLineOf(call);
 }

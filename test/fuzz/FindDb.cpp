@@ -4,7 +4,8 @@
 
 void conv::readBytes(const std::string &bytes) {
   parseRecord("", bytes);
-  for (const auto &[key, hints] : parseMiopenFindDb(bytes))
+  MiopenFindDb read = parseMiopenFindDb(bytes);
+  for (const auto &[key, hints] : read.hintsByKey)
     if (parseRecord(key, formatRecord(key, hints)).size() != hints.size())
       std::abort();
 }

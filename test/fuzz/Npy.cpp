@@ -4,6 +4,6 @@
 #include "conv/Problem/Convolution.h"
 
 void conv::readBytes(const std::string &bytes) {
-  ElementType type = bytes.size() % 4 == 3 ? ElementType::I8 : ElementType::F16;
+  ElementType type = bytes.size() % 4 == 3 ? ElementType::I8 : ElementType::BF16;
   parseNpy(bytes, {type, {kDynamic, 3}, {3, 1}});
 }

@@ -101,15 +101,13 @@ def assert_works_from_memory(done, cause):
     assert cause in done.stderr
 
 
-def test_a_full_disk_gives_one_warning(tmp_path):
+def test_a_limit_on_file_sizes_gives_one_warning(tmp_path):
     done = subprocess.run(
         [BIN / "conv-driver", "--json", "--problems", "-", *options(tmp_path, "-S", "-1")],
         input="\n".join(LINES),
         capture_output=True,
         text=True,
         check=True,
-        # Python ignores SIGXFSZ, so a write past this limit fails as on a full disk.
-        restore_signals=False,
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (64, 64)),
     )
     assert_works_from_memory(done, "File too large")
@@ -128,6 +126,53 @@ def test_the_cache_keeps_to_its_size(tmp_path):
     lines = [f"conv -n 1 -c 4 -H 6 -W 6 -k {k} -F 1" for k in range(1, 20)]
     assert_all_verify(drive(lines, *options(tmp_path), wrapper=["env", "CONV_CACHE_BYTES=20000"]))
     assert 10000 < sum(path.stat().st_size for path in tmp_path.glob("kernels/*")) <= 20000
+
+
+def test_many_short_processes_keep_it_to_its_size_too(tmp_path):
+    stale = tmp_path / "kernels" / f"{'0' * 16}.bin"
+    stale.parent.mkdir()
+    stale.write_bytes(b"conv-opt " + bytes(300_000))
+    for k in range(1, 20):
+        line = f"conv -n 1 -c 1 -H 3 -W 3 -k {k} -F 1"
+        drive([line], *options(tmp_path), wrapper=["env", "CONV_CACHE_BYTES=200000"])
+        if not stale.exists():
+            break
+    # A process does not read the whole folder for its first entry.
+    assert 1 < k < 19
+
+
+def test_pruning_leaves_the_files_of_others(tmp_path):
+    names = ["mine.cu", "notes.part", f"{'a' * 16}.bin", f"{'a' * 16}.v1.txt", "sub/file"]
+    files = [tmp_path / folder / name for folder in ("kernels", "find-db") for name in names]
+    for path in files:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("mine" * 10_000)
+        os.utime(path, (0, 0))
+    link = tmp_path / "kernels" / f"{'b' * 16}.bin"
+    link.symlink_to("mine.cu")
+    logged(tmp_path, "-S", "-1", CONV_CACHE_BYTES=10000)
+    assert [path for path in [*files, link] if not path.exists()] == []
+    assert "measured_us" in logged(tmp_path)[0]
+
+
+def test_an_empty_batch_comes_from_the_cache(tmp_path):
+    line = "conv -_ 1 -n 0 -c 3 -k 2 -W 5 --extended 1 -I CNW -O WNC"
+    assert_all_verify(drive([line], *options(tmp_path)))
+    done = run(
+        "conv-driver", *line.split(), *options(tmp_path), wrapper=["env", "MIOPEN_LOG_LEVEL=6"]
+    )
+    assert done.returncode == 0
+    assert "lacks" not in done.stderr
+
+
+def test_an_entry_that_does_not_load_is_compiled_again(tmp_path):
+    logged(tmp_path)
+    (path,) = (it for it in tmp_path.glob("kernels/*") if b"CONVEXE" in it.read_bytes())
+    whole = path.read_bytes()
+    # Its key, and the right checksum of an empty value.
+    path.write_bytes(whole[: whole.index(b"CONVEXE") - 16] + b"cbf29ce484222325")
+    logged(tmp_path)
+    assert path.read_bytes() == whole
 
 
 def test_databases_merge_by_copying(tmp_path):
@@ -167,8 +212,35 @@ def test_miopens_records_are_hints(tmp_path):
     assert (after["chosen"], after["measured_us"]) == (other, 1000)
 
 
+def test_an_import_passes_over_damaged_lines(tmp_path):
+    def record(k):
+        return f"2-5-5-3x3-{k}-3-3-1-0x0-1x1-1x1-0-NCHW-FP32-F=A:GemmFwdRest,1,0,A,not used"
+
+    arguments = ("--target", "gfx906", "--cache-dir", tmp_path, "--import-find-db", "-")
+    done = run("conv-driver", *arguments, stdin=f"{record(1)}\n{record(2)[:57]}\n{record(3)}")
+    assert (done.returncode, len(records_in(tmp_path))) == (0, 2)
+    assert done.stderr.startswith("conv-driver: warning: -:2: the line is skipped: the entry")
+    assert "no line is a record" in run("conv-driver", *arguments, stdin="BZh91AY").stderr
+
+
+def test_the_find_mode_says_what_is_timed(tmp_path):
+    def solvers_timed(**variables):
+        depthwise = ("-c", 32, "-k", 32, "-g", 32, "-H", 16, "-W", 16)
+        record, log = logged(tmp_path, *depthwise, "-S", "-1", **variables)
+        lines = [it for text in records_in(tmp_path).values() for it in text.splitlines()[2:-1]]
+        assert ("measured_us" in record) == bool(lines)
+        return {line.split()[0] for line in lines}, log
+
+    assert solvers_timed(MIOPEN_FIND_MODE="Fast") == (set(), "")
+    usual, log = solvers_timed(MIOPEN_FIND_MODE="quick")
+    assert "MIOPEN_FIND_MODE is ignored: 'quick' is not one of NORMAL, FAST" in log
+    assert usual
+    assert solvers_timed(MIOPEN_FIND_MODE=2) == solvers_timed(MIOPEN_FIND_MODE=5) == (usual, "")
+    assert solvers_timed(MIOPEN_FIND_MODE="NORMAL")[0] > usual
+
+
 def test_switches_steer_find(tmp_path):
-    logged(tmp_path, "-S", "-1", MIOPEN_DEBUG_DISABLE_FIND_DB=1)
+    logged(tmp_path, "-S", "-1", MIOPEN_DEBUG_DISABLE_FIND_DB="ON")
     assert not records_in(tmp_path)
 
     def configs_after(**variables):

@@ -57,14 +57,31 @@ TEST(FindDb, MeasurementsOverruleTheModel) {
   };
   EXPECT_TRUE(isChosen(2, {measured(0, Outcome::Right, 9), measured(2, Outcome::Right, 8)}));
   EXPECT_FALSE(isChosen(0, {measured(0, Outcome::Wrong, 1)}));
+  // Only its time, which may be damaged, speaks for a config that was never checked.
+  EXPECT_TRUE(isChosen(0, {measured(0, Outcome::Right, 9), measured(2, Outcome::Slower, 0)}));
   // Nothing says that this is faster than the model's favourite.
   EXPECT_TRUE(isChosen(0, {measured(2, Outcome::Right, 8)}));
+}
+
+TEST(FindDb, AnUncheckedConfigRanksBehindTheCheckedOneOfItsSolver) {
+  Problem problem = problemOfLine("conv -F 1");
+  Target target = Target::parse("sm_80");
+  std::vector<Candidate> all = judge(solverNamed("ImplicitGemm"), {problem, target}, {}).candidates;
+  std::erase_if(all, [](const Candidate &it) { return it.workspaceBytes > 0; });
+  Record record{{"ImplicitGemm", all[0].config, Outcome::Slower, 0},
+                {"ImplicitGemm", all[1].config, Outcome::Right, 9},
+                {"ImplicitGemm", all[2].config, Outcome::Slower, 1}};
+  Choice choice =
+      select({problem, target, {}, record}, {.solver = "ImplicitGemm", .workspaceLimit = 0});
+  EXPECT_EQ(choice.candidate.config, all[1].config);
 }
 
 TEST(FindDb, SolverIdsAreDistinct) {
   for (const Solver *solver : allSolvers())
     EXPECT_EQ(&solverWithId(idOf(*solver)), solver);
   EXPECT_EQ(solverWithId(15).name, "ConvBinWinogradRxS");
+  EXPECT_EQ(solverWithId(130).name, "ConvBinWinogradRxSFused");
+  EXPECT_EQ(idOf(solverWithId(130)), 1007);
   EXPECT_EQ(solverWithId(1001).name, "ImplicitGemmWgmma");
 }
 
@@ -72,23 +89,35 @@ constexpr std::string_view kKey = "8-9-9-3x3-8-7-7-2-0x0-1x1-1x1-0-NCHW-FP32-F";
 
 TEST(MiopenFindDb, ReadsBothFormatsAndSkipsWhatItCannotUse) {
   auto hints = [](std::string_view entries) {
-    return parseMiopenFindDb(concat("\r\n", kKey, "=", entries, "\r\n"))[std::string(kKey)];
+    return parseMiopenFindDb(concat("\r\n", kKey, "=", entries, "\r\n"))
+        .hintsByKey[std::string(kKey)];
   };
   Record fft{{"fft", "*", Outcome::Hint, 250, 64}};
   EXPECT_EQ(hints("Other<3-2>:1,0,Direct;fft:2.5e-1,64,FFT"), fft);
   EXPECT_EQ(hints("FFT:fft,0.25,64,slot,<unused>;"), fft);
   EXPECT_EQ(hints("GEMM:gemm,1,0,a,b").size(), 9U);
-  EXPECT_TRUE(
-      parseMiopenFindDb("4-2-9-9-1x3x3-4-2-7-7-1-0x0-1x1-1x1-0-NCHW-FP32-F=fft:1,0,FFT").empty());
+  EXPECT_EQ(hints("FFT:fft,0.25,64,slot,not used"), fft);
+  MiopenFindDb stale =
+      parseMiopenFindDb("4-2-9-9-1x3x3-4-2-7-7-1-0x0-1x1-1x1-0-NCHW-FP32-F=fft:1,0,FFT");
+  EXPECT_TRUE(stale.hintsByKey.empty());
+  EXPECT_EQ(stale.uselessLines, 1U);
 }
 
-TEST(MiopenFindDb, AMalformedLineIsNamed) {
-  auto reading = [](std::string_view rest) {
-    return [rest] { parseMiopenFindDb(concat("\n", kKey, rest)); };
-  };
-  EXPECT_TRUE(refuses(reading(""), "line 2: expected key=entry"));
-  EXPECT_TRUE(refuses(reading("=fft:1,0"), "3 or 5 values"));
-  EXPECT_TRUE(refuses(reading("=fft:nan,0,FFT"), "'nan' is not a time"));
+TEST(MiopenFindDb, ADamagedLineIsNamedAndTheRestAreRead) {
+  const std::string key(kKey), whole = key + "=fft:1,0,FFT";
+  for (auto [line, fault] : std::map<std::string, std::string>{
+           {key, "expected key=entry"},
+           {key + "=", "expected key=entry"},
+           {key + "=fft:1," + whole, "expected key=entry"},
+           {key + "=fft:1,0", "3 or 5 values"},
+           {key + "=fft:nan,0,FFT", "'nan' is not a time"},
+           {whole.substr(20), "has only"},
+           {"AlgoFFT" + whole, "'AlgoFFT8' in the place of a size"}}) {
+    MiopenFindDb read = parseMiopenFindDb(concat('\n', line, '\n', whole));
+    EXPECT_EQ(read.hintsByKey.size(), 1U) << line;
+    EXPECT_NE(read.damage[2].find(fault), std::string::npos) << line;
+    EXPECT_EQ(read.damage.size(), 1U) << line;
+  }
 }
 
 TEST(DriverLine, ReproducesItsCall) {

@@ -72,8 +72,14 @@ Target targetOf(const Row &row) {
   Target target = Target::parse(row.at("target") + features.at(row.at("xnack")));
   target.describeDevice(std::stoll(row.at("cu")), std::stoll(row.at("max_alloc")));
   target.detectedCodeObject = std::stoll(row.at("co"));
-  if (row.at("env") != "none")
-    target.switches = Switches::parse(join(split(row.at("env"), ';'), ","));
+  // The table is of a MIOpen that ignored these spellings, which today's takes.
+  auto settings = split(row.at("env"), ';');
+  std::erase_if(settings, [](std::string_view it) {
+    return it == "none" ||
+           std::ranges::any_of(std::array{"=off", "=OFF", "=False", "=on", "=TRUE"},
+                               [&](const char *word) { return it.ends_with(word); });
+  });
+  target.switches = Switches::parse(join(settings, ","));
   return target;
 }
 

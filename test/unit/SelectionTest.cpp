@@ -109,11 +109,20 @@ TEST(Switches, LeaveAnAlgorithmOutOnlyForTheirExactWords) {
                  {})
         .exclusion.empty();
   };
-  for (const char *off : {"0", "no", "false", "disable", "disabled"})
+  for (const char *off : {"0", "no", "false", "disable", "disabled", "off", "OFF", "No", "FALSE"})
     EXPECT_FALSE(competes(off)) << off;
-  for (const char *neither : {"", "1", "OFF", "00", "No"})
+  for (const char *neither : {"", "1", "ON", "00", "never"})
     EXPECT_TRUE(competes(neither)) << neither;
   EXPECT_TRUE(refuses([] { Switches::parse("MIOPEN_GEMM=0"); }, "the switches are"));
+}
+
+TEST(Switches, LeaveOutEveryWinogradSolver) {
+  constexpr std::string_view kLine = "conv -n 32 -c 512 -H 28 -W 28 -k 512 -p 1 -q 1 -F 1";
+  for (const char *target : {"sm_90a", "gfx906"}) {
+    EXPECT_EQ(chosenFor(kLine, target).solver->algorithm, Algorithm::Winograd);
+    EXPECT_NE(chosenFor(kLine, target, {}, "MIOPEN_DEBUG_CONV_WINOGRAD=0").solver->algorithm,
+              Algorithm::Winograd);
+  }
 }
 
 TEST(Switches, ChooseTheAssemblyFileAndItsMetadata) {

@@ -2,6 +2,9 @@
 
 #include "common/Simulator.h"
 #include "conv/Database/Store.h"
+#include "llvm/ADT/StringExtras.h"
+
+#include <csignal>
 
 namespace conv {
 
@@ -23,14 +26,41 @@ CompileOptions CompileFlags::optionsFor(Target base) const {
   return CompileOptions::of({parseMath(math), preferences, cacheDir, kernelPath}, base);
 }
 
+static void writeToDescriptor(const std::string &path, int descriptor, std::string_view bytes) {
+  llvm::outs().flush();
+  llvm::raw_fd_ostream stream(descriptor, /*shouldClose=*/false, /*unbuffered=*/true);
+  stream << bytes;
+  std::error_code failure = stream.error();
+  stream.clear_error();
+  if (failure)
+    refuse("cannot write '", path, "': ", failure.message());
+}
+
 void writeFile(const std::string &path, std::string_view bytes) {
-  if (path == "-")
-    llvm::outs() << bytes;
+  namespace fs = std::filesystem;
+  constexpr int kMostLinks = 40;
+  std::error_code ignored;
+  fs::path target = path == "-" ? "/proc/self/fd/1" : path;
+  for (int links = 0; links < kMostLinks; ++links) {
+    // /dev/stdout and its like. Opened anew, they would lose what the shell has put in the file.
+    if (int descriptor = 0;
+        (path == "-" || fs::equivalent(target.parent_path(), "/proc/self/fd", ignored)) &&
+        llvm::to_integer(target.filename().string(), descriptor))
+      return writeToDescriptor(path, descriptor, bytes);
+    if (!fs::is_symlink(target, ignored))
+      break;
+    target = target.parent_path() / fs::read_symlink(target);
+  }
+  bool hasOtherNames = fs::is_regular_file(target, ignored) && fs::hard_link_count(target) > 1;
+  if (hasOtherNames || fs::is_other(target, ignored) || fs::is_symlink(target, ignored))
+    writeInPlace(target, bytes);
   else
-    replaceFile(path, bytes);
+    replaceFile(target, bytes);
 }
 
 int runTool(std::string_view tool, llvm::function_ref<int()> main) {
+  // A write past the limit on file sizes then fails with a message.
+  std::signal(SIGXFSZ, SIG_IGN);
   try {
     return main();
   } catch (const std::exception &error) {

@@ -5,6 +5,7 @@
 #include "conv/JIT/Solutions.h"
 #include "conv/Problem/DriverCalls.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/xxhash.h"
 
 #include <chrono>
@@ -15,7 +16,7 @@ namespace conv {
 /// Each solver's best config, and others that are drawn with the problem's text as the seed.
 static std::vector<Choice> surveyOf(const Report &report, size_t perSolver,
                                     const Preferences &preferences) {
-  std::mt19937_64 source(llvm::xxh3_64bits(report.line));
+  std::mt19937_64 source(llvm::xxh3_64bits(report.command.text));
   std::vector<Choice> choices;
   for (const Verdict &verdict : report.verdicts) {
     if (!verdict.applies() || verdict.isOverLimit || !preferences.allows(*verdict.solver))
@@ -60,7 +61,8 @@ static void measure(Report &report, Trial &trial, const LoadedExecutable &loaded
 }
 
 bool Driver::run(Report report, const Call &call, const DriverFlags &flags,
-                 const Preferences &preferences) const {
+                 const CompileOptions &with) {
+  const Preferences &preferences = with.preferences;
   if (std::string obstacle = firstFailure(generationClauses(), {report.problem, report.target});
       !obstacle.empty())
     refuse(obstacle);
@@ -79,10 +81,10 @@ bool Driver::run(Report report, const Call &call, const DriverFlags &flags,
       std::unique_ptr<LoadedExecutable> loaded;
       report.compileMs =
           1e-3 * elapsedUs([&] {
-            loaded = device->load(build(call, Solution::of(choice), options, *device, survey == 0));
+            loaded = device->load(build(call, Solution::of(choice), with, *device, survey == 0));
           });
       measure(report, trial, *loaded, call, flags,
-              errorBound(call, options.math, choice.solver->algorithm), simulates);
+              errorBound(call, with.math, choice.solver->algorithm), simulates);
     } catch (const Error &error) {
       throw Error(error.status, nameOf(call.problem.direction), " by ", choice.solver->name, " ",
                   choice.candidate.config, ": ", error.what());
@@ -90,6 +92,9 @@ bool Driver::run(Report report, const Call &call, const DriverFlags &flags,
     allPass &= !report.verification || report.verification->fault.empty();
     printer.print(report);
   }
+  if (report.timeUs && survey == 0)
+    times.push_back(
+        {driverLineOf(call), report.command.count, report.command.count * *report.timeUs});
   return allPass;
 }
 
@@ -103,24 +108,67 @@ void Driver::emit(const Call &call, const CompileOptions &with) {
     emitted.push_back(compile(source, "", with).serialize());
 }
 
-bool Driver::handle(const std::string &line, const DriverFlags &flags, const Call &call) {
+/// The number of `-S`, which is above zero for a solver's name too.
+static int64_t solutionNumberOf(const DriverFlags &flags) {
+  std::string_view text = flags.text("solution");
+  return !text.empty() && llvm::isAlpha(text.front()) ? kSaturated : flags.integer("solution");
+}
+
+const Solver *Driver::solverAskedFor(const Request &request) {
+  std::string text(request.flags.text("solution"));
+  int64_t number = solutionNumberOf(request.flags);
+  try {
+    return number == kSaturated ? &solverNamed(text) : &solverWithId(number);
+  } catch (const Error &) {
+    if (missingSolvers.insert(text).second)
+      Printer::printWarning(request.place,
+                            concat("no solver has the ", number == kSaturated ? "name " : "id ",
+                                   text, ", so the choice is ours"));
+    return nullptr;
+  }
+}
+
+CompileOptions Driver::optionsFor(const Request &request, const Call &call) {
   CompileOptions with = options;
-  Preferences &preferences = with.preferences;
-  int64_t solution = flags.integer("solution");
-  if (solution > 0 && call.problem.direction != Direction::BackwardBias)
-    preferences.solver = solverWithId(solution).name;
+  bool allowsTf32 = request.flags.choice("math_type", {"0", "1", "-1"}) == 0;
+  if (allowsTf32 && !fixesMath && with.target.isGpu() &&
+      call.problem.inputType() == ElementType::F32)
+    with.math.isRelaxed = true;
+  if (solutionNumberOf(request.flags) <= 0 || call.problem.direction == Direction::BackwardBias)
+    return with;
+  const Solver *solver = solverAskedFor(request);
+  if (!solver || (request.hasForeignSolver && !with.preferences.allows(*solver)))
+    return with;
+  if (request.hasForeignSolver) {
+    Problem problem = problemOf(call);
+    Verdict verdict = judge(*solver, {problem, with.target, with.math}, with.preferences);
+    if (!verdict.applies() || verdict.isOverLimit) {
+      Printer::printWarning(request.place, verdict.describe() + ". So the choice is ours");
+      return with;
+    }
+  }
+  with.preferences.solver = solver->name;
+  return with;
+}
+
+bool Driver::handle(const Request &request, const Call &call) {
+  const DriverFlags &flags = request.flags;
+  CompileOptions with = optionsFor(request, call);
+  const Preferences &preferences = with.preferences;
   if (action != Action::Run && action != Action::Explain) {
     emit(call, with);
     return true;
   }
-  if (action == Action::Run && (solution < 0 || isSet(flags, "search")))
-    find(call, with, *device, isSet(flags, "search"));
+  size_t policy = flags.choice("tuning_policy", {"0", "1", "2", "3", "4", "5"});
+  bool searches = isSet(flags, "search") || policy == 3 || policy == 4;
+  if (action == Action::Run && (solutionNumberOf(flags) < 0 || searches))
+    find(call, with, *device, searches);
 
   Problem problem = problemOf(call);
   std::vector<Verdict> verdicts = verdictsOn(problem, with);
-  Report report{line, problem, options.target, verdicts};
+  Report report{request.command, problem, options.target, verdicts};
   if (action == Action::Run)
-    return run(report, call, flags, preferences);
+    return run(report, call, flags, with);
   bool isForced = !(preferences.solver + preferences.algorithm + preferences.config).empty();
   auto competes = [](const Verdict &one) { return one.applies() && one.exclusion.empty(); };
   if (isForced || std::ranges::any_of(verdicts, competes))
@@ -129,15 +177,16 @@ bool Driver::handle(const std::string &line, const DriverFlags &flags, const Cal
   return true;
 }
 
-bool Driver::handle(const std::string &line, const DriverFlags &flags) {
+bool Driver::handle(const Request &request) {
+  const DriverFlags &flags = request.flags;
   std::vector<Call> calls = callsOf(flags);
   if (int64_t iterations = flags.integer("iter"); iterations < 1)
     refuse("--iter is ", iterations, ", but must be at least 1");
   if ((action == Action::Run || action == Action::Explain) && isSet(flags, "printconv"))
-    printer.printLine(line);
+    printer.printLine(request.command);
   bool allPass = true;
   for (const Call &call : calls)
-    allPass &= handle(line, flags, call);
+    allPass &= handle(request, call);
   return allPass;
 }
 

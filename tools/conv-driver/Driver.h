@@ -3,11 +3,22 @@
 
 #include "Report.h"
 #include "conv/JIT/Compiler.h"
-#include "conv/Problem/DriverFlags.h"
+
+#include <set>
 
 namespace conv {
 
 enum class Action : uint8_t { Run, Explain, EmitMlir, EmitAssembly, EmitExecutable };
+
+/// A command, with the flags of the command line laid over its own.
+struct Request {
+  const Command &command;
+  DriverFlags flags;
+  /// "file:line: ", or empty.
+  std::string place;
+  /// Whether its solver was chosen for another library, and gives way if it does not apply here.
+  bool hasForeignSolver = false;
+};
 
 struct Driver {
   Action action = Action::Run;
@@ -19,16 +30,23 @@ struct Driver {
   size_t survey = 0;
   /// The simulator counts instructions, and gives no times.
   bool simulates = false;
+  /// Whether --math is given, which overrules the lines.
+  bool fixesMath = false;
   /// What the emitting actions have produced, a piece for each direction.
   std::vector<std::string> emitted;
+  std::vector<LayerTime> times;
+  /// The solvers that have had their warning.
+  std::set<std::string> missingSolvers;
 
   /// Returns false if a result fails its check. Throws on a problem that cannot be served.
-  bool handle(const std::string &line, const DriverFlags &flags);
+  bool handle(const Request &request);
 
 private:
-  bool handle(const std::string &line, const DriverFlags &flags, const Call &call);
-  bool run(Report report, const Call &call, const DriverFlags &flags,
-           const Preferences &preferences) const;
+  bool handle(const Request &request, const Call &call);
+  CompileOptions optionsFor(const Request &request, const Call &call);
+  /// Null, after a warning, if there is no such solver.
+  const Solver *solverAskedFor(const Request &request);
+  bool run(Report report, const Call &call, const DriverFlags &flags, const CompileOptions &with);
   void emit(const Call &call, const CompileOptions &with);
 };
 

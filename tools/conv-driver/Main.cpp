@@ -1,10 +1,8 @@
 #include "Driver.h"
 #include "common/Tool.h"
 #include "conv/Database/FindDb.h"
-#include "llvm/ADT/StringExtras.h"
+#include "conv/Problem/Progress.h"
 #include "llvm/Support/FormatVariadic.h"
-
-#include <regex>
 
 namespace conv {
 namespace {
@@ -15,7 +13,7 @@ struct DriverOptions : CompileFlags {
   cl::list<std::string> op{cl::Positional, Help("conv|convfp16|convbfp16|convint8 FLAGS..."),
                            shown};
   Option<std::string> problems{
-      "problems", Help("A file with a problem a line, or - for standard input"), shown};
+      "problems", Help("A list, a script or a log of problems, or - for standard input"), shown};
   Option<std::string> importFindDb{
       "import-find-db", Help("Take one of MIOpen's find-db files as hints for the target"), shown};
   Option<bool> explain{"explain", Help("Run nothing: list every solver with its verdict"), shown};
@@ -47,7 +45,8 @@ Driver makeDriver(const DriverOptions &given) {
   Driver driver{.action = given.explain ? Action::Explain : given.emit.getValue(),
                 .printer = {given.json, given.explain || given.configs > 0, given.configs},
                 .survey = given.survey,
-                .simulates = given.simulate};
+                .simulates = given.simulate,
+                .fixesMath = given.math.getNumOccurrences() > 0};
   bool needsDevice =
       (driver.action == Action::Run && given.importFindDb.empty()) || given.target.empty();
   driver.device = needsDevice ? Device::open(given.target) : nullptr;
@@ -56,36 +55,43 @@ Driver makeDriver(const DriverOptions &given) {
   return driver;
 }
 
-/// A bad line is reported, and the rest go on.
-bool handleLine(Driver &driver, const std::string &line, const std::string &place,
-                llvm::function_ref<std::optional<DriverFlags>()> read) {
+/// A bad command is reported, and the rest go on.
+bool handleCommand(Driver &driver, const Command &command, const std::string &place,
+                   const DriverFlags &overrides) {
   try {
-    std::optional<DriverFlags> flags = read();
-    return !flags || driver.handle(line, *flags);
+    Request request{command, command.flags(), place,
+                    command.origin != Origin::List && !overrides.has("solution")};
+    request.flags.overrideWith(overrides);
+    return driver.handle(request);
   } catch (const Error &error) {
-    driver.printer.printError(line, place, error.what());
+    driver.printer.printError(command.text, place, error.what());
     return false;
   }
 }
 
-bool handleFile(Driver &driver, const std::string &path, const DriverFlags &overrides) {
+std::string readLines(const std::string &path) {
   std::string text = readText(path);
   if (text.find('\0') != std::string::npos)
-    refuse(path, " is not UTF-8 text: it holds a zero byte");
-  // A log that is copied from a terminal keeps its colours.
-  text = std::regex_replace(text, std::regex("\x1b\\[[0-9;]*[mK]"), "");
-  text = std::regex_replace(text, std::regex("\r\n?"), "\n");
-  bool allPass = true, hasProblem = false;
-  size_t number = 0;
-  for (llvm::StringRef line : llvm::split(text, '\n'))
-    allPass &= handleLine(driver, line.trim().str(), concat(path, ":", ++number, ": "), [&] {
-      std::optional<DriverFlags> flags = DriverFlags::fromLine(line);
-      hasProblem |= flags.has_value();
-      if (flags)
-        flags->overrideWith(overrides);
-      return flags;
-    });
-  if (allPass && !hasProblem)
+    refuse(path, " is not UTF-8 text: it holds a zero byte, as UTF-16 without a byte order mark ",
+           "and compressed files do");
+  return text;
+}
+
+bool handleFile(Driver &driver, const std::string &path, const DriverFlags &overrides) {
+  std::vector<Command> commands = findCommands(readLines(path));
+  size_t total = std::ranges::count(commands, "", &Command::whySkipped), done = 0;
+  Progress progress(total, "problems done");
+  bool allPass = true;
+  for (const Command &command : commands) {
+    std::string place = concat(path, ":", command.line, ": ");
+    if (!command.whySkipped.empty()) {
+      Printer::printWarning(place, concat(command.whySkipped, ": ", command.text));
+      continue;
+    }
+    progress.show(done++);
+    allPass &= handleCommand(driver, command, place, overrides);
+  }
+  if (total == 0)
     refuse(path, " holds no convolution");
   return allPass;
 }
@@ -100,19 +106,28 @@ void writeEmitted(const Driver &driver, const std::string &path) {
 }
 
 void importHints(const std::string &path, const CompileOptions &options) {
-  std::string text = readText(path), folder = options.findDbFolder();
+  MiopenFindDb read = parseMiopenFindDb(readText(path));
+  std::string folder = options.findDbFolder();
   if (folder.empty())
     refuse("there is no find-db on disk to import into");
-  std::map<std::string, Record> records;
-  try {
-    records = parseMiopenFindDb(text);
-  } catch (const Error &error) {
-    refuse("cannot import ", path, ": ", error.what());
-  }
-  for (const auto &[key, hints] : records)
+  if (read.hintsByKey.empty() && read.uselessLines == 0 && !read.damage.empty())
+    refuse("cannot import ", path, ", of which no line is a record: line ",
+           read.damage.begin()->first, ": ", read.damage.begin()->second);
+  for (const auto &[line, fault] : read.damage)
+    Printer::printWarning(concat(path, ":", line, ": "), "the line is skipped: " + fault);
+  Progress progress(read.hintsByKey.size() / 1000, "thousand records imported");
+  for (size_t done = 0; const auto &[key, hints] : read.hintsByKey) {
+    if (done++ % 1000 == 0)
+      progress.show(done / 1000);
     FindDb(folder).saveHints(options.target.chip(), key, hints);
-  llvm::outs() << "Imported " << records.size() << " records for " << options.target.chip()
+  }
+  Progress::Aside aside;
+  llvm::outs() << "Imported " << read.hintsByKey.size() << " records for " << options.target.chip()
                << " into " << folder << '\n';
+  if (read.uselessLines > 0)
+    llvm::outs() << "Left out " << read.uselessLines
+                 << " whose key is stale, or that name none of our solvers\n";
+  llvm::outs().flush();
 }
 
 int drive(llvm::ArrayRef<const char *> arguments) {
@@ -143,10 +158,11 @@ int drive(llvm::ArrayRef<const char *> arguments) {
     importHints(given.importFindDb, driver.options);
     return 0;
   }
-  bool allPass = given.problems.empty()
-                     ? handleLine(driver, conv::join(words, " "), "",
-                                  [&] { return DriverFlags::fromWords(words); })
-                     : handleFile(driver, given.problems, DriverFlags::fromWords(words));
+  bool allPass =
+      given.problems.empty()
+          ? handleCommand(driver, {.text = conv::join(words, " "), .words = words}, "", {})
+          : handleFile(driver, given.problems, DriverFlags::fromWords(words));
+  driver.printer.printSummary(driver.times);
   writeEmitted(driver, given.output);
   return allPass ? 0 : 1;
 }

@@ -1,6 +1,7 @@
 #include "Report.h"
 
 #include "conv/Problem/Descriptor.h"
+#include "conv/Problem/Progress.h"
 #include "llvm/Support/Format.h"
 #include "llvm/Support/JSON.h"
 
@@ -65,7 +66,8 @@ static void printJson(const Report &report, size_t configs) {
   for (const Verdict &verdict : report.verdicts)
     solvers.push_back(jsonOf(verdict, configs));
   json::Object object{
-      {"problem", asText(report.line)},
+      {"problem", asText(report.command.text)},
+      {"count", report.command.count},
       {"direction", std::string(nameOf(report.problem.direction))},
       {"target", report.target.name},
       {"convolution", jsonOf(report.problem)},
@@ -116,12 +118,17 @@ static void printVerdicts(const std::vector<Verdict> &verdicts, size_t configs) 
   }
 }
 
-void Printer::printLine(const std::string &line) const {
-  if (!isJson)
-    llvm::outs() << line << '\n';
+void Printer::printLine(const Command &command) const {
+  if (isJson)
+    return;
+  Progress::Aside aside;
+  llvm::outs() << command.text
+               << (command.count > 1 ? concat("  # ", command.count, " times\n") : "\n");
+  llvm::outs().flush();
 }
 
 void Printer::print(const Report &report) const {
+  Progress::Aside aside;
   llvm::raw_ostream &out = llvm::outs();
   if (isJson) {
     printJson(report, configs);
@@ -152,12 +159,37 @@ void Printer::print(const Report &report) const {
 
 void Printer::printError(const std::string &line, std::string_view place,
                          std::string_view message) const {
+  Progress::Aside aside;
   if (isJson)
     llvm::outs() << json::Value(json::Object{{"problem", asText(line)}, {"error", asText(message)}})
                  << '\n';
   llvm::outs().flush();
   if (!isJson)
     llvm::errs() << "conv-driver: error: " << place << message << '\n';
+}
+
+void Printer::printWarning(std::string_view place, std::string_view message) {
+  Progress::Aside aside;
+  llvm::errs() << concat("conv-driver: warning: ", place, message, '\n');
+}
+
+void Printer::printSummary(std::vector<LayerTime> times) const {
+  constexpr size_t kLayersShown = 10;
+  double totalUs = 0;
+  int64_t calls = 0;
+  for (const LayerTime &time : times) {
+    totalUs += time.totalUs;
+    calls += time.count;
+  }
+  if (isJson || times.size() < 2 || totalUs <= 0)
+    return;
+  std::ranges::stable_sort(times, std::greater{}, &LayerTime::totalUs);
+  llvm::outs() << "\nThe " << calls << llvm::format(" calls take %.1f us.", totalUs)
+               << " Most of it goes to:\n  share          us   calls\n";
+  for (const LayerTime &time : llvm::ArrayRef(times).take_front(kLayersShown))
+    llvm::outs() << llvm::format("  %4.0f%%  %10.1f  %6ld  ", 100 * time.totalUs / totalUs,
+                                 time.totalUs, time.count)
+                 << time.line << '\n';
 }
 
 } // namespace conv

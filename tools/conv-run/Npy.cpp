@@ -18,7 +18,7 @@ using llvm::StringRef;
 constexpr llvm::StringLiteral kMagic = "\x93NUMPY";
 
 struct Array {
-  /// 'f', 'i' or 'u'.
+  /// 'f', 'i', 'u', or 'V' for the bfloat16 of ml_dtypes, which NumPy saves as two opaque bytes.
   char kind = 0;
   size_t size = 0;
   bool isBigEndian = false, isColumnMajor = false;
@@ -31,6 +31,8 @@ struct Array {
       std::ranges::reverse(bytes);
     bytes.resize(sizeof(uint64_t));
     uint64_t bits = llvm::support::endian::read64le(bytes.data());
+    if (kind == 'V')
+      return decode(ElementType::BF16, reinterpret_cast<const std::byte *>(&bits));
     if (kind != 'f')
       return kind == 'u' ? static_cast<double>(bits)
                          : static_cast<double>(llvm::SignExtend64(bits, 8 * size));
@@ -57,7 +59,7 @@ Array parse(StringRef bytes) {
                                : llvm::support::endian::read32le(bytes.data());
   bytes = bytes.drop_front(isVersionOne ? 2 : 4);
   StringRef header = bytes.take_front(length), type = fieldOf(header, "'descr': *'([^']*)'");
-  if (!llvm::Regex("^[<>|]([iu][1248]|f[248])$").match(type))
+  if (!llvm::Regex("^[<>|]([iu][1248]|f[248]|V2)$").match(type))
     refuse("its elements are '", type.str(), "', but must be floats or integers");
 
   Array array{type[1],
@@ -89,19 +91,25 @@ Tensor fitted(const Tensor &argument, const Array &array) {
 
 void fill(HostTensor &host, const Array &array) {
   const Tensor &tensor = host.tensor;
-  if (array.kind == 'f' && isInteger(tensor.type))
+  if ((array.kind == 'f' || array.kind == 'V') && isInteger(tensor.type))
     refuse("it holds floats, but the argument is ", nameOf(tensor.type));
   Order order = channelsFirst(tensor.rank());
   if (array.isColumnMajor)
     std::ranges::reverse(order);
   Extents strides = Tensor::packed(tensor.type, tensor.extents, order).strides,
           index(tensor.rank(), 0);
+  constexpr double kBitsOfSmallestUsualBf16 = 0x1000;
+  bool mayHoldBits = tensor.type == ElementType::BF16 && array.size == 2 &&
+                     (array.kind == 'i' || array.kind == 'u');
   double limit = std::ldexp(1, static_cast<int>(8 * bytesOf(tensor.type) - 1));
   for (bool more = tensor.elements() > 0; more; more = advance(index, tensor.extents)) {
     double value =
         array.at(std::inner_product(index.begin(), index.end(), strides.begin(), int64_t{0}));
     if (isInteger(tensor.type) && (value < -limit || value >= limit))
       refuse("it holds ", value, ", which does not fit ", nameOf(tensor.type));
+    if (mayHoldBits && std::abs(value) >= kBitsOfSmallestUsualBf16)
+      refuse("it holds ", value, " as a 16-bit integer, which may be a number or the bits of a ",
+             "bf16; save it as .astype('f4') for the one, or as .view('V2') for the other");
     host.set(host.offsetOf(index), value);
   }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "conv/Problem/Error.h"
+#include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/Error.h"
 #include "llvm/Support/MemoryBuffer.h"
 
@@ -26,10 +27,15 @@ inline std::string readFile(const std::string &path) {
   return (*buffer)->getBuffer().str();
 }
 
-/// The same without a byte order mark.
+/// The same without a byte order mark, and in UTF-8 if that mark is UTF-16's.
 inline std::string readText(const std::string &path) {
   std::string bytes = readFile(path);
-  llvm::StringRef text = bytes;
+  std::string converted;
+  llvm::ArrayRef<char> units(bytes.data(), bytes.size());
+  bool isWide = llvm::hasUTF16ByteOrderMark(units);
+  if (isWide && !llvm::convertUTF16ToUTF8String(units, converted))
+    refuse("cannot read ", path, ": it starts as UTF-16, but is not valid UTF-16");
+  llvm::StringRef text = isWide ? converted : bytes;
   text.consume_front("\xEF\xBB\xBF");
   return text.str();
 }

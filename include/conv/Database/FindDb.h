@@ -27,8 +27,15 @@ std::string formatRecord(std::string_view key, const Record &record);
 /// Empty if the text is damaged, or is the record of another key.
 Record parseRecord(std::string_view key, const std::string &text);
 
-/// The hints of one of MIOpen's find-db files, in either format, by key. Leaves out stale keys and
-/// solvers that we lack. Refuses a malformed line, with its number.
-std::map<std::string, Record> parseMiopenFindDb(const std::string &text);
+struct MiopenFindDb {
+  std::map<std::string, Record> hintsByKey;
+  /// What is wrong with each line that is left out as damaged, by its number.
+  std::map<size_t, std::string> damage;
+  /// The lines that are left out since their key is stale or we have none of their solvers.
+  size_t uselessLines = 0;
+};
+
+/// Reads one of MIOpen's find-db files, in either format.
+MiopenFindDb parseMiopenFindDb(std::string_view text);
 
 } // namespace conv

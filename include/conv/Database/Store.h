@@ -8,10 +8,13 @@
 
 namespace conv {
 
-/// Replaces the file whole, or leaves it as it was and throws.
+/// Throws if it fails, and may then have written a part.
+void writeInPlace(const std::filesystem::path &path, std::string_view bytes);
+/// Replaces the file whole, with its permissions, or leaves it as it was and throws.
 void replaceFile(const std::filesystem::path &path, std::string_view bytes);
 
-/// A file that is read may be damaged or out of date, so each must carry its own proof.
+/// A file that is read may be damaged or out of date, so each must carry its own proof. It has a
+/// name from `fileNameOf` and starts with "conv-opt ", and the folder's other files are left alone.
 class Store {
 public:
   /// The process's one store for this folder. With an empty name, it lives in memory.
@@ -29,7 +32,8 @@ private:
   std::mutex guard;
   std::map<std::string, std::string> memory;
   int64_t memoryBytes = 0;
-  int64_t bytesUntilPruning = 0;
+  /// This process's part of the growth since the folder was last pruned.
+  int64_t ownMarks = 0;
 };
 
 /// A file name for `key`: "89ab01cd23ef4567" and the suffix.

@@ -28,10 +28,10 @@ class DriverFlags {
 public:
   /// Reads an optional op and then pairs of flag and value.
   static DriverFlags fromWords(std::span<const std::string> words);
-  /// Reads a line of a file or a log. Gives nothing for a blank line, a comment, or a log message
-  /// that is not about a convolution.
+  /// Reads a line as `findCommands` does. Gives nothing if it holds no command.
   static std::optional<DriverFlags> fromLine(std::string_view line);
 
+  void set(std::string_view name, std::string value);
   void overrideWith(const DriverFlags &other);
 
   bool has(std::string_view name) const { return values.contains(name); }

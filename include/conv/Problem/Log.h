@@ -11,8 +11,10 @@ namespace conv {
 constexpr std::string_view kLogPrefix = "conv-opt: ";
 
 /// One write, so that the lines of threads and processes stay whole.
+void writeLogLine(const std::string &line);
+
 template <class... Parts> void writeLog(std::string_view kind, const Parts &...parts) {
-  std::fputs(concat(kLogPrefix, kind, ": ", parts..., '\n').c_str(), stderr);
+  writeLogLine(concat(kLogPrefix, kind, ": ", parts..., '\n'));
 }
 
 /// Writes a message if MIOPEN_LOG_LEVEL reaches `level`.

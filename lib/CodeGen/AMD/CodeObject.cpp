@@ -2,6 +2,7 @@
 #include "conv/CodeGen/CodeObject.h"
 
 #include "conv/CodeGen/Refusals.h"
+#include "conv/Problem/HostLimits.h"
 #include "lld/Common/Driver.h"
 #include "llvm/ADT/ScopeExit.h"
 #include "llvm/MC/MCAsmBackend.h"
@@ -22,6 +23,7 @@
 #include "llvm/Support/VirtualFileSystem.h"
 #include "llvm/TargetParser/TargetParser.h"
 
+#include <cstring>
 #include <filesystem>
 #include <fstream>
 #include <mutex>
@@ -60,6 +62,16 @@ std::string featuresOf(const Target &target) {
   return conv::join(features, ",");
 }
 
+/// lld ends the process if a file is cut short, so it is first shown that there is room for one.
+static void writeForLinker(const std::string &path, std::string_view bytes) {
+  std::ofstream file(path, std::ios::binary);
+  file << bytes;
+  file.close();
+  if (!file)
+    throw Error(Status::InternalError, "the linker cannot write '", path,
+                "': ", std::strerror(errno));
+}
+
 std::string link(std::string_view object) {
   // lld works only on files, and keeps process-wide state.
   static std::mutex turn;
@@ -72,7 +84,11 @@ std::string link(std::string_view object) {
     std::filesystem::remove_all(folder.c_str(), ignored);
   });
   std::string input = (folder + "/kernels.o").str(), output = (folder + "/kernels.co").str();
-  std::ofstream(input, std::ios::binary) << object;
+  constexpr size_t kRoomForHeaders = 16 << 10;
+  WritesMayFail quietly;
+  writeForLinker(input, object);
+  writeForLinker(output, std::string(object.size() + kRoomForHeaders, '\0'));
+  std::remove(output.c_str());
   std::string messages;
   llvm::raw_string_ostream errors(messages);
   std::array words{"ld.lld",      "-shared", "--no-undefined", "--threads=1",
