@@ -71,11 +71,15 @@ int64_t convWorkspaceBytes(const ConvExecutable *executable);
 ConvStatus convRun(const ConvExecutable *executable, void *const *buffers, size_t count,
                    void *workspace, int64_t workspaceBytes, void *stream);
 
-/* What --convert-conv-to-runtime calls for static shapes. Runs a saved executable on buffers in
- * host memory. It is loaded once for each `checksum`, and stays loaded. A failure is also logged.
- */
+/* Runs a saved executable on buffers in host memory. It is loaded once for each `checksum`, and
+ * stays loaded. A failure is also logged. */
 ConvStatus convCallExecutable(const char *bytes, size_t size, uint64_t checksum,
                               void *const *buffers, size_t count);
+/* What --convert-conv-to-runtime calls for static shapes. `shapes` holds the extents and then the
+ * strides of each buffer. One that does not lie as the executable expects goes through a copy. */
+ConvStatus convCallExecutableStrided(const char *bytes, size_t size, uint64_t checksum,
+                                     void *const *buffers, size_t count, const int64_t *shapes,
+                                     size_t shapeCount);
 
 #ifdef __cplusplus
 }

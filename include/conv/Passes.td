@@ -7,19 +7,23 @@ def ConvertLinalgToConvPass : Pass<"convert-linalg-to-conv"> {
   let summary = "Raise linalg's convolutions, named or generic, to conv ops";
   let description = [{
     Zero pads and transposes around an op are folded into it, and its initial value becomes an
-    epilogue unless it is zero. Images that are spread among zeros make a transposed convolution.
-    An op that is not understood stays, with a remark.
+    epilogue unless it is zero. Images that are spread among zeros make a transposed convolution,
+    and such a filter a dilated one. Zero points are taken away in the epilogue. An op on memrefs
+    becomes a `conv.call`. An op that is not understood stays, with a remark.
   }];
-  let dependentDialects = ["::conv::ConvDialect", "::mlir::cf::ControlFlowDialect"];
+  let dependentDialects = [
+    "::conv::ConvDialect", "::mlir::bufferization::BufferizationDialect",
+    "::mlir::memref::MemRefDialect"];
 }
 
 def ConvertTosaToConvPass : Pass<"convert-tosa-to-conv"> {
   let summary = "Raise TOSA's conv2d, conv3d, depthwise_conv2d and transpose_conv2d to conv ops";
   let description = [{
-    Zero pads and transposes around an op are folded into it, and its bias becomes an epilogue. An
-    op that is not understood stays, with a remark.
+    Zero pads and transposes around an op are folded into it, and its bias and zero points become an
+    epilogue. The convolutions of consecutive slices of channels, concatenated, make one op with
+    groups. An op that is not understood stays, with a remark.
   }];
-  let dependentDialects = ["::conv::ConvDialect", "::mlir::tensor::TensorDialect"];
+  let dependentDialects = ["::conv::ConvDialect", "::mlir::linalg::LinalgDialect"];
 }
 
 def FuseEpiloguePass : Pass<"conv-fuse-epilogue"> {
@@ -28,7 +32,7 @@ def FuseEpiloguePass : Pass<"conv-fuse-epilogue"> {
     Fusion ends at a value that has another user. The fused ops compute in f32, and round once. An
     op that names a solver is left alone.
   }];
-  let dependentDialects = ["::mlir::linalg::LinalgDialect"];
+  let dependentDialects = ["::mlir::linalg::LinalgDialect", "::mlir::scf::SCFDialect"];
 }
 
 def InferShapesPass : Pass<"conv-infer-shapes"> {
@@ -43,7 +47,8 @@ def SelectAlgorithmPass : Pass<"conv-select-algorithm", "::mlir::ModuleOp"> {
   let summary = "Give each conv op the solver and config that the cost model expects to be fastest";
   let description = [{
     An op that already names a solver keeps it. The target is recorded on the module, for the
-    passes that follow. For an op with dynamic extents, the choice is left to run time.
+    passes that follow. Where extents or a call's strides are not known yet, the choice is left to
+    run time, within the same options.
   }];
   let options = [
     Option<"target", "target", "std::string", "", "cpu, sm_80, sm_90a, ...; by default the module's, or else cpu">,
@@ -65,7 +70,11 @@ def SelectAlgorithmPass : Pass<"conv-select-algorithm", "::mlir::ModuleOp"> {
 
 def ConvertConvToLinalgPass : Pass<"convert-conv-to-linalg"> {
   let summary = "Replace conv ops by linalg.generic, for a host with its own code generation";
-  let dependentDialects = ["::mlir::linalg::LinalgDialect"];
+  let description = [{
+    The ops in a `conv.call` are replaced too. A call on buffers leaves tensors to be bufferized.
+  }];
+  let dependentDialects = [
+    "::mlir::bufferization::BufferizationDialect", "::mlir::linalg::LinalgDialect"];
 }
 
 def OutlinePass : Pass<"conv-outline"> {
@@ -91,13 +100,16 @@ def ConvertConvToRuntimePass : Pass<"convert-conv-to-runtime", "::mlir::ModuleOp
 def ConvertConvToKernelPass : Pass<"convert-conv-to-kernel", "::mlir::ModuleOp"> {
   let summary = "Replace conv ops by the launches that their solvers plan, on buffers";
   let description = [{
-    A function's results become further arguments, and one workspace argument comes last.
+    A function's results become further arguments, and one workspace argument comes last. A tensor
+    between two ops lies in the workspace until its last use.
   }];
-  let dependentDialects = ["::conv::kernel::KernelDialect", "::mlir::arith::ArithDialect"];
+  let dependentDialects = [
+    "::conv::kernel::KernelDialect", "::mlir::arith::ArithDialect", "::mlir::memref::MemRefDialect"];
 }
 
 def ConvertKernelToTargetPass : Pass<"convert-kernel-to-target", "::mlir::ModuleOp"> {
   let summary = "Generate code for each kernel op, and replace the op by a launch of it";
+  let description = "Ops that differ only in their buffers share one kernel.";
   let options = [
     Option<"emit", "emit", "std::string", "\"binary\"", "Where to stop: ir, asm or binary">,
   ];

@@ -1,3 +1,4 @@
+#include "Comparisons.h"
 #include "conv/CodeGen/Binary.h"
 #include "conv/CodeGen/CodeObject.h"
 #include "conv/CodeGen/Kernel.h"
@@ -9,6 +10,7 @@
 #include "conv/Schedule/Hopper.h"
 #include "conv/Schedule/Simt.h"
 #include "mlir/Pass/PassManager.h"
+#include "llvm/ADT/StringExtras.h"
 
 using namespace mlir;
 
@@ -42,47 +44,32 @@ static Launch emitKernel(const KernelRequest &request) {
                                       : emitSimtContraction(request, tile);
 }
 
-/// Whether neither op reads or overwrites what the other writes.
-static bool areIndependent(kernel::NestOp first, kernel::NestOp second) {
-  SmallVector<Value> buffers;
-  std::array nests{kernel::readStep(first, buffers).nest, kernel::readStep(second, buffers).nest};
-  bool areApart = first->getParentOp() == second->getParentOp();
-  for (size_t writer : {0, 1}) {
-    const View &written = nests.at(writer).output;
-    nests.at(1 - writer).forEachView([&](const View &view) {
-      auto endsBefore = [](const View &a, const View &b) {
-        // Strides may be negative, but not in the workspace, where alone offsets differ.
-        return a.address.offset + std::max<int64_t>(a.bytes(), 1) <= b.address.offset;
-      };
-      areApart &= view.address.buffer != written.address.buffer || endsBefore(view, written) ||
-                  endsBefore(written, view);
-    });
-  }
-  return areApart;
+/// The name ends up in assembly, so only the letters and digits of a label reach it.
+static std::string kernelNameOf(kernel::NestOp op, size_t number) {
+  std::string name = concat(op->getName().stripDialect().str(), "_", number);
+  if (auto label = op->getAttrOfType<StringAttr>(kernel::KernelDialect::kLabel))
+    name += "_convopt_" + label.str();
+  std::ranges::replace_if(name, std::not_fn(llvm::isAlnum), '_');
+  return name;
 }
 
-static std::vector<Pairing> pairUp(ArrayRef<kernel::NestOp> ops) {
-  std::vector pairings(ops.size(), Pairing::None);
-  for (size_t i = 1; i < ops.size(); ++i)
-    if (pairings[i - 1] == Pairing::None && areIndependent(ops[i - 1], ops[i])) {
-      pairings[i - 1] = Pairing::First;
-      pairings[i] = Pairing::Second;
-    }
-  return pairings;
-}
-
-static void replaceByLaunch(kernel::NestOp op, ModuleOp kernels, const Target &target,
-                            size_t number, Pairing pairing) {
+static Launch emitKernel(kernel::NestOp op, ModuleOp kernels, const Target &target, size_t number,
+                         Pairing pairing) {
   SmallVector<Value> buffers;
   Step step = kernel::readStep(op, buffers);
   if (buffers.size() > kMostLaunchBuffers)
     refuse("a kernel takes at most ", kMostLaunchBuffers, " tensors, but this one has ",
            buffers.size());
-  // The name holds nothing that a user wrote, since it ends up in assembly.
-  std::string name = concat(op->getName().stripDialect().str(), "_", number);
+  std::string name = kernelNameOf(op, number);
   Launch launch = emitKernel(
       {kernels, op.getLoc(), name, target, step, buffers.size(), op.getEpilogue(), pairing});
   launch.kernel = name;
+  return launch;
+}
+
+static void replaceByLaunch(kernel::NestOp op, const Launch &launch) {
+  SmallVector<Value> buffers;
+  kernel::readStep(op, buffers);
   ImplicitLocOpBuilder b(op.getLoc(), op);
   kernel::buildLaunch(b, launch, buffers);
 
@@ -91,6 +78,27 @@ static void replaceByLaunch(kernel::NestOp op, ModuleOp kernels, const Target &t
   for (Value view : views)
     if (view.use_empty())
       view.getDefiningOp()->erase();
+}
+
+static LogicalResult replaceByLaunches(ArrayRef<kernel::NestOp> ops, ModuleOp kernels,
+                                       const Target &target) {
+  std::vector<Pairing> pairings =
+      target.overlapsLaunches() ? pairUp(ops) : std::vector(ops.size(), Pairing::None);
+  std::vector<Launch> launches;
+  for (auto [number, op] : llvm::enumerate(ops)) {
+    size_t twin = 0;
+    while (twin < number && (pairings[twin] != pairings[number] || !haveOneKernel(ops[twin], op)))
+      ++twin;
+    if (failed(reportErrors(op->getLoc(), [&] {
+          launches.push_back(twin < number
+                                 ? launches[twin]
+                                 : emitKernel(op, kernels, target, number, pairings[number]));
+        })))
+      return failure();
+  }
+  for (auto [op, launch] : llvm::zip(ops, launches))
+    replaceByLaunch(op, launch);
+  return success();
 }
 
 static void attachCode(kernel::CallAsmOp op, const Target &target) {
@@ -155,10 +163,8 @@ private:
       return success();
     OpBuilder b = OpBuilder::atBlockEnd(module.getBody());
     auto kernels = ModuleOp::create(b, module.getLoc());
-    for (auto [number, op, pairing] : llvm::enumerate(ops, pairUp(ops)))
-      if (failed(reportErrors(op.getLoc(),
-                              [&] { replaceByLaunch(op, kernels, target, number, pairing); })))
-        return failure();
+    if (failed(replaceByLaunches(ops, kernels, target)))
+      return failure();
     if (emit == "ir")
       return success();
 

@@ -1,10 +1,13 @@
 // Gives every tensor of a function a place in a buffer, and lowers its conv ops there.
+#include "Arena.h"
 #include "LowerOp.h"
 #include "conv/Dialect/Conv/Diagnostics.h"
+#include "conv/Dialect/Conv/Hosting.h"
 #include "conv/Dialect/Conv/Problems.h"
 #include "conv/Passes.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
 
@@ -61,13 +64,13 @@ public:
     if (failed(checkBody()) || failed(reportErrors(source.getLoc(), [&] { placeSignature(); })))
       return failure();
     // Its size is known only at the end.
-    Value workspace = lowered.front().addArgument(MemRefType::get({0}, b.getI8Type()), b.getLoc());
+    workspace = lowered.front().addArgument(MemRefType::get({0}, b.getI8Type()), b.getLoc());
     attributes.push_back(b.getDictionaryAttr({}));
     for (auto op : source.getOps<ConvOp>())
-      if (failed(reportErrors(op.getLoc(), [&] { lower(op, workspace); })))
+      if (failed(reportErrors(op.getLoc(), [&] { lower(op); })))
         return failure();
 
-    workspace.setType(MemRefType::get({workspaceBytes}, b.getI8Type()));
+    workspace.setType(MemRefType::get({arena.bytes()}, b.getI8Type()));
     func::ReturnOp::create(b, source.getLoc());
     lowered.setType(b.getFunctionType(lowered.front().getArgumentTypes(), {}));
     lowered.setAllArgAttrs(attributes);
@@ -127,29 +130,62 @@ private:
         addParameter(result, b.getI64IntegerAttr(static_cast<int64_t>(number)));
   }
 
-  /// Tensors between ops keep their part of the workspace. Each op's own need follows them.
-  void lower(ConvOp op, Value workspace) {
+  /// Gives a tensor between two ops its part of the workspace.
+  void placeBetween(Value result) {
+    if (cast<RankedTensorType>(result.getType()).getEncoding())
+      refuse("only a function's arguments and results may have a #conv.storage");
+    int64_t bytes = roundUp(std::max<int64_t>(storedTensorOf(result).bytes(), 1), kFullAlignment);
+    offsets[result] = arena.take(bytes);
+    places[result] = {kernel::buildPart(b, {workspace, offsets[result]}, bytes)};
+  }
+
+  void releaseAfter(ConvOp op) {
+    auto isLater = [&](Operation *user) { return op->isBeforeInBlock(user); };
+    for (Value tensor : llvm::concat<Value>(op->getOperands(), ValueRange(op->getResults())))
+      if (offsets.contains(tensor) && llvm::none_of(tensor.getUsers(), isLater)) {
+        arena.release(offsets.at(tensor));
+        offsets.erase(tensor);
+      }
+  }
+
+  /// The room that one op needs for itself, which is free again after it.
+  Place borrow(int64_t bytes) {
+    if (bytes == 0)
+      return {workspace};
+    int64_t offset = arena.take(bytes);
+    arena.release(offset);
+    return {llvm::hasSingleElement(source.getOps<ConvOp>())
+                ? workspace
+                : kernel::buildPart(b, {workspace, offset}, bytes)};
+  }
+
+  /// All ops share one scratch, of the size that the neediest asks for.
+  Place scratchOf(int64_t bytes) {
+    auto type = MemRefType::get({bytes}, b.getI8Type());
+    if (!scratch)
+      scratch = kernel::ScratchOp::create(b, type);
+    if (cast<MemRefType>(scratch.getType()).getNumElements() < bytes)
+      scratch.setType(type);
+    return {scratch};
+  }
+
+  void lower(ConvOp op) {
     Plan plan = planOf(op, target);
-    if (Value result = op->getResult(0); !places.contains(result)) {
-      if (cast<RankedTensorType>(result.getType()).getEncoding())
-        refuse("only a function's arguments and results may have a #conv.storage");
-      places[result] = {workspace, keptBytes};
-      keptBytes += roundUp(storedTensorOf(result).bytes(), kWorkspaceAlignment);
-    }
-    workspaceBytes = std::max(workspaceBytes, keptBytes + plan.workspaceBytes);
+    b.setLoc(op.getLoc());
+    if (!places.contains(op->getResult(0)))
+      placeBetween(op->getResult(0));
 
     SmallVector<Place> buffers(kFirstEpilogueBuffer);
     for (size_t input = 0; input < inputsOf(op.getDirection()).size(); ++input)
       buffers[kFirstInputBuffer + input] = placeOf(op->getOperand(input));
     buffers[kResultBuffer] = placeOf(op->getResult(0));
-    buffers[kWorkspaceBuffer] = {workspace, keptBytes};
+    buffers[kWorkspaceBuffer] = borrow(plan.workspaceBytes);
     if (plan.scratchBytes > 0)
-      buffers[kScratchBuffer] = {
-          kernel::ScratchOp::create(b, MemRefType::get({plan.scratchBytes}, b.getI8Type()))};
+      buffers[kScratchBuffer] = scratchOf(plan.scratchBytes);
     for (Value extra : op.getExtras())
       buffers.push_back(placeOf(extra));
-    b.setLoc(op.getLoc());
     buildPlan(b, op, plan, buffers);
+    releaseAfter(op);
   }
 
   Place placeOf(Value value) {
@@ -164,13 +200,17 @@ private:
   func::FuncOp lowered;
   SmallVector<DictionaryAttr> attributes;
   DenseMap<Value, Place> places;
-  int64_t keptBytes = 0, workspaceBytes = 0;
+  Value workspace, scratch;
+  Arena arena;
+  /// The offsets of the tensors that the arena holds.
+  DenseMap<Value, int64_t> offsets;
 };
 
 struct ConvertConvToKernel final : impl::ConvertConvToKernelPassBase<ConvertConvToKernel> {
   void runOnOperation() override {
     ModuleOp module = getOperation();
     auto target = module->getAttrOfType<TargetAttr>(ConvDialect::kTarget);
+    upgradeCalls(module);
     for (auto function : llvm::to_vector(module.getOps<func::FuncOp>()))
       if (function.walk([](ConvOp) { return WalkResult::interrupt(); }).wasInterrupted() &&
           failed(FunctionLowering(function, target).run()))

@@ -4,6 +4,7 @@
 #include "conv/Dialect/Conv/Hosting.h"
 #include "conv/Passes.h"
 #include "conv/Problem/Error.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
 using namespace mlir;
@@ -211,6 +212,7 @@ struct ConvertConvToLinalg final : impl::ConvertConvToLinalgPassBase<ConvertConv
     auto lower = [](ConvOp op, ArrayRef<OpFoldResult> extents) {
       return Lowering(op).run(extents);
     };
+    inlineCalls(getOperation());
     if (failed(replaceConvOps(getOperation(), lower)))
       signalPassFailure();
   }

@@ -13,8 +13,7 @@ Plan planOf(ConvOp op, TargetAttr target) {
   Problem problem = staticProblemOf(op);
   Preferences preferences{.solver = op.getSolver().value_or("").str(),
                           .config = op.getConfig().value_or("").str()};
-  return select({problem, targetOf(target), parseMath(target.getMath())}, preferences)
-      .candidate.plan();
+  return select({problem, targetOf(target), mathOf(op, target)}, preferences).candidate.plan();
 }
 
 /// The kernel's epilogue is the op's, after the scaling that takes an integer sum to f32.
@@ -35,6 +34,9 @@ void buildPlan(ImplicitLocOpBuilder &b, ConvOp op, const Plan &plan,
                ArrayRef<kernel::Place> places) {
   if (plan.call)
     kernel::buildCall(b, *plan.call, places);
+  StringAttr label =
+      b.getStringAttr(Twine(nameOf(op.getDirection())) + " " + op.getSolver().value_or("") + " " +
+                      op.getConfig().value_or(""));
   kernel::RepeatOp loop;
   for (const Step &step : plan.steps) {
     OpBuilder::InsertionGuard guard(b);
@@ -47,6 +49,7 @@ void buildPlan(ImplicitLocOpBuilder &b, ConvOp op, const Plan &plan,
     if (loop)
       b.setInsertionPointToEnd(&loop.getBody().front());
     kernel::NestOp built = kernel::buildStep(b, step, places);
+    built->setAttr(kernel::KernelDialect::kLabel, label);
     if (step.nest.finishes)
       buildEpilogue(op, step.nest, built.getEpilogue());
   }

@@ -88,7 +88,8 @@ LaidOut withoutUnits(ImplicitLocOpBuilder &b, const LaidOut &tensor, std::string
   return {b.createOrFold<tensor::CollapseShapeOp>(tensor.value, groups), layout};
 }
 
-LaidOut padded(ImplicitLocOpBuilder &b, const LaidOut &tensor, ArrayRef<Window> windows) {
+LaidOut padded(ImplicitLocOpBuilder &b, const LaidOut &tensor, ArrayRef<Window> windows,
+               Value filler) {
   if (llvm::all_of(windows, [](const Window &at) { return at.padLow + at.padHigh == 0; }))
     return tensor;
   SmallVector<OpFoldResult> low(tensor.layout.size(), b.getIndexAttr(0)), high = low;
@@ -96,8 +97,9 @@ LaidOut padded(ImplicitLocOpBuilder &b, const LaidOut &tensor, ArrayRef<Window> 
     low[tensor.placeOf(letter)] = b.getIndexAttr(window.padLow);
     high[tensor.placeOf(letter)] = b.getIndexAttr(window.padHigh);
   }
-  Value zero = arith::ConstantOp::create(b, b.getZeroAttr(tensor.type().getElementType()));
-  return {tensor::PadOp::create(b, Type(), tensor.value, low, high, zero), tensor.layout};
+  if (!filler)
+    filler = arith::ConstantOp::create(b, b.getZeroAttr(tensor.type().getElementType()));
+  return {tensor::PadOp::create(b, Type(), tensor.value, low, high, filler), tensor.layout};
 }
 
 } // namespace conv

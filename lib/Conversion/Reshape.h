@@ -20,8 +20,8 @@ LaidOut withUnits(mlir::ImplicitLocOpBuilder &b, const LaidOut &tensor, std::str
 /// Drops the dimensions, all of extent 1, whose letters are not among `kept`.
 LaidOut withoutUnits(mlir::ImplicitLocOpBuilder &b, const LaidOut &tensor, std::string_view kept);
 
-/// Surrounds the tensor with zeros, by the pads of each spatial axis.
-LaidOut padded(mlir::ImplicitLocOpBuilder &b, const LaidOut &tensor,
-               llvm::ArrayRef<Window> windows);
+/// Surrounds the tensor with `filler`, or else zeros, by the pads of each spatial axis.
+LaidOut padded(mlir::ImplicitLocOpBuilder &b, const LaidOut &tensor, llvm::ArrayRef<Window> windows,
+               mlir::Value filler = nullptr);
 
 } // namespace conv

@@ -27,6 +27,35 @@ void Compilation::run(function_ref<void(OpPassManager &)> add) {
   throwUnless(manager.run(*parsed));
 }
 
+void Compilation::enter(std::string_view entry) {
+  auto functions = parsed->getOps<func::FuncOp>();
+  if (entry.empty() ? functions.empty() : !parsed->lookupSymbol(entry)) {
+    std::vector<std::string> names;
+    SmallVector<ModuleOp> homes;
+    parsed->walk([&](ModuleOp module) {
+      for (auto function : module.getOps<func::FuncOp>())
+        if (function.isPublic() && !function.isDeclaration()) {
+          names.push_back(function.getName().str());
+          if ((entry.empty() || entry == names.back()) && !llvm::is_contained(homes, module))
+            homes.push_back(module);
+        }
+    });
+    if (homes.size() > 1)
+      refuse("several modules have a function named '", chooseEntry(names, entry, "function"), "'");
+    if (!homes.empty() && homes.front() != *parsed) {
+      ModuleOp home = homes.front();
+      if (TargetAttr target = targetAround(home))
+        home->setAttr(ConvDialect::kTarget, target);
+      home->remove();
+      parsed = home;
+    }
+  }
+  // No function can call into these.
+  for (Operation &op : llvm::make_early_inc_range(*parsed->getBody()))
+    if (isa<ModuleOp>(op) || op.getName().getDialectNamespace() == "transform")
+      op.erase();
+}
+
 void Compilation::raise() {
   // Loading the dialects that are raised from would slow down every plain call.
   if (!standsAlone(*parsed))
@@ -45,6 +74,8 @@ std::string chooseEntry(const std::vector<std::string> &names, std::string_view 
 }
 
 std::string Compilation::keepOnly(std::string_view entry) {
+  // Calls on tensors are only a form of their ops.
+  inlineCalls(*parsed);
   std::vector<std::string> names;
   for (auto function : parsed->getOps<func::FuncOp>())
     if (function.walk([](ConvOp) { return WalkResult::interrupt(); }).wasInterrupted())
@@ -88,8 +119,7 @@ std::unique_ptr<Pass> createSelection(const CompileOptions &options) {
                                     .findDb = llvm::sys::fs::is_directory(findDb) ? findDb : ""});
 }
 
-CompileOptions optionsOf(ModuleOp module, const Settings &settings) {
-  auto target = module->getAttrOfType<TargetAttr>(ConvDialect::kTarget);
+CompileOptions optionsOf(TargetAttr target, const Settings &settings) {
   CompileOptions options{settings, target ? targetOf(target) : Target::parse("cpu")};
   options.math = target ? parseMath(target.getMath()) : Math();
   return options;

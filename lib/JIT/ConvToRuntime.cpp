@@ -1,9 +1,11 @@
-// Replaces each convolution by a call of a private function, which hands its buffers to the
-// runtime. What is left holds upstream's dialects alone.
+// Replaces each convolution by a call of a private function on memrefs, which hands their
+// addresses to the runtime. What is left holds upstream's dialects alone.
+//
+// No pass can tell that an address keeps a buffer alive. So addresses are taken only of that
+// function's arguments, which its caller owns, and the function is never inlined.
+#include "CallPayload.h"
 #include "conv/Dialect/Conv/Diagnostics.h"
 #include "conv/Dialect/Conv/Hosting.h"
-#include "conv/Dialect/Conv/Problems.h"
-#include "conv/JIT/Compilation.h"
 #include "conv/Passes.h"
 #include "conv/Problem/Checksum.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -13,8 +15,6 @@
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/Utils/Utils.h"
 
-#include <map>
-
 using namespace mlir;
 
 namespace conv {
@@ -22,14 +22,12 @@ namespace conv {
 #define GEN_PASS_DEF_CONVERTCONVTORUNTIMEPASS
 #include "conv/Passes.h.inc"
 
-/// Whether code can be compiled before the buffers are known.
-static bool isKnownAhead(Type type) {
-  auto buffer = dyn_cast<MemRefType>(type);
-  return cast<ShapedType>(type).hasStaticShape() && (!buffer || buffer.getLayout().isIdentity());
-}
-
-static MemRefType bufferTypeOf(Type tensor) {
-  return MemRefType::get(cast<ShapedType>(tensor).getShape(), getElementTypeOrSelf(tensor));
+/// Any buffer of the tensor can be cast to this type, so bufferization copies nothing to get it.
+static MemRefType anyBufferOf(Type tensor) {
+  auto type = cast<ShapedType>(tensor);
+  SmallVector<int64_t> strides(type.getRank(), ShapedType::kDynamic);
+  return MemRefType::get(type.getShape(), type.getElementType(),
+                         StridedLayoutAttr::get(type.getContext(), ShapedType::kDynamic, strides));
 }
 
 /// The address of an array of `words` on the stack.
@@ -49,63 +47,37 @@ static void checkOperands(CallOp call) {
   }
 }
 
-/// A call's source is text, which the verifier does not read.
-static void checkSource(CallOp call, ModuleOp source) {
-  auto function = source.lookupSymbol<func::FuncOp>("layer");
-  auto agree = [](Type x, Type y) {
-    // The two are of different contexts.
-    return isa<RankedTensorType>(x) &&
-           cast<ShapedType>(x).getShape() == cast<ShapedType>(y).getShape() &&
-           elementTypeOf(getElementTypeOrSelf(x)) == elementTypeOf(getElementTypeOrSelf(y));
-  };
-  if (!function || function.getNumResults() != 1 ||
-      !llvm::equal(function.getArgumentTypes(), call.getInputs().getTypes(), agree) ||
-      !agree(function.getResultTypes()[0], call.getDestination().getType()))
-    refuse("the source of a conv.call must be a function @layer with the types of its operands");
-}
-
 namespace {
 
+/// Lowers the calls of one module, but for those of the modules in it.
 class CallLowering {
 public:
-  explicit CallLowering(ModuleOp module) : module(module), symbols(module) {}
+  explicit CallLowering(Operation *module) : symbols(module) {}
 
   void replace(CallOp call) {
     checkOperands(call);
+    CallPayload payload(call);
     ImplicitLocOpBuilder b(call.getLoc(), call);
-    SmallVector<Value> arguments(call->getOperands());
+    SmallVector<Value> arguments(call.getInputs());
+    bool isOnTensors = call.hasPureTensorSemantics();
     // The function allocates a tensor's result, and so takes its dynamic extents.
-    if (call.hasPureTensorSemantics())
+    if (isOnTensors)
       llvm::append_range(arguments,
-                         tensor::createDynamicDimValues(b, b.getLoc(), arguments.pop_back_val()));
+                         tensor::createDynamicDimValues(b, b.getLoc(), call.getDestination()));
+    else if (!payload.isInPlace)
+      arguments.push_back(call.getDestination());
     FunctionType type = b.getFunctionType(ValueRange(arguments).getTypes(), call.getResultTypes());
-    func::FuncOp &function = functions[{call.getSourceAttr(), type}];
+    func::FuncOp &function = functions[{b.getStringAttr(payload.source), type}];
     if (!function)
-      function = createFunction(call, type);
+      function = isOnTensors ? createOnTensors(call, type, payload)
+                             : createOnBuffers(call.getLoc(), "conv_layer", type, payload);
     call->replaceAllUsesWith(func::CallOp::create(b, function, arguments));
-    Operation *destination = call.getDestination().getDefiningOp();
-    call.erase();
-    if (isa_and_present<tensor::EmptyOp>(destination) && destination->use_empty())
-      destination->erase();
+    eraseCall(call);
   }
 
 private:
-  /// An executable, or the source to specialise at run time.
-  std::string payloadOf(CallOp call, bool isCompiled) {
-    Compilation compilation({call.getSource().str()});
-    checkSource(call, compilation.module());
-    std::string text;
-    llvm::raw_string_ostream stream(text);
-    stream << "module";
-    if (Attribute target = module->getAttr(ConvDialect::kTarget))
-      stream << " attributes {conv.target = " << target << "}";
-    stream << " {\n" << call.getSource() << "\n}\n";
-    return isCompiled ? compile({text}, "", optionsOf(module, {.cacheDirectory = ""})).serialize()
-                      : text;
-  }
-
   template <class Op, class... Arguments> Op createSymbol(Location at, Arguments... arguments) {
-    OpBuilder apart(module.getContext());
+    OpBuilder apart(at.getContext());
     Op symbol = Op::create(apart, at, arguments...);
     symbol.setPrivate();
     symbols.insert(symbol);
@@ -122,30 +94,26 @@ private:
         b, memref::GetGlobalOp::create(b, type, global.getName()));
   }
 
-  void callRuntime(ImplicitLocOpBuilder &b, CallOp call, ArrayRef<Value> buffers) {
+  void callRuntime(ImplicitLocOpBuilder &b, const CallPayload &payload, ValueRange buffers) {
     auto number = [&](auto value) -> Value {
       return arith::ConstantIndexOp::create(b, static_cast<int64_t>(value));
     };
-    bool isCompiled = llvm::all_of(call->getOperandTypes(), isKnownAhead);
     SmallVector<Value> addresses, shapes;
     for (Value buffer : buffers) {
-      addresses.push_back(memref::ExtractAlignedPointerAsIndexOp::create(b, buffer));
-      if (isCompiled)
-        continue;
+      Value start = memref::ExtractAlignedPointerAsIndexOp::create(b, buffer);
       auto parts = memref::ExtractStridedMetadataOp::create(b, buffer);
       Value bytes = number(getElementTypeOrSelf(buffer).getIntOrFloatBitWidth() / 8);
       Value skipped = arith::MulIOp::create(b, parts.getOffset(), bytes);
-      addresses.back() = arith::AddIOp::create(b, addresses.back(), skipped);
+      addresses.push_back(arith::AddIOp::create(b, start, skipped));
       llvm::append_range(shapes, llvm::concat<Value>(parts.getSizes(), parts.getStrides()));
     }
-    std::string payload = payloadOf(call, isCompiled);
-    SmallVector<Value> arguments{addressOf(b, payload), number(payload.size()),
-                                 number(checksumOf(payload)), arrayOf(b, addresses),
-                                 number(addresses.size())};
-    if (!isCompiled)
-      arguments.append({arrayOf(b, shapes), number(shapes.size())});
+    std::string code = payload.bytes();
+    SmallVector<Value> arguments{addressOf(b, code),       number(code.size()),
+                                 number(checksumOf(code)), arrayOf(b, addresses),
+                                 number(addresses.size()), arrayOf(b, shapes),
+                                 number(shapes.size())};
 
-    StringRef name = isCompiled ? "convCallExecutable" : "convCallSource";
+    StringRef name = payload.isCompiledAhead ? "convCallExecutableStrided" : "convCallSource";
     auto entry = symbols.lookup<func::FuncOp>(name);
     if (!entry)
       entry = createSymbol<func::FuncOp>(
@@ -156,28 +124,38 @@ private:
                          "a convolution failed");
   }
 
-  func::FuncOp createFunction(CallOp call, FunctionType type) {
-    auto function = createSymbol<func::FuncOp>(call.getLoc(), "conv_layer", type);
-    auto b = ImplicitLocOpBuilder::atBlockEnd(call.getLoc(), function.addEntryBlock());
-    SmallVector<Value> buffers(function.getArguments()), results;
-    if (call.hasPureTensorSemantics()) {
-      buffers.truncate(call.getInputs().size());
-      for (Value &input : buffers)
-        input = bufferization::ToBufferOp::create(b, bufferTypeOf(input.getType()), input,
-                                                  b.getUnitAttr());
-      ValueRange extents = function.getArguments().drop_front(buffers.size());
-      buffers.push_back(memref::AllocOp::create(b, bufferTypeOf(type.getResult(0)), extents,
-                                                b.getI64IntegerAttr(64)));
-    }
-    callRuntime(b, call, buffers);
-    if (call.hasPureTensorSemantics())
-      results.push_back(bufferization::ToTensorOp::create(b, type.getResult(0), buffers.back(),
-                                                          /*restrict=*/true, /*writable=*/true));
-    func::ReturnOp::create(b, results);
+  func::FuncOp createOnBuffers(Location at, StringRef name, FunctionType type,
+                               const CallPayload &payload) {
+    auto function = createSymbol<func::FuncOp>(at, name, type);
+    function.setNoInline(true);
+    auto b = ImplicitLocOpBuilder::atBlockEnd(at, function.addEntryBlock());
+    callRuntime(b, payload, function.getArguments());
+    func::ReturnOp::create(b);
     return function;
   }
 
-  ModuleOp module;
+  /// This is not inlined either: bufferization sees each call read its operands, but would not see
+  /// what reads a `to_buffer` that two calls had come to share.
+  func::FuncOp createOnTensors(CallOp call, FunctionType type, const CallPayload &payload) {
+    auto function = createSymbol<func::FuncOp>(call.getLoc(), "conv_layer", type);
+    function.setNoInline(true);
+    auto b = ImplicitLocOpBuilder::atBlockEnd(call.getLoc(), function.addEntryBlock());
+    SmallVector<Value> buffers;
+    for (Value input : function.getArguments().take_front(call.getInputs().size()))
+      buffers.push_back(bufferization::ToBufferOp::create(b, anyBufferOf(input.getType()), input,
+                                                          b.getUnitAttr()));
+    auto result = cast<RankedTensorType>(type.getResult(0));
+    buffers.push_back(memref::AllocOp::create(
+        b, MemRefType::get(result.getShape(), result.getElementType()),
+        function.getArguments().drop_front(buffers.size()), b.getI64IntegerAttr(64)));
+    FunctionType onBuffers = b.getFunctionType(ValueRange(buffers).getTypes(), {});
+    func::CallOp::create(b, createOnBuffers(b.getLoc(), "conv_run", onBuffers, payload), buffers);
+    func::ReturnOp::create(
+        b, Value(bufferization::ToTensorOp::create(b, result, buffers.back(), /*restrict=*/true,
+                                                   /*writable=*/true)));
+    return function;
+  }
+
   SymbolTable symbols;
   DenseMap<std::pair<Attribute, Type>, func::FuncOp> functions;
 };
@@ -195,17 +173,14 @@ struct ConvertConvToRuntime final : impl::ConvertConvToRuntimePassBase<ConvertCo
       return signalPassFailure();
     SmallVector<CallOp> calls;
     module.walk([&](CallOp call) { calls.push_back(call); });
-    CallLowering lowering(module);
+    DenseMap<Operation *, CallLowering> lowerings;
     for (CallOp call : calls) {
-      auto replace = [&] {
-        if (call->getParentWithTrait<OpTrait::SymbolTable>() != module)
-          refuse("a conv op must be in a function of the top-level module");
-        lowering.replace(call);
-      };
-      if (failed(reportErrors(call.getLoc(), replace)))
+      Operation *table = SymbolTable::getNearestSymbolTable(call);
+      CallLowering &lowering = lowerings.try_emplace(table, table).first->second;
+      if (failed(reportErrors(call.getLoc(), [&] { lowering.replace(call); })))
         return signalPassFailure();
     }
-    module->removeAttr(ConvDialect::kTarget);
+    module.walk([](ModuleOp each) { each->removeAttr(ConvDialect::kTarget); });
   }
 };
 

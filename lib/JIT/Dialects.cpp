@@ -1,4 +1,5 @@
 // The dialects that a module may hold, with the upstream interfaces that raising and running need.
+#include "ForeignDialects.h"
 #include "conv/CodeGen/Binary.h"
 #include "conv/Dialect/Conv/Hosting.h"
 #include "conv/Dialect/Kernel/KernelOps.h"
@@ -8,7 +9,6 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Index/IR/IndexDialect.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
-#include "mlir/Dialect/MLProgram/IR/MLProgram.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/IR/TensorInferTypeOpInterfaceImpl.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
@@ -20,9 +20,10 @@ namespace conv {
 void registerDialects(DialectRegistry &registry) {
   registry.insert<ConvDialect, kernel::KernelDialect, affine::AffineDialect,
                   bufferization::BufferizationDialect, func::FuncDialect, index::IndexDialect,
-                  linalg::LinalgDialect, memref::MemRefDialect, ml_program::MLProgramDialect,
-                  tensor::TensorDialect, tosa::TosaDialect>();
+                  linalg::LinalgDialect, memref::MemRefDialect, tensor::TensorDialect,
+                  tosa::TosaDialect>();
   tensor::registerInferTypeOpInterfaceExternalModels(registry);
+  registerForeignDialects(registry);
   registerInterfaces(registry);
   registerKernelDialects(registry);
 }

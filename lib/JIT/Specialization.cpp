@@ -32,7 +32,12 @@ Executable buildSpecialized(std::string_view text, std::span<void *const> buffer
   auto function = module.lookupSymbol<func::FuncOp>(compilation.keepOnly(""));
   SmallVector<Value> tensors(function.getArguments());
   ValueRange results = function.front().getTerminator()->getOperands();
-  llvm::append_range(tensors, results);
+  auto holder = llvm::find_if(function.getArguments(), [&](BlockArgument argument) {
+    return function.getArgAttr(argument.getArgNumber(), ConvDialect::kHoldsResult);
+  });
+  bool isInPlace = holder != function.getArguments().end() && results.size() == 1;
+  if (!isInPlace)
+    llvm::append_range(tensors, results);
   if (tensors.size() != buffers.size() ||
       !llvm::all_of(ValueRange(tensors).getTypes(), llvm::IsaPred<RankedTensorType>))
     refuse("the source must be a function with a tensor for each of the ", buffers.size(),
@@ -40,12 +45,14 @@ Executable buildSpecialized(std::string_view text, std::span<void *const> buffer
   ArrayRef<int64_t> rest(shapes.data(), shapes.size());
   for (auto [tensor, address] : llvm::zip(tensors, buffers))
     specialize(tensor, address, rest);
+  if (isInPlace)
+    results.front().setType(holder->getType());
   function.setType(
       FunctionType::get(module.getContext(), function.front().getArgumentTypes(), results));
 
   Source source;
   llvm::raw_string_ostream(source.text) << module;
-  CompileOptions options = optionsOf(module, {});
+  CompileOptions options = optionsOf(module->getAttrOfType<TargetAttr>(ConvDialect::kTarget), {});
   return build(source, "", options, sharedDevice(options.target.name));
 }
 

@@ -31,7 +31,8 @@ static void checkLaunch(const Launch &launch, const Executable &executable) {
          "prebuilt calls");
   expect(areWithin({launch.blocks, launch.threads, launch.localBytes}, kSaturated), "launches");
   expect(launch.buffers.size() <= kMostLaunchBuffers &&
-             areWithin(launch.buffers, std::ssize(executable.parameters) + 2),
+             areWithin(launch.buffers, std::ssize(executable.parameters) + 2 +
+                                           executable.workspaceBytes / kWorkspaceUnit),
          "launches' buffers");
   for (const TensorMap &map : launch.maps)
     expect(isKnown(map.type) && areWithin({map.buffer}, std::ssize(launch.buffers)) &&

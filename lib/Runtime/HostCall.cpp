@@ -66,13 +66,15 @@ static void runInPlace(const LoadedExecutable &code, Device &device,
   code.run(buffers, workspace.get(), nullptr);
 }
 
-void callOnHostMemory(const Extents &key, const std::function<Executable()> &make,
-                      std::span<void *const> buffers) {
-  const LoadedExecutable &code = kept(key, [&] {
+const LoadedExecutable &sharedCode(const Extents &key, const std::function<Executable()> &make) {
+  return kept(key, [&] {
     Executable executable = make();
     Device &device = sharedDevice(executable.target);
     return device.load(std::move(executable));
   });
+}
+
+void callOnHostMemory(const LoadedExecutable &code, std::span<void *const> buffers) {
   const Executable &executable = code.executable;
   if (buffers.size() != executable.parameters.size())
     refuse("the executable takes ", executable.parameters.size(), " buffers, not ", buffers.size());

@@ -54,13 +54,15 @@ void LoadedExecutable::checkBuffers(std::span<void *const> parameters, void *wor
 void LoadedExecutable::launchAll(std::span<void *const> parameters, void *workspace,
                                  void *stream) const {
   Allocation scratch = executable.scratchBytes > 0 ? allocateScratch(stream) : nullptr;
+  auto addressOf = [&](int64_t place) -> void * {
+    int64_t pastScratch = place - std::ssize(parameters) - 1;
+    if (pastScratch > 0)
+      return static_cast<std::byte *>(workspace) + pastScratch * kWorkspaceUnit;
+    return pastScratch == 0 ? scratch.get() : pastScratch == -1 ? workspace : parameters[place];
+  };
   auto start = [&](size_t index, int64_t turn) {
     std::array<void *, kMostLaunchBuffers> buffers{};
-    size_t count = 0;
-    for (size_t place : executable.launches[index].buffers)
-      buffers.at(count++) = place < parameters.size()    ? parameters[place]
-                            : place == parameters.size() ? workspace
-                                                         : scratch.get();
+    std::ranges::transform(executable.launches[index].buffers, buffers.begin(), addressOf);
     launch(index, buffers.data(), turn, stream);
   };
   size_t first = 0;
@@ -78,8 +80,11 @@ void LoadedExecutable::run(std::span<void *const> parameters, void *workspace, v
            parameters.size());
   checkBuffers(parameters, workspace);
   const Environment &environment = Environment::get();
-  if (environment.logsCommands && !executable.command.empty())
-    writeLog("command", "MIOpenDriver ", executable.command);
+  if (environment.logsCommands) {
+    std::istringstream lines(executable.command);
+    for (std::string line; std::getline(lines, line);)
+      writeLog("command", "MIOpenDriver ", line);
+  }
   auto scan = [&](std::string_view part, int64_t place) {
     device.synchronize(stream);
     checkNumerics(device, executable.parameters[place], parameters[place],

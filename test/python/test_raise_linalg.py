@@ -2,7 +2,7 @@
 
 import pytest
 
-from modules import Function, assert_matches_upstream, optimize, start, tensor
+from modules import Function, assert_matches_upstream, tensor
 
 NAMED = """
 conv_1d conv_2d conv_3d conv_1d_nwc_wcf conv_1d_ncw_fcw conv_2d_nhwc_hwcf conv_2d_nhwc_fhwc
@@ -85,12 +85,20 @@ def test_dynamic_extents(tmp_path, name):
     assert_raised(assert_matches_upstream(tmp_path, f, named(f, name, dynamic="nhw")))
 
 
-def test_a_dynamic_result_that_leaves_outputs_out_stops_the_program(tmp_path):
+@pytest.mark.parametrize("pad", [0, 2])
+def test_dynamic_images_with_pixels_to_spare_are_cropped(tmp_path, pad):
     f = Function()
     x, w, init = (f.argument([extent], dynamic=[0]) for extent in (9, 3, 4))
-    done = start(tmp_path, f.text(f.linalg("conv_1d", [x, w], init)), f.arrays, "--target=cpu")
-    assert done.returncode == 1
-    assert "not as large as its images imply" in done.stderr
+    y = f.linalg("conv_1d", [f.pad(x, [pad], [pad], x[1]), w], init)
+    assert_raised(assert_matches_upstream(tmp_path, f, y))
+
+
+@pytest.mark.parametrize("outputs", [2, 5, 8])
+def test_padding_to_spare_is_dropped(tmp_path, outputs):
+    f = Function()
+    x = f.pad(f.argument([7]), [2], [3], tensor([12]))
+    y = f.linalg("conv_1d", [x, f.argument([3])], f.argument([outputs]))
+    assert_raised(assert_matches_upstream(tmp_path, f, y), "tensor.pad")
 
 
 @pytest.mark.parametrize(
@@ -103,8 +111,36 @@ def test_a_dynamic_result_that_leaves_outputs_out_stops_the_program(tmp_path):
         ),
         ("okR", ["o + R", "R, k", "k, o"], [(20,), (3, 2), (2, 5)]),
         ("kcrNO", ["N, c, O * 2 + r", "N, k, O", "k, c, r"], [(2, 3, 12), (2, 4, 5), (4, 3, 3)]),
+        (
+            "nhwkRC",
+            ["n, C, h, w + R", "k, C, R", "n, k, h, w"],
+            [(2, 3, 4, 7), (5, 3, 3), (2, 5, 4, 5)],
+        ),
+        (
+            "nhwkC",
+            ["n, 2 * h, 3 * w, C", "C, k", "n, h, w, k"],
+            [(2, 8, 7, 3), (3, 5), (2, 3, 3, 5)],
+        ),
+        ("hwkC", ["k, C", "C, h, w", "k, h, w"], [(5, 3), (3, 4, 6), (5, 4, 6)]),
+        (
+            "nwkRSC",
+            ["n, 2 * R, w + S, C", "R, S, C, k", "n, w, k"],
+            [(2, 6, 7, 4), (3, 2, 4, 5), (2, 6, 5)],
+        ),
+        ("wkRSC", ["R, w + S, C", "R, S, C, k", "w, k"], [(3, 7, 4), (3, 2, 4, 5), (6, 5)]),
+        ("nhwgR", ["n, h + R, w, g", "R, g", "n, h, w, g"], [(2, 6, 4, 3), (3, 3), (2, 4, 4, 3)]),
     ],
-    ids=["filter first", "images to spare", "weight gradient"],
+    ids=[
+        "filter first",
+        "images to spare",
+        "weight gradient",
+        "one row of taps",
+        "one tap, strided",
+        "one tap and one image",
+        "one row of outputs, dilated",
+        "one row of outputs and one image",
+        "depthwise, one column of taps",
+    ],
 )
 def test_a_generic_op(tmp_path, loops, maps, shapes):
     f = Function()
@@ -139,7 +175,7 @@ def test_other_pads_stay(tmp_path, low, high, filler):
     assert "tensor.pad" in assert_matches_upstream(tmp_path, f, y)
 
 
-@pytest.mark.parametrize(("before", "after"), [(2, 2), (1, 0), (0, 4), (3, 2)])
+@pytest.mark.parametrize(("before", "after"), [(2, 2), (1, 0), (0, 4), (3, 2), (7, 9)])
 def test_images_among_zeros_make_a_transposed_convolution(tmp_path, before, after):
     f = Function()
     x, extent = f.argument([2, 3, 5]), before + 13 + after
@@ -149,24 +185,83 @@ def test_images_among_zeros_make_a_transposed_convolution(tmp_path, before, afte
     y = f.linalg("conv_1d_ncw_fcw", [spread, f.argument([4, 3, 3])], f.argument([2, 4, extent - 2]))
     module = assert_matches_upstream(tmp_path, f, y)
     assert_raised(module)
-    assert (" transposed " in module) == (before <= 2)
+    assert " transposed " in module
+    assert "insert_slice" not in module
 
 
-@pytest.mark.parametrize(
-    ("index", "body", "element", "reason"),
-    [
-        ("o + R + 1", MULTIPLY_ADD, "f32", "not a sum of loops"),
-        ("(o + R) floordiv 2", MULTIPLY_ADD, "f32", "not a sum of loops"),
-        ("o + R", MULTIPLY_ADD.replace("addf", "subf"), "f32", "its body does not add"),
-        ("o + R", MULTIPLY_ADD.replace("%y", "%x"), "f32", "its body does not add"),
-        ("o + R", MULTIPLY_ADD.replace("f32", "f64"), "f64", "elements must be"),
-    ],
-)
-def test_what_is_not_understood_stays_with_a_remark(index, body, element, reason):
+def spread_out(f, value, shape, offsets, steps, extents):
+    """`shape` and `extents` may start with a value, for a dynamic batch."""
+    batch = [it for it in extents[:1] if isinstance(it, str)]
+    kind = tensor(["?" if isinstance(it, str) else it for it in extents])
+    empty = f.add(f"tensor.empty({''.join(batch)}) : {kind}", kind)
+    zeros = f.linalg("fill", [f.constant("0.0", "f32")], empty)
+    place = f"{offsets} [{', '.join(map(str, shape))}] {steps} : {value[1]} into {kind}"
+    return f.add(f"tensor.insert_slice {value[0]} into {zeros[0]}{place}", kind)
+
+
+def test_a_transposed_convolution_with_groups_and_a_dynamic_batch(tmp_path):
     f = Function()
-    *inputs, init = (f.argument([extent], element) for extent in (9, 3, 4))
-    text = f.text(f.generic("oR", [index, "R", "o"], inputs, init, body))
-    done = optimize(text, "--convert-linalg-to-conv")
-    assert done.stdout == optimize(text).stdout
-    assert "remark: 'linalg.generic' is left as it is" in done.stderr
-    assert reason in done.stderr
+    x = f.argument([2, 6, 3, 4], dynamic=[0])
+    n = f.add(f"tensor.dim {x[0]}, {f.constant(0, 'index')[0]} : {x[1]}", "index")[0]
+    x = spread_out(f, x, [n, 6, 3, 4], [0, 0, 1, 2], [1, 1, 2, 3], [n, 6, 8, 13])
+    kind = tensor(["?", 2, 3, 8, 13])
+    groups = f"[[0], [1, 2], [3], [4]] output_shape [{n}, 2, 3, 8, 13] : {x[1]} into {kind}"
+    x = f.add(f"tensor.expand_shape {x[0]} {groups}", kind)
+    w, init = f.argument([2, 4, 3, 2, 3]), f.argument([2, 2, 4, 7, 11], dynamic=[0])
+    module = assert_matches_upstream(tmp_path, f, f.linalg("conv_2d_ngchw_gfchw", [x, w], init))
+    assert_raised(module, "insert_slice")
+    assert "groups 2 transposed" in module
+
+
+def test_a_transposed_convolution_of_dynamic_width(tmp_path):
+    f = Function()
+    x, w = f.argument([2, 3, 5], dynamic=[2]), f.argument([4, 3, 3])
+    width = f.add(f"tensor.dim {x[0]}, {f.constant(2, 'index')[0]} : {x[1]}", "index")[0]
+
+    def zeros(channels, formula):
+        extent = f.add(f"affine.apply affine_map<(w) -> ({formula})>({width})", "index")[0]
+        kind = tensor([2, channels, "?"])
+        empty = f.add(f"tensor.empty({extent}) : {kind}", kind)
+        return f.linalg("fill", [f.constant("0.0", "f32")], empty)
+
+    place = f"{zeros(3, 'w * 2 + 2')[0]}[0, 0, 1] [2, 3, {width}] [1, 1, 2] : {x[1]} into {x[1]}"
+    spread = f.add(f"tensor.insert_slice {x[0]} into {place}", x[1])
+    y = f.linalg("conv_1d_ncw_fcw", [spread, w], zeros(4, "w * 2"))
+    assert_raised(assert_matches_upstream(tmp_path, f, y), "insert_slice")
+
+
+@pytest.mark.parametrize("pad", [0, 2])
+@pytest.mark.parametrize("start", [0, 1, 5])
+def test_spread_images_that_are_cropped(tmp_path, start, pad):
+    f = Function()
+    x = spread_out(f, f.argument([2, 3, 5]), [2, 3, 5], [0, 0, 2], [1, 1, 3], [2, 3, 17])
+    kind = tensor([2, 3, 9])
+    place = f"[0, 0, {start}] [2, 3, 9] [1, 1, 1] : {x[1]} to {kind}"
+    x = f.add(f"tensor.extract_slice {x[0]}{place}", kind)
+    x = f.pad(x, [0, 0, pad], [0, 0, pad], tensor([2, 3, 9 + 2 * pad]))
+    y = f.linalg("conv_1d_ncw_fcw", [x, f.argument([4, 3, 3])], f.argument([2, 4, 7 + 2 * pad]))
+    assert ("insert_slice" in assert_matches_upstream(tmp_path, f, y)) == (pad > 0)
+
+
+def test_a_filter_among_zeros_is_dilated(tmp_path):
+    f = Function()
+    w = spread_out(f, f.argument([4, 3, 3]), [4, 3, 3], [0, 0, 0], [1, 1, 2], [4, 3, 5])
+    y = f.linalg("conv_1d_ncw_fcw", [f.argument([2, 3, 9]), w], f.argument([2, 4, 5]))
+    assert_raised(assert_matches_upstream(tmp_path, f, y), "insert_slice")
+
+
+@pytest.mark.parametrize("dynamic", ["", "nw"])
+@pytest.mark.parametrize("name", ["conv_1d", "conv_2d_ngchw_gfchw", "depthwise_conv_1d_nwc_wcm"])
+def test_an_op_on_buffers_adds_to_its_destination(tmp_path, name, dynamic):
+    f = Function()
+    y = named(f, name, dynamic=dynamic)
+    on_tensors = f.lines.pop().split(" = ", 1)[1].split(" -> ")[0]
+    for value, kind in f.arguments:
+        buffer = kind.replace("tensor", "memref")
+        f.lines.append(f"{value}m = bufferization.to_buffer {value} : {kind} to {buffer}")
+        on_tensors = on_tensors.replace(value, value + "m").replace(kind, buffer)
+    f.lines.append(on_tensors)
+    y = f.add(f"bufferization.to_tensor {value}m restrict : {buffer} to {kind}", y[1])
+    module = assert_matches_upstream(tmp_path, f, y)
+    assert_raised(module)
+    assert "conv.call" in module

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from modules import Function, assert_matches_upstream, optimize, tensor
+from modules import Function, assert_matches_upstream, tensor
 from tools import require
 
 
@@ -12,12 +12,12 @@ def const(f, value, element):
     return f.apply("tosa.const", [], kind, f"values = dense<{value}> : {kind}")
 
 
-def convolve(f, op, x, w, bias, y, *, element="f32", zero_point=0, **lists):
+def convolve(f, op, x, w, bias, y, *, element="f32", zero_points=(0, 0), **lists):
     sums = "i32" if element == "i8" else "f32"
     x = x if isinstance(x, tuple) else f.argument(x, element)
-    zero = const(f, zero_point if element == "i8" else 0.0, element)
+    zeros = [const(f, it if element == "i8" else 0.0, element) for it in zero_points]
     attributes = [f"{key} = array<i64: {str(it)[1:-1]}>" for key, it in lists.items()]
-    operands = [x, f.argument(w, element), f.argument([bias], sums), zero, zero]
+    operands = [x, f.argument(w, element), f.argument([bias], sums), *zeros]
     return f.apply(op, operands, tensor(y, sums), ", ".join([*attributes, f"acc_type = {sums}"]))
 
 
@@ -94,9 +94,47 @@ def test_requantisation_is_exact(tmp_path, target, solver):
     assert_alone(assert_matches_upstream(tmp_path, f, y, tolerance=0, options=options))
 
 
-def test_zero_points_stay_with_a_remark():
+def test_a_tail_under_a_dynamic_batch(tmp_path):
     f = Function()
-    text = f.text(layer(f, element="i8", zero_point=3))
-    done = optimize(text, "--convert-tosa-to-conv")
-    assert done.stdout == optimize(text).stdout
-    assert "'tosa.conv2d' is left as it is: its zero points" in done.stderr
+    x = f.argument([3, 6, 6, 8], dynamic=[0])
+    shapes = x, [8, 3, 3, 8], 8, ["?", 6, 6, 8]
+    y = convolve(f, "tosa.conv2d", *shapes, pad=[1] * 4, stride=[1, 1], dilation=[1, 1])
+    y = f.apply("tosa.sub", [y, f.argument([1, 1, 1, 8])], y[1])
+    y = f.apply("tosa.mul", [y, f.apply("tosa.sigmoid", [y], y[1]), const(f, 0, "i8")], y[1])
+    assert_alone(assert_matches_upstream(tmp_path, f, f.apply("tosa.add", [y, x], y[1])))
+
+
+@pytest.mark.parametrize("starts", [(0, 2, 4), (0, 4, 2)])
+def test_split_groups_are_joined_if_they_are_in_order(tmp_path, starts):
+    f = Function()
+
+    def shape(values):
+        listed = f"values = dense<{values}> : tensor<4xindex>"
+        return f.apply("tosa.const_shape", [], "!tosa.shape<4>", listed)
+
+    x, size, groups = f.argument([2, 8, 7, 6]), [2, 8, 7, 2], []
+    for start in starts:
+        part = f.apply("tosa.slice", [x, shape([0, 0, 0, start]), shape(size)], tensor(size))
+        groups.append(convolve(f, "tosa.conv2d", part, [4, 3, 2, 2], 4, [2, 5, 6, 4], **WINDOW))
+    y = f.apply("tosa.concat", groups, tensor([2, 5, 6, 12]), "axis = 3 : i32")
+    module = assert_matches_upstream(tmp_path, f, y)
+    assert module.count("conv.forward") == (1 if starts == (0, 2, 4) else 3)
+
+
+@pytest.mark.parametrize("zero_points", [(-128, 0), (0, 5), (37, -90)])
+@pytest.mark.parametrize(
+    ("op", "shapes", "lists"),
+    [
+        ("conv2d", ([2, 8, 7, 3], [4, 3, 2, 3], 4, [2, 5, 6, 4]), WINDOW),
+        ("depthwise_conv2d", ([2, 8, 7, 3], [3, 2, 3, 2], 6, [2, 5, 6, 6]), WINDOW),
+        (
+            "transpose_conv2d",
+            ([2, 4, 5, 3], [4, 3, 4, 3], 4, [2, 9, 20, 4]),
+            {"out_pad": [-1, 1, 0, 4], "stride": [2, 3]},
+        ),
+    ],
+)
+def test_zero_points_are_exact(tmp_path, op, shapes, lists, zero_points):
+    f = Function()
+    y = convolve(f, f"tosa.{op}", *shapes, element="i8", zero_points=zero_points, **lists)
+    assert f"tosa.{op}" not in assert_matches_upstream(tmp_path, f, y, tolerance=0)

@@ -3,7 +3,6 @@
 #include "conv-c/Conv.h"
 #include "conv/CodeGen/Refusals.h"
 #include "conv/Dialect/Conv/Problems.h"
-#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/ExecutionEngine/ExecutionEngine.h"
 #include "mlir/ExecutionEngine/OptUtils.h"
 #include "llvm/Support/TargetSelect.h"
@@ -12,7 +11,7 @@ using namespace mlir;
 
 namespace conv {
 
-static func::FuncOp findEntry(ModuleOp module, std::string_view entry) {
+func::FuncOp findEntry(ModuleOp module, std::string_view entry) {
   std::vector<std::string> names;
   for (auto function : module.getOps<func::FuncOp>())
     if (function.isPublic() && !function.isDeclaration())
@@ -44,6 +43,7 @@ static llvm::orc::SymbolMap hostSymbols(llvm::orc::MangleAndInterner intern) {
                              llvm::JITSymbolFlags::Exported};
   };
   add("convCallExecutable", convCallExecutable);
+  add("convCallExecutableStrided", convCallExecutableStrided);
   add("convCallSource", convCallSource);
   add("puts", printFailure);
   add("abort", stop);

@@ -3,12 +3,16 @@
 
 #include "conv/JIT/Compilation.h"
 #include "conv/Trial/HostTensor.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace mlir {
 class ExecutionEngine;
 } // namespace mlir
 
 namespace conv {
+
+/// The public function named `entry` or, if that is empty, the only one.
+mlir::func::FuncOp findEntry(mlir::ModuleOp module, std::string_view entry);
 
 class HostProgram {
 public:

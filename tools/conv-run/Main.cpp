@@ -2,6 +2,8 @@
 #include "Npy.h"
 #include "common/Tool.h"
 #include "conv/Dialect/Conv/Hosting.h"
+#include "conv/Dialect/Conv/Problems.h"
+#include "conv/Dialect/Kernel/KernelOps.h"
 #include "conv/JIT/Solutions.h"
 #include "conv/Passes.h"
 
@@ -51,10 +53,9 @@ struct RunOptions : CompileFlags {
   }
 };
 
-void runExecutable(const RunOptions &given, const Source &source) {
-  std::shared_ptr<Device> device = Device::open(given.target);
-  std::unique_ptr<LoadedExecutable> loaded =
-      device->load(build(source, given.entry, given.optionsFor(device->target()), *device));
+void runExecutable(const RunOptions &given, const std::shared_ptr<Device> &device,
+                   Executable code) {
+  std::unique_ptr<LoadedExecutable> loaded = device->load(std::move(code));
   const Executable &executable = loaded->executable;
   given.checkCounts(executable.arguments, executable.results.size());
   checkMemory(*device, executable.parameters, executable.workspaceBytes + executable.scratchBytes);
@@ -69,6 +70,41 @@ void runExecutable(const RunOptions &given, const Source &source) {
     tensors[place].download(*device);
     given.deliver(number, tensors[place]);
   }
+}
+
+bool holdsKernels(mlir::ModuleOp module) {
+  return llvm::any_of(module.getOps<mlir::func::FuncOp>(), [](mlir::func::FuncOp function) {
+    return function.getNumArguments() > 0 && function.getArgAttr(0, kernel::KernelDialect::kAlign);
+  });
+}
+
+/// Runs what `--conv-pipeline` makes of conv ops alone. Every choice has been made there.
+void runKernels(const RunOptions &given, Compilation &compilation) {
+  mlir::ModuleOp module = compilation.module();
+  TargetAttr stated = targetAround(module);
+  if (!stated)
+    refuse("the module holds kernels, but no conv.target");
+  Target target = targetOf(stated);
+  if (given.reference || (!given.target.empty() && Target::parse(given.target).name != target.name))
+    refuse("the module has been compiled for ", target.name, ", and can run in no other way");
+  compilation.run(
+      [](mlir::OpPassManager &manager) { manager.addPass(createConvertKernelToTargetPass()); });
+  Executable executable = executableOf(module, findEntry(module, given.entry).getName(), target);
+  executable.check();
+  runExecutable(given, Device::open(target.name), std::move(executable));
+}
+
+/// A convolution that is not raised runs as plain loops, and the user should know.
+mlir::LogicalResult showRemark(mlir::Diagnostic &diagnostic) {
+  if (diagnostic.getSeverity() == mlir::DiagnosticSeverity::Error)
+    return mlir::failure();
+  bool isWarning = diagnostic.getSeverity() == mlir::DiagnosticSeverity::Warning;
+  llvm::errs() << "conv-run: " << (isWarning ? "warning: " : "remark: ");
+  if (auto at = diagnostic.getLocation()->findInstanceOf<mlir::FileLineColLoc>())
+    llvm::errs() << at.getFilename().getValue() << ':' << at.getLine() << ':' << at.getColumn()
+                 << ": ";
+  llvm::errs() << diagnostic << '\n';
+  return mlir::success();
 }
 
 void runOnHost(const RunOptions &given, Compilation &compilation) {
@@ -97,12 +133,21 @@ int run(llvm::ArrayRef<const char *> arguments) {
   given.parse(arguments, "Compiles a function with convolutions, and runs it on tensors\n");
   Source source{readText(given.file), given.file};
   Compilation compilation(source);
+  compilation.module().getContext()->getDiagEngine().registerHandler(showRemark);
+  compilation.enter(given.entry);
+  if (holdsKernels(compilation.module())) {
+    runKernels(given, compilation);
+    return 0;
+  }
   if (!given.reference)
     compilation.raise();
-  if (!given.reference && standsAlone(compilation.module()))
-    runExecutable(given, source);
-  else
+  if (given.reference || !standsAlone(compilation.module())) {
     runOnHost(given, compilation);
+    return 0;
+  }
+  std::shared_ptr<Device> device = Device::open(given.target);
+  runExecutable(given, device,
+                build(source, given.entry, given.optionsFor(device->target()), *device));
   return 0;
 }
 

@@ -16,6 +16,8 @@ Index uniform(Code &code, Index value);
 /// From sm_90 on. The next kernel starts once every block of this one has admitted it.
 void admitNextKernel(Code &code);
 void awaitPreviousKernel(Code &code);
+/// Releases what this thread has written or seen to the whole device.
+void fenceDevice(Code &code);
 
 /// Global accesses under a predicate and without a branch. A skipped load gives zeros.
 Value loadIf(Code &code, Condition condition, Value pointer, mlir::VectorType type);

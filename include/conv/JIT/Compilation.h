@@ -1,6 +1,7 @@
 // One module on its way through passes. The first error becomes an exception.
 #pragma once
 
+#include "conv/Dialect/Conv/ConvOps.h"
 #include "conv/JIT/Compiler.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/IR/OwningOpRef.h"
@@ -15,6 +16,8 @@ public:
   mlir::ModuleOp module() { return *parsed; }
   /// Runs the passes that `add` puts into a manager.
   void run(llvm::function_ref<void(mlir::OpPassManager &)> add);
+  /// Keeps the one module, however deep, that has the function `entry` or, if that is empty, any.
+  void enter(std::string_view entry);
   /// Raises, fuses and infers shapes.
   void raise();
   /// Drops every function but the entry, and returns its name.
@@ -34,10 +37,13 @@ private:
 std::string chooseEntry(const std::vector<std::string> &names, std::string_view entry,
                         std::string_view kind);
 
+/// The function `entry` of a module that `--convert-kernel-to-target` has compiled for `target`.
+Executable executableOf(mlir::ModuleOp module, std::string_view entry, const Target &target);
+
 /// `--conv-select-algorithm`, with these options.
 std::unique_ptr<mlir::Pass> createSelection(const CompileOptions &options);
 
-/// The options that a module's `conv.target` records, with `settings` for the rest.
-CompileOptions optionsOf(mlir::ModuleOp module, const Settings &settings);
+/// The options that a module's `conv.target` records, if it has one, with `settings` for the rest.
+CompileOptions optionsOf(TargetAttr target, const Settings &settings);
 
 } // namespace conv

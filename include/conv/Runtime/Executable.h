@@ -22,6 +22,8 @@ struct TensorMap {
 };
 
 constexpr size_t kMostLaunchBuffers = 32;
+/// The bytes between the places in the workspace that a launch can name.
+constexpr int64_t kWorkspaceUnit = 256;
 
 /// An assembly kernel has a code object and a calling convention of its own.
 struct PrebuiltCall {
@@ -35,7 +37,8 @@ struct PrebuiltCall {
 /// A GPU kernel takes its tensor maps, its buffers and the turn of its loop, as an i64. A CPU
 /// kernel is `void(void **buffers, int64_t block, void *local, int64_t turn)`.
 struct Launch {
-  /// A generated kernel is named after its op, as in "contract_0".
+  /// A generated kernel is named after its op and then its solver, as in
+  /// "contract_0_convopt_fwd_ImplicitGemm_64x64x16".
   std::string kernel;
   /// Where a CPU kernel starts in the binary.
   int64_t entryOffset = 0;
@@ -44,6 +47,7 @@ struct Launch {
   /// Shared memory on a GPU; private memory for each thread on the CPU.
   int64_t localBytes = 0;
   /// Places among the parameters. The workspace, and then the scratch, follow the last of them.
+  /// The nth place after the scratch is n times `kWorkspaceUnit` into the workspace.
   Extents buffers;
   std::vector<TensorMap> maps;
   /// Without code, unless the kernel is prebuilt.
@@ -80,7 +84,7 @@ struct Executable {
   std::vector<Launch> launches;
   /// Together they cover the launches, in order.
   std::vector<Loop> loops;
-  /// The driver line that the log gives for a call, or nothing.
+  /// The driver lines that the log gives for a call, one for each convolution, or nothing.
   std::string command;
 
   /// Refuses fields that do not fit each other.

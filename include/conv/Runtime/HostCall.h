@@ -8,9 +8,15 @@ namespace conv {
 /// The first device for `target`. It stays open until the process ends.
 Device &sharedDevice(const std::string &target);
 
-/// Runs the executable that `make` gave on the first call with this `key`. For a GPU, the buffers
-/// are copied there and back.
-void callOnHostMemory(const Extents &key, const std::function<Executable()> &make,
-                      std::span<void *const> buffers);
+/// The executable that `make` gave on the first call with this `key`, loaded on that device.
+const LoadedExecutable &sharedCode(const Extents &key, const std::function<Executable()> &make);
+
+/// For a GPU, the buffers are copied there and back.
+void callOnHostMemory(const LoadedExecutable &code, std::span<void *const> buffers);
+
+/// The same, where `shapes` holds the extents and then the strides of each buffer. One that has not
+/// the strides or the alignment of its parameter goes through a copy.
+void callOnStridedMemory(const LoadedExecutable &code, std::span<void *const> buffers,
+                         std::span<const int64_t> shapes);
 
 } // namespace conv

@@ -76,6 +76,18 @@ ConvStatus convCallExecutable(const char *bytes, size_t size, uint64_t checksum,
                               void *const *buffers, size_t count) {
   return logged(guarded([&] {
     auto read = [&] { return Executable::deserialize({nonNull(bytes, "bytes"), size}); };
-    callOnHostMemory({static_cast<int64_t>(checksum)}, read, {nonNull(buffers, "buffers"), count});
+    callOnHostMemory(sharedCode({static_cast<int64_t>(checksum)}, read),
+                     {nonNull(buffers, "buffers"), count});
+  }));
+}
+
+ConvStatus convCallExecutableStrided(const char *bytes, size_t size, uint64_t checksum,
+                                     void *const *buffers, size_t count, const int64_t *shapes,
+                                     size_t shapeCount) {
+  return logged(guarded([&] {
+    auto read = [&] { return Executable::deserialize({nonNull(bytes, "bytes"), size}); };
+    callOnStridedMemory(sharedCode({static_cast<int64_t>(checksum)}, read),
+                        {nonNull(buffers, "buffers"), count},
+                        {nonNull(shapes, "shapes"), shapeCount});
   }));
 }

@@ -86,8 +86,9 @@ void Kernel::beginGpuFunction(const KernelRequest &request, const Launch &launch
   local = addressOfArray(b, request.module, "shared_memory", 0, 1024, gpu::kSharedSpace);
 }
 
-/// The first of a pair admits the second only once all earlier work is done. The second then
-/// waits at its end, so that whoever waits for it has waited for both.
+/// The first of a pair admits the second only once all earlier work is done, and after a fence:
+/// PTX's `griddepcontrol` says that a release fence before it synchronizes with the second's start.
+/// The second then waits at its end, so that whoever waits for it has waited for both.
 void Kernel::awaitEarlierKernels() {
   if (!target.overlapsLaunches())
     return;
@@ -96,8 +97,10 @@ void Kernel::awaitEarlierKernels() {
   ptx::awaitPreviousKernel(*this);
   if (pairing == Pairing::Second)
     b.setInsertionPoint(b.getInsertionPoint()->getPrevNode());
-  if (pairing == Pairing::First)
+  if (pairing == Pairing::First) {
+    ptx::fenceDevice(*this);
     ptx::admitNextKernel(*this);
+  }
 }
 
 } // namespace conv

@@ -40,6 +40,8 @@ void admitNextKernel(Code &code) {
   NVVM::GriddepcontrolOp::create(code.b, NVVM::GridDepActionKind::launch_dependents);
 }
 
+void fenceDevice(Code &code) { assembly(code, nullptr, "fence.acq_rel.gpu;", "~{memory}", {}); }
+
 void awaitPreviousKernel(Code &code) {
   NVVM::GriddepcontrolOp::create(code.b, NVVM::GridDepActionKind::wait);
 }

@@ -1,4 +1,5 @@
 #include "../Raising/Neighbours.h"
+#include "IdleBroadcasts.h"
 #include "ScalarBody.h"
 #include "Tail.h"
 #include "conv/Dialect/Conv/Problems.h"
@@ -6,6 +7,7 @@
 #include "mlir/Conversion/TosaToArith/TosaToArith.h"
 #include "mlir/Conversion/TosaToLinalg/TosaToLinalg.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
 #include "mlir/Transforms/DialectConversion.h"
 
@@ -162,6 +164,12 @@ private:
 
 } // namespace
 
+/// The batch may be dynamic.
+static bool isStaticButForOne(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  return tensor && tensor.getNumDynamicDims() <= 1;
+}
+
 /// Upstream knows what TOSA's elementwise ops mean, so a tail of them becomes linalg first.
 static LogicalResult lowerTosaTail(ConvOp op) {
   auto isElementwise = [](Operation *user) {
@@ -169,9 +177,7 @@ static LogicalResult lowerTosaTail(ConvOp op) {
             isa<tosa::RescaleOp, tosa::ClampOp, tosa::SigmoidOp, tosa::TanhOp, tosa::ErfOp,
                 tosa::CastOp, tosa::MulOp, tosa::NegateOp>(user)) &&
            llvm::all_of(llvm::concat<Type>(user->getOperandTypes(), user->getResultTypes()),
-                        [](Type type) {
-                          return isa<ShapedType>(type) && cast<ShapedType>(type).hasStaticShape();
-                        });
+                        isStaticButForOne);
   };
   SmallVector<Operation *> tail = tailOf(op, isElementwise, [](Operation *) { return true; });
   if (tail.empty())
@@ -185,7 +191,13 @@ static LogicalResult lowerTosaTail(ConvOp op) {
   target.markUnknownOpDynamicallyLegal([](Operation *built) -> std::optional<bool> {
     return isa<tosa::TosaDialect>(built->getDialect()) ? std::nullopt : std::optional(true);
   });
-  return applyPartialConversion(tail, target, std::move(patterns));
+  if (failed(applyPartialConversion(tail, target, std::move(patterns))))
+    return failure();
+  if (!resultOf(op).type().hasStaticShape()) {
+    dropIdleBroadcasts(op->getParentOp());
+    tidyUp(op->getParentOp());
+  }
+  return success();
 }
 
 namespace {
@@ -199,6 +211,7 @@ struct FuseEpilogue final : impl::FuseEpiloguePassBase<FuseEpilogue> {
     });
     if (ops.empty())
       return;
+    dropIdleBroadcasts(getOperation());
     tidyUp(getOperation());
     for (ConvOp op : ops) {
       foldNeighbours(op);

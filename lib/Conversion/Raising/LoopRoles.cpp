@@ -6,9 +6,15 @@
 //     c       c              input channels
 //             k       c      output channels
 //   o·s+r·d   r       o      a spatial axis
+//    o·s              o      the same, with a filter of one tap
+//    r·d      r              the same, with one output
+//
+// The batch and the input channels look like the last two, and any choice among them is right.
 #include "LoopRoles.h"
 
 #include "../Reshape.h"
+#include "OnBuffers.h"
+#include "Products.h"
 #include "conv/Problem/Error.h"
 
 using namespace mlir;
@@ -22,32 +28,32 @@ static bool isWindowed(AffineMap map) {
   });
 }
 
-bool slidesWindow(linalg::LinalgOp op) {
-  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
-  return op.getNumDpsInputs() >= 2 && op.getNumReductionLoops() > 0 &&
-         llvm::any_of(*op.getBlock(), llvm::IsaPred<arith::MulFOp, arith::MulIOp>) &&
-         (isWindowed(maps[0]) || isWindowed(maps[1]));
+/// The loops of the result that `mine` uses, and `other` does not.
+static int64_t countOwnLoops(AffineMap mine, AffineMap other, AffineMap result) {
+  return llvm::count_if(llvm::seq(result.getNumDims()), [&](unsigned loop) {
+    return result.isFunctionOfDim(loop) && mine.isFunctionOfDim(loop) &&
+           !other.isFunctionOfDim(loop);
+  });
 }
 
-static void checkBody(Block &body) {
-  auto hasOperands = [](Value value, Value x, Value y) {
-    Operation *op = value.getDefiningOp();
-    auto source = [&](unsigned number) {
-      Operation *cast = op->getOperand(number).getDefiningOp();
-      bool widens = isa_and_present<arith::ExtFOp, arith::ExtSIOp, arith::SIToFPOp>(cast);
-      return widens ? cast->getOperand(0) : op->getOperand(number);
-    };
-    return (source(0) == x && source(1) == y) || (source(0) == y && source(1) == x);
-  };
-  Value sum = body.getTerminator()->getOperand(0);
-  bool isPure = llvm::all_of(body, [](Operation &op) { return isMemoryEffectFree(&op); });
-  if (isPure && isa_and_present<arith::AddFOp, arith::AddIOp>(sum.getDefiningOp()))
-    for (Value term : sum.getDefiningOp()->getOperands())
-      if (isa_and_present<arith::MulFOp, arith::MulIOp>(term.getDefiningOp()) &&
-          hasOperands(term, body.getArgument(0), body.getArgument(1)) &&
-          hasOperands(sum, term, body.getArgument(2)))
-        return;
-  refuse("its body does not add the product of its signed or float inputs to its result");
+/// Which of the first two inputs holds the images.
+static std::optional<unsigned> findImages(linalg::LinalgOp op) {
+  SmallVector<AffineMap> maps = op.getIndexingMapsArray();
+  for (unsigned input : {0, 1})
+    if (isWindowed(maps[input]))
+      return input;
+  for (unsigned input : {0, 1})
+    if (isa<linalg::GenericOp>(op) &&
+        countOwnLoops(maps[input], maps[1 - input], maps.back()) > 1 &&
+        countOwnLoops(maps[1 - input], maps[input], maps.back()) <= 1)
+      return input;
+  return std::nullopt;
+}
+
+bool looksConvolved(linalg::LinalgOp op) {
+  return op.getNumDpsInputs() >= 2 && op.getNumReductionLoops() > 0 &&
+         llvm::any_of(*op.getBlock(), llvm::IsaPred<arith::MulFOp, arith::MulIOp>) &&
+         findImages(op);
 }
 
 /// The loops of an index that is a sum of their multiples, each with its factor.
@@ -74,27 +80,65 @@ struct LoopReader {
       refuse("loop ", loop, " indexes its images twice");
   }
 
-  char readPlain(unsigned loop) {
-    bool isInResult = result.isFunctionOfDim(loop);
-    if (!filter.isFunctionOfDim(loop) && !isInResult)
-      refuse("loop ", loop, " indexes its images alone");
-    name(loop, !filter.isFunctionOfDim(loop) ? 'n' : isInResult ? 'g' : 'c');
-    return letters[loop];
+  /// The letter that an index which is one loop may have, or '?'.
+  char candidateFor(AffineExpr index) const {
+    auto loop = dyn_cast<AffineDimExpr>(index);
+    if (!loop)
+      return '?';
+    bool isInFilter = filter.isFunctionOfDim(loop.getPosition()),
+         isInResult = result.isFunctionOfDim(loop.getPosition());
+    if (!isInFilter && !isInResult)
+      refuse("loop ", loop.getPosition(), " indexes its images alone");
+    return !isInFilter ? 'n' : isInResult ? 'g' : 'c';
+  }
+
+  /// The layout of the images, with '?' for each spatial axis. The batch is the first candidate,
+  /// and the channels are the longest.
+  std::string readPlain(ArrayRef<int64_t> shape) {
+    std::string layout(shape.size(), '?');
+    for (auto [dim, index] : llvm::enumerate(images.getResults())) {
+      char letter = candidateFor(index);
+      size_t rival = layout.find(letter);
+      if (letter == 'c' && rival != std::string::npos && shape[dim] >= shape[rival])
+        layout[std::exchange(rival, std::string::npos)] = '?';
+      if (rival == std::string::npos || letter == 'g')
+        layout[dim] = letter;
+    }
+    for (auto [dim, letter] : llvm::enumerate(layout))
+      if (letter != '?')
+        name(images.getDimPosition(dim), letter);
+    return layout;
   }
 
   Window readWindow(AffineExpr index, char letter) {
-    SmallVector<std::pair<unsigned, int64_t>> terms = termsOf(index);
-    llvm::sort(terms, [&](auto x, auto y) {
-      return filter.isFunctionOfDim(x.first) < filter.isFunctionOfDim(y.first);
-    });
-    auto [pixel, stride] = terms.front();
-    auto [tap, dilation] = terms.back();
-    if (terms.size() != 2 || !result.isFunctionOfDim(pixel) || filter.isFunctionOfDim(pixel) ||
-        result.isFunctionOfDim(tap) || !filter.isFunctionOfDim(tap))
-      refuse("an index of its images is not that of a pixel and a tap");
-    name(pixel, letter);
-    name(tap, letter);
-    return {stride, dilation};
+    Window window;
+    std::array<int, 2> pixelsAndTaps{};
+    for (auto [loop, factor] : termsOf(index)) {
+      bool isTap = filter.isFunctionOfDim(loop);
+      if (isTap == result.isFunctionOfDim(loop) || ++pixelsAndTaps.at(isTap ? 1 : 0) > 1)
+        refuse("an index of its images is not that of a pixel and a tap");
+      (isTap ? window.dilation : window.stride) = factor;
+      name(loop, letter);
+    }
+    return window;
+  }
+
+  void readImages(LaidOut &tensor, Convolution &conv) {
+    tensor.layout = readPlain(tensor.type().getShape());
+    size_t axes = llvm::count(tensor.layout, '?');
+    if (axes < 1 || axes > 3)
+      refuse("it has ", axes, " spatial axes");
+    for (auto [letter, index] : llvm::zip(tensor.layout, images.getResults()))
+      if (letter == '?') {
+        letter = spatialLetters(axes)[conv.windows.size()];
+        conv.windows.push_back(readWindow(index, letter));
+      }
+    for (auto [loop, letter] : llvm::enumerate(letters))
+      if (letter == '?' && filter.isFunctionOfDim(loop) && result.isFunctionOfDim(loop))
+        letter = 'k';
+    if (llvm::is_contained(letters, '?') || llvm::count(letters, 'g') > 1 ||
+        llvm::count(letters, 'k') > 1)
+      refuse("it has more loops than a batch, groups, channels and spatial axes");
   }
 
   std::string layoutOf(AffineMap map) const {
@@ -106,45 +150,34 @@ struct LoopReader {
 };
 } // namespace
 
-LinalgConvolution readLoops(linalg::LinalgOp op) {
-  if (!op.hasPureTensorSemantics())
-    refuse("it works on buffers");
-  if (op->getNumOperands() != 3 || op->getNumResults() != 1)
-    refuse("it has zero points or other further operands");
-  checkBody(*op.getBlock());
+LinalgConvolution readLoops(ImplicitLocOpBuilder &b, linalg::LinalgOp op) {
+  if (op.getNumDpsInits() != 1)
+    refuse("it has several results");
+  if (!op.hasPureTensorSemantics() && !op.hasPureBufferSemantics())
+    refuse("it works on both tensors and buffers");
+  std::array<Multiplicand, 2> factors = readProduct(b, op);
   SmallVector<AffineMap> maps = op.getIndexingMapsArray();
-  unsigned first = isWindowed(maps[0]) ? 0 : 1;
-  LoopReader loops{maps[first], maps[1 - first], maps[2]};
+  unsigned first = findImages(op).value_or(0), second = 1 - first;
+  LoopReader loops{maps[first], maps[second], maps.back()};
   if (!loops.filter.isProjectedPermutation() || !loops.result.isProjectedPermutation())
     refuse("a dimension of its filter or its result is not indexed by one loop");
 
   LinalgConvolution found{
-      {op->getOperand(first)}, {op->getOperand(1 - first)}, {op->getOperand(2)}};
-  size_t axes = llvm::count_if(loops.images.getResults(),
-                               [](AffineExpr index) { return !isa<AffineDimExpr>(index); });
-  if (axes > 3)
-    refuse("it has ", axes, " spatial axes");
-  for (AffineExpr index : loops.images.getResults()) {
-    auto loop = dyn_cast<AffineDimExpr>(index);
-    found.images.layout += loop ? loops.readPlain(loop.getPosition())
-                                : spatialLetters(axes)[found.conv.windows.size()];
-    if (!loop)
-      found.conv.windows.push_back(loops.readWindow(index, found.images.layout.back()));
-  }
-  for (auto [loop, letter] : llvm::enumerate(loops.letters))
-    if (letter == '?' && loops.filter.isFunctionOfDim(loop) && loops.result.isFunctionOfDim(loop))
-      letter = 'k';
-  if (llvm::is_contained(loops.letters, '?') || llvm::any_of(StringRef("ngck"), [&](char one) {
-        return llvm::count(loops.letters, one) > 1;
-      }))
-    refuse("it has more loops than a batch, groups, channels and spatial axes");
-
+      .images = {asTensor(b, op->getOperand(first))},
+      .filter = {asTensor(b, op->getOperand(second))},
+      .init = {asTensor(b, op->getOperands().back())},
+      .zeroPoints = {factors.at(first).zeroPoint, factors.at(second).zeroPoint}};
+  loops.readImages(found.images, found.conv);
   found.filter.layout = loops.layoutOf(loops.filter);
   found.init.layout = loops.layoutOf(loops.result);
   std::ranges::replace(found.init.layout, 'k', 'c');
   found.conv.groups = found.filter.extent('g');
   if (found.conv.groups == kDynamic)
     refuse("its number of groups is dynamic");
+  if (factors.at(first).isUnsigned)
+    makeSigned(b, found.images, found.zeroPoints.images);
+  if (factors.at(second).isUnsigned)
+    makeSigned(b, found.filter, found.zeroPoints.filter);
   return found;
 }
 

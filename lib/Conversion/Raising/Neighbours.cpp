@@ -1,6 +1,7 @@
 #include "Neighbours.h"
 
 #include "conv/Problem/Error.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 #include "mlir/Dialect/MemRef/Transforms/Transforms.h"
 #include "mlir/Dialect/Tosa/IR/TosaOps.h"
@@ -161,6 +162,7 @@ void tidyUp(Operation *root) {
   memref::populateResolveRankedShapedTypeResultDimsPatterns(patterns);
   tensor::ExpandShapeOp::getCanonicalizationPatterns(patterns, context);
   tensor::CollapseShapeOp::getCanonicalizationPatterns(patterns, context);
+  bufferization::ToTensorOp::getCanonicalizationPatterns(patterns, context);
   SmallVector<Operation *> ops;
   root->walk([&](Operation *op) {
     if (isa<tensor::DimOp, tensor::ExpandShapeOp, tensor::CollapseShapeOp>(op))
@@ -188,31 +190,54 @@ struct Attempt final : OpBuilder::Listener {
 };
 } // namespace
 
-void raiseEach(Operation *root, function_ref<bool(Operation *)> looksConvolved,
-               function_ref<Value(ImplicitLocOpBuilder &, Operation *)> raise) {
-  SmallVector<ConvOp> raised;
-  root->walk([&](Operation *op) {
-    if (!looksConvolved(op))
-      return;
-    Attempt attempt(op->getBlock());
-    ImplicitLocOpBuilder b(op->getLoc(), op, &attempt);
-    try {
-      Value result = raise(b, op);
+/// Gives the reason if `op` stays.
+static std::optional<std::string>
+tryToRaise(Operation *op, function_ref<Value(ImplicitLocOpBuilder &, Operation *)> raise) {
+  Attempt attempt(op->getBlock());
+  ImplicitLocOpBuilder b(op->getLoc(), op, &attempt);
+  try {
+    if (Value result = raise(b, op)) {
+      b.setInsertionPoint(op);
       if (Type stated = op->getResultTypes()[0]; result.getType() != stated)
         result = tensor::CastOp::create(b, stated, result);
       op->getResult(0).replaceAllUsesWith(result);
-      op->erase();
-      raised.push_back(cast<ConvOp>(*llvm::find_if(attempt.built, llvm::IsaPred<ConvOp>)));
-    } catch (const Error &error) {
-      for (Operation *built : llvm::reverse(attempt.built))
-        built->erase();
-      emitRemark(op->getLoc()) << "'" << op->getName()
-                               << "' is left as it is: " << std::string(error.what());
     }
+    op->erase();
+    return std::nullopt;
+  } catch (const Error &error) {
+    for (Operation *built : attempt.built)
+      built->dropAllReferences();
+    for (Operation *built : attempt.built)
+      built->erase();
+    return error.what();
+  }
+}
+
+void raiseEach(Operation *root, function_ref<bool(Operation *)> isCandidate,
+               function_ref<Value(ImplicitLocOpBuilder &, Operation *)> raise) {
+  SmallVector<Operation *> candidates;
+  DenseSet<Operation *> earlier;
+  root->walk([&](Operation *op) {
+    if (isa<ConvOp>(op))
+      earlier.insert(op);
+    else if (isCandidate(op))
+      candidates.push_back(op);
   });
-  if (raised.empty())
+  // The last goes first, while its extents can still be traced through the ops before it.
+  SmallVector<std::pair<Operation *, std::string>> left;
+  for (Operation *op : llvm::reverse(candidates))
+    if (std::optional<std::string> reason = tryToRaise(op, raise))
+      left.emplace_back(op, *reason);
+  for (const auto &[op, reason] : llvm::reverse(left))
+    emitRemark(op->getLoc()) << "'" << op->getName() << "' is left as it is: " << reason;
+  if (left.size() == candidates.size())
     return;
   tidyUp(root);
+  SmallVector<ConvOp> raised;
+  root->walk([&](ConvOp op) {
+    if (!earlier.contains(op))
+      raised.push_back(op);
+  });
   llvm::for_each(raised, foldNeighbours);
   tidyUp(root);
 }

@@ -18,10 +18,10 @@ void foldNeighbours(ConvOp op);
 /// Cancels the reshapes that undo each other, computes extents from operands, and drops dead ops.
 void tidyUp(mlir::Operation *root);
 
-/// Raises each op for which `looksConvolved` holds. `raise` gives the replacement of its result, or
-/// throws an `Error`, which becomes a remark.
+/// Raises each op for which `isCandidate` holds. `raise` gives the replacement of its result, if it
+/// has one, or throws an `Error`, which becomes a remark.
 void raiseEach(
-    mlir::Operation *root, llvm::function_ref<bool(mlir::Operation *)> looksConvolved,
+    mlir::Operation *root, llvm::function_ref<bool(mlir::Operation *)> isCandidate,
     llvm::function_ref<mlir::Value(mlir::ImplicitLocOpBuilder &, mlir::Operation *)> raise);
 
 } // namespace conv

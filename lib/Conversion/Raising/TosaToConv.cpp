@@ -1,8 +1,9 @@
 #include "Neighbours.h"
+#include "SplitGroups.h"
+#include "Spreading.h"
 #include "conv/Passes.h"
 #include "conv/Problem/Error.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
-#include "mlir/Dialect/Tosa/IR/TosaOps.h"
 
 using namespace mlir;
 
@@ -10,9 +11,6 @@ namespace conv {
 
 #define GEN_PASS_DEF_CONVERTTOSATOCONVPASS
 #include "conv/Passes.h.inc"
-
-/// All four ops take these, in this order.
-enum TosaOperand : uint8_t { Input, Weight, Bias, InputZeroPoint, WeightZeroPoint };
 
 template <class Op> static Convolution windowsOf(Op op) {
   Convolution conv;
@@ -22,37 +20,27 @@ template <class Op> static Convolution windowsOf(Op op) {
   return conv;
 }
 
-/// TOSA's `out_pad` lengthens the result, and a conv op's pads crop it. So pixels of zeros are
-/// added to the images until there is enough to crop.
-static Convolution transposedWindowsOf(ImplicitLocOpBuilder &b, tosa::TransposeConv2DOp op,
-                                       LaidOut &x) {
-  Convolution conv{.transposed = true};
-  std::vector<Window> zeros;
-  for (auto [axis, stride] : llvm::enumerate(op.getStride())) {
-    int64_t before = op.getOutPad()[2 * axis], after = op.getOutPad()[2 * axis + 1];
-    int64_t low = ceilDiv(std::max<int64_t>(before, 0), stride),
-            high = std::max<int64_t>(after, 0) / stride;
-    after -= high * stride;
-    zeros.push_back({.padLow = low, .padHigh = high});
-    conv.windows.push_back({stride, 1, low * stride - before, std::max<int64_t>(-after, 0),
-                            std::max<int64_t>(after, 0)});
-  }
-  x = padded(b, x, zeros);
-  return conv;
-}
-
-static void checkOperands(Operation *op) {
+static void checkTensors(Operation *op) {
   for (Type type : llvm::concat<Type>(op->getOperandTypes(), op->getResultTypes()))
     if (auto tensor = dyn_cast<RankedTensorType>(type); !tensor || tensor.getEncoding())
       refuse("a tensor is unranked, or has an encoding");
-  if (!isZero(op->getOperand(InputZeroPoint)) || !isZero(op->getOperand(WeightZeroPoint)))
-    refuse("its zero points are not constant zeros");
 }
 
-static Value raiseTosa(ImplicitLocOpBuilder &b, Operation *source) {
-  checkOperands(source);
-  LaidOut x{source->getOperand(Input), "nhwc"}, w{source->getOperand(Weight), "khwc"};
+/// The i8 that the operand holds, or null for zero. TOSA allows other types nothing but zero.
+static Value zeroPointOf(ImplicitLocOpBuilder &b, Value operand) {
+  if (!getElementTypeOrSelf(operand).isSignlessInteger(8) || isZero(operand))
+    return nullptr;
+  if (TypedAttr constant = uniformValueOf(operand))
+    return arith::ConstantOp::create(b, constant);
+  return tensor::ExtractOp::create(b, operand, Value(arith::ConstantIndexOp::create(b, 0)));
+}
+
+/// Reads the windows of `source`, and gives the operands their layouts. TOSA's padding holds the
+/// images' `zeroPoint`, and so is written out unless that is zero.
+static Convolution readWindows(ImplicitLocOpBuilder &b, Operation *source, LaidOut &x, LaidOut &w,
+                               Value zeroPoint) {
   Convolution conv;
+  std::vector<Window> writtenPads;
   if (auto plain = dyn_cast<tosa::Conv2DOp>(source)) {
     conv = windowsOf(plain);
   } else if (auto volume = dyn_cast<tosa::Conv3DOp>(source)) {
@@ -67,15 +55,45 @@ static Value raiseTosa(ImplicitLocOpBuilder &b, Operation *source) {
       refuse("its number of groups is dynamic");
     w = withUnits(b, merged(b, w, 'g', 'k'), "c");
   } else {
-    conv = transposedWindowsOf(b, cast<tosa::TransposeConv2DOp>(source), x);
+    auto op = cast<tosa::TransposeConv2DOp>(source);
+    conv.transposed = true;
     w.layout = "chwk";
+    for (auto [axis, stride] : llvm::enumerate(op.getStride()))
+      writtenPads.push_back(addTransposedAxis(
+          conv, stride, /*dilation=*/1, op.getOutPad()[2 * axis], op.getOutPad()[2 * axis + 1]));
   }
+  if (zeroPoint && !conv.transposed)
+    for (Window &window : conv.windows)
+      writtenPads.push_back(
+          {.padLow = std::exchange(window.padLow, 0), .padHigh = std::exchange(window.padHigh, 0)});
+  x = padded(b, x, writtenPads, zeroPoint);
+  return conv;
+}
 
-  auto type = cast<RankedTensorType>(source->getResultTypes()[0]);
+/// `replaced` is a convolution, or the concatenation of one's groups.
+static Value raiseTosa(ImplicitLocOpBuilder &b, Operation *replaced) {
+  SmallVector<Operation *> groups =
+      isa<tosa::ConcatOp>(replaced) ? groupsJoinedBy(replaced) : SmallVector{replaced};
+  Operation *source = groups.front();
+  checkTensors(source);
+  checkTensors(replaced);
+  LaidOut x{joinedOperand(b, groups, Input), "nhwc"}, w{joinedOperand(b, groups, Weight), "khwc"},
+      bias{joinedOperand(b, groups, Bias), "c"};
+  ZeroPoints points{zeroPointOf(b, source->getOperand(InputZeroPoint)),
+                    zeroPointOf(b, source->getOperand(WeightZeroPoint))};
+  Convolution conv = readWindows(b, source, x, w, points.images);
+  conv.groups *= std::ssize(groups);
+  for (Value *point : {&points.images, &points.filter})
+    if (*point)
+      *point = b.createOrFold<arith::ExtSIOp>(b.getI32Type(), *point);
+
+  auto type = cast<RankedTensorType>(replaced->getResultTypes()[0]);
   ConvOp op = createConvOp(b, Direction::Forward, conv, {x, w}, {type, x.layout});
   problemOf(op).check();
-  LaidOut bias{source->getOperand(Bias), "c"};
-  if (isZero(bias.value))
+  if (auto isLocal = source->getAttrOfType<BoolAttr>("local_bound"); isLocal && isLocal.getValue())
+    op->setAttr(ConvDialect::kLocal, b.getUnitAttr());
+  subtractZeroPoints(b, op, points);
+  if (llvm::all_of(groups, [](Operation *group) { return isZero(group->getOperand(Bias)); }))
     return op->getResult(0);
   if (bias.extent('c') == kDynamic)
     refuse("its bias has a dynamic extent, so it may or may not be broadcast");
@@ -87,6 +105,7 @@ static Value raiseTosa(ImplicitLocOpBuilder &b, Operation *source) {
 namespace {
 struct ConvertTosaToConv final : impl::ConvertTosaToConvPassBase<ConvertTosaToConv> {
   void runOnOperation() override {
+    raiseEach(getOperation(), [](Operation *op) { return !groupsJoinedBy(op).empty(); }, raiseTosa);
     raiseEach(getOperation(),
               llvm::IsaPred<tosa::Conv2DOp, tosa::Conv3DOp, tosa::DepthwiseConv2DOp,
                             tosa::TransposeConv2DOp>,

@@ -1,8 +1,10 @@
-// `conv.call`, and the pass that makes one of each conv op.
+// Between conv ops and calls, and the modules that need no calls.
 #include "conv/Dialect/Conv/Hosting.h"
 #include "conv/Passes.h"
+#include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/Tensor/IR/Tensor.h"
+#include "mlir/IR/IRMapping.h"
 
 using namespace mlir;
 
@@ -11,38 +13,61 @@ namespace conv {
 #define GEN_PASS_DEF_OUTLINEPASS
 #include "conv/Passes.h.inc"
 
-void CallOp::getEffects(SmallVectorImpl<MemoryEffects::EffectInstance> &effects) {
-  for (OpOperand &operand : (*this)->getOpOperands()) {
-    if (!isa<MemRefType>(operand.get().getType()))
-      continue;
-    if (isDpsInit(&operand))
-      effects.emplace_back(MemoryEffects::Write::get(), &operand);
-    else
-      effects.emplace_back(MemoryEffects::Read::get(), &operand);
-  }
-}
-
-LogicalResult CallOp::verify() {
-  if (!hasPureTensorSemantics() && !hasPureBufferSemantics())
-    return emitOpError("takes tensors or memrefs, but not both");
-  return success();
-}
-
 CallOp createCall(OpBuilder &b, ConvOp op, Value destination) {
-  ImplicitLocOpBuilder apart(op.getLoc(), op.getContext());
-  OwningOpRef<func::FuncOp> function = func::FuncOp::create(
-      apart, "layer", apart.getFunctionType(op->getOperandTypes(), op->getResultTypes()));
-  apart.setInsertionPointToStart(function->addEntryBlock());
-  Operation *copy = apart.clone(*op);
-  copy->setOperands(function->getArguments());
-  func::ReturnOp::create(apart, copy->getResults());
+  return createCall(b, op, op->getOperands(), destination);
+}
 
-  // With fresh flags, the tool's own options for printing would reach the text.
-  std::string source;
-  llvm::raw_string_ostream stream(source);
-  function->print(stream, OpPrintingFlags().enableDebugInfo(false).printGenericOpForm(false));
-  return CallOp::create(b, op.getLoc(), op->getResultTypes(), op->getOperands(), destination,
-                        source);
+CallOp createCall(OpBuilder &b, ConvOp op, ValueRange inputs, Value destination) {
+  Type result = isa<MemRefType>(destination.getType()) ? Type() : destination.getType();
+  auto call = CallOp::create(b, op.getLoc(), result, inputs, destination,
+                             /*source=*/nullptr, /*bodiesCount=*/1);
+  ImplicitLocOpBuilder inside(op.getLoc(), op.getContext());
+  Block *body = inside.createBlock(&call.getBodies().front(), {}, op->getOperandTypes(),
+                                   SmallVector(op->getNumOperands(), op.getLoc()));
+  Operation *copy = inside.clone(*op);
+  copy->setOperands(body->getArguments());
+  YieldOp::create(inside, copy->getResult(0));
+  return call;
+}
+
+static void inlineCall(CallOp call) {
+  ImplicitLocOpBuilder b(call.getLoc(), call);
+  Block &body = call.getBody();
+  bool isOnBuffers = call.hasPureBufferSemantics();
+  IRMapping values;
+  for (auto [argument, input] : llvm::zip(body.getArguments(), call.getInputs()))
+    values.map(argument, isOnBuffers
+                             ? bufferization::ToTensorOp::create(b, argument.getType(), input,
+                                                                 /*restrict=*/true)
+                             : input);
+  for (Operation &op : body.without_terminator())
+    b.clone(op, values);
+  Value result = values.lookup(body.getTerminator()->getOperand(0));
+  if (isOnBuffers)
+    bufferization::MaterializeInDestinationOp::create(b, Type(), result, call.getDestination(),
+                                                      /*restrict=*/false, /*writable=*/true);
+  else
+    call.getResult().replaceAllUsesWith(result);
+  eraseCall(call);
+}
+
+void inlineCalls(Operation *root) {
+  upgradeCalls(root);
+  root->walk(inlineCall);
+}
+
+void eraseCall(CallOp call) {
+  Operation *destination = call.getDestination().getDefiningOp();
+  call.erase();
+  if (isa_and_present<tensor::EmptyOp>(destination) && destination->use_empty())
+    destination->erase();
+}
+
+bool isKnownAhead(CallOp call) {
+  return llvm::all_of(call->getOperandTypes(), [](Type type) {
+    auto buffer = dyn_cast<MemRefType>(type);
+    return cast<ShapedType>(type).hasStaticShape() && (!buffer || buffer.getLayout().isIdentity());
+  });
 }
 
 static bool isStaticTensor(Type type) {
@@ -85,6 +110,7 @@ struct Outline final : impl::OutlinePassBase<Outline> {
                                                   decomposeMixedValues(extents).second);
       return createCall(b, op, destination)->getResult(0);
     };
+    upgradeCalls(getOperation());
     if (failed(replaceConvOps(getOperation(), outline)))
       signalPassFailure();
   }

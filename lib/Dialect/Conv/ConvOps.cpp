@@ -4,6 +4,7 @@
 #include "Verifiers.h"
 #include "conv/Dialect/Conv/Diagnostics.h"
 #include "conv/Dialect/Conv/Problems.h"
+#include "conv/Solvers/Selection.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -99,16 +100,18 @@ void ConvDialect::initialize() {
 }
 
 LogicalResult ConvDialect::verifyOperationAttribute(Operation *op, NamedAttribute attribute) {
-  if (attribute.getName() == kLimits && isa<LimitsAttr>(attribute.getValue()))
-    return success();
-  auto target = dyn_cast<TargetAttr>(attribute.getValue());
-  if (attribute.getName() != kTarget || !target)
-    return op->emitError("has the attribute ")
-           << attribute.getName()
-           << ", but the conv dialect knows only conv.target = #conv.target<...> and conv.limits";
+  StringRef name = attribute.getName();
   return reportErrors(op->getLoc(), [&] {
-    targetOf(target);
-    parseMath(target.getMath());
+    if (auto target = dyn_cast<TargetAttr>(attribute.getValue()); target && name == kTarget) {
+      targetOf(target);
+      parseMath(target.getMath());
+    } else if (auto limits = dyn_cast<LimitsAttr>(attribute.getValue());
+               limits && name == kLimits) {
+      Preferences{parsePolicy(limits.getPolicy()), "", limits.getAlgorithm().str()}.check();
+    } else if (name != kLocal || !isa<UnitAttr>(attribute.getValue()) || !isa<ConvOp>(op)) {
+      refuse("has the attribute ", name.str(), ", but the conv dialect knows only conv.target = ",
+             "#conv.target<...>, conv.limits = #conv.limits<...> and, on its ops, conv.local");
+    }
   });
 }
 

@@ -39,7 +39,8 @@ struct InferShapes final : impl::InferShapesPassBase<InferShapes> {
   void runOnOperation() override {
     SmallVector<InferShapedTypeOpInterface> ops;
     getOperation()->walk([&](InferShapedTypeOpInterface op) {
-      if (isa<ConvOp>(*op))
+      // The types in a call are those of its operands.
+      if (isa<ConvOp>(*op) && !isa<CallOp>(op->getParentOp()))
         ops.push_back(op);
     });
     if (!llvm::all_of(ops, [](auto op) { return succeeded(refineResult(op)); }))

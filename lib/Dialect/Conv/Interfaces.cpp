@@ -21,10 +21,12 @@ struct Reification : ReifyRankedShapedTypeOpInterface::ExternalModel<Reification
   }
 };
 
-/// The op becomes a call on a new tensor, which is bufferized in its turn.
-template <class Op>
-struct Bufferization : BufferizableOpInterface::ExternalModel<Bufferization<Op>, Op> {
-  bool bufferizesToAllocation(Operation *, Value) const { return true; }
+// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): that is how a model overrides.
+/// An op that only reads its operands. In the body of a call, it stays on tensors.
+template <class Model, class Op> struct Reader : BufferizableOpInterface::ExternalModel<Model, Op> {
+  bool hasTensorSemantics(Operation *op) const {
+    return isa<ConvOp>(op) && !isa<CallOp>(op->getParentOp());
+  }
   bool bufferizesToMemoryRead(Operation *, OpOperand &, const AnalysisState &) const {
     return true;
   }
@@ -34,6 +36,18 @@ struct Bufferization : BufferizableOpInterface::ExternalModel<Bufferization<Op>,
   AliasingValueList getAliasingValues(Operation *, OpOperand &, const AnalysisState &) const {
     return {};
   }
+  /// The analysis passes over a call's body, and the default would then copy every operand there.
+  LogicalResult resolveConflicts(Operation *, RewriterBase &, const AnalysisState &,
+                                 const BufferizationState &) const {
+    return success();
+  }
+};
+
+struct YieldBufferization : Reader<YieldBufferization, YieldOp> {};
+
+/// The op becomes a call on a new tensor, which is bufferized in its turn.
+template <class Op> struct Bufferization : Reader<Bufferization<Op>, Op> {
+  bool bufferizesToAllocation(Operation *, Value) const { return true; }
 
   LogicalResult bufferize(Operation *op, RewriterBase &rewriter, const BufferizationOptions &,
                           BufferizationState &) const {
@@ -47,8 +61,8 @@ struct Bufferization : BufferizableOpInterface::ExternalModel<Bufferization<Op>,
   }
 };
 
-// NOLINTBEGIN(bugprone-derived-method-shadowing-base-method): that is how a model overrides.
 struct CallBufferization : DstBufferizableOpInterfaceExternalModel<CallBufferization, CallOp> {
+  bool hasTensorSemantics(Operation *op) const { return op->getNumResults() > 0; }
   bool bufferizesToMemoryRead(Operation *op, OpOperand &operand, const AnalysisState &) const {
     return !cast<CallOp>(op).isDpsInit(&operand);
   }
@@ -61,7 +75,10 @@ struct CallBufferization : DstBufferizableOpInterfaceExternalModel<CallBufferiza
       if (!buffers.back())
         return failure();
     }
-    CallOp::create(rewriter, op->getLoc(), TypeRange(), buffers, op->getAttrs());
+    auto call = CallOp::create(rewriter, op->getLoc(), TypeRange(), buffers, op->getAttrs(),
+                               op->getNumRegions());
+    for (auto [body, old] : llvm::zip(call.getBodies(), op->getRegions()))
+      body.takeBody(old);
     replaceOpWithBufferizedValues(rewriter, op, buffers.back());
     return success();
   }
@@ -78,6 +95,7 @@ void registerInterfaces(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, ConvDialect *) {
     context->loadDialect<BufferizationDialect>();
     attachTo<ForwardOp, BackwardDataOp, BackwardWeightsOp, BackwardBiasOp>(*context);
+    YieldOp::attachInterface<YieldBufferization>(*context);
     CallOp::attachInterface<CallBufferization>(*context);
   });
 }

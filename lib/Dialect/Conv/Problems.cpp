@@ -193,12 +193,23 @@ Problem staticProblemOf(ConvOp op) {
   return problem;
 }
 
+TargetAttr targetAround(Operation *op) {
+  auto target = op->getAttrOfType<TargetAttr>(ConvDialect::kTarget);
+  return target || !op->getParentOp() ? target : targetAround(op->getParentOp());
+}
+
 Target targetOf(TargetAttr attribute) {
   Target target = Target::parse(attribute.getName());
   target.describeDevice(attribute.getComputeUnits(), attribute.getMaxAlloc());
   target.switches = Switches::parse(attribute.getSwitches());
   target.kernelPath = attribute.getKernelPath();
   return target;
+}
+
+Math mathOf(ConvOp op, TargetAttr target) {
+  Math math = parseMath(target.getMath());
+  math.isLocal |= op->hasAttr(ConvDialect::kLocal);
+  return math;
 }
 
 } // namespace conv

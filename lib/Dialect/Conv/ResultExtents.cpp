@@ -72,6 +72,8 @@ LogicalResult replaceConvOps(Operation *root,
                              function_ref<Value(ConvOp, ArrayRef<OpFoldResult>)> build) {
   bool isWhole = true;
   root->walk([&](ConvOp op) {
+    if (isa<CallOp>(op->getParentOp()))
+      return;
     OpBuilder b(op);
     std::optional<SmallVector<OpFoldResult>> extents = resultExtentsOf(b, op);
     isWhole &= extents && succeeded(reportErrors(op.getLoc(), [&, &known = *extents] {

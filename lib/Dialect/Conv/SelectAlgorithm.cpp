@@ -1,5 +1,6 @@
 #include "conv/Database/FindDb.h"
 #include "conv/Dialect/Conv/Diagnostics.h"
+#include "conv/Dialect/Conv/Hosting.h"
 #include "conv/Dialect/Conv/Problems.h"
 #include "conv/Passes.h"
 #include "conv/Solvers/Selection.h"
@@ -30,16 +31,11 @@ static void honourOp(Preferences &preferences, ConvOp op, const Context &context
   preferences.config.clear();
 }
 
-/// The choice for an op with dynamic extents is made at run time, within the same preferences.
-static void defer(ConvOp op, const Preferences &preferences) {
-  if (!preferences.solver.empty() || !preferences.algorithm.empty()) {
-    op.setSolver(std::nullopt);
-    op.setConfig(std::nullopt);
-  }
-  if (!preferences.solver.empty())
-    op.setSolver(preferences.solver);
-  if (!preferences.config.empty())
-    op.setConfig(preferences.config);
+static bool isForced(const Preferences &preferences) {
+  return !preferences.solver.empty() || !preferences.algorithm.empty();
+}
+
+static void keepLimits(ConvOp op, const Preferences &preferences) {
   if (preferences.policy != Policy::Auto || !preferences.algorithm.empty() ||
       preferences.workspaceLimit)
     op->setAttr(ConvDialect::kLimits,
@@ -47,15 +43,31 @@ static void defer(ConvOp op, const Preferences &preferences) {
                                 preferences.workspaceLimit.value_or(-1)));
 }
 
-static void resume(Preferences &preferences, ConvOp op) {
+/// Adds the limits of an earlier run of the pass, wherever this one does not overrule them.
+static void inheritLimits(Preferences &preferences, ConvOp op) {
   auto limits = dyn_cast_if_present<LimitsAttr>(op->removeDiscardableAttr(ConvDialect::kLimits));
-  if (!limits)
+  if (!limits || (isForced(preferences) && op.getConfig()))
     return;
-  preferences.policy = parsePolicy(limits.getPolicy());
-  preferences.algorithm = limits.getAlgorithm();
-  if (limits.getWorkspace() >= 0)
+  if (!preferences.workspaceLimit && limits.getWorkspace() >= 0)
     preferences.workspaceLimit = limits.getWorkspace();
-  preferences.check();
+  if (isForced(preferences))
+    return;
+  preferences.algorithm = limits.getAlgorithm();
+  if (preferences.policy == Policy::Auto)
+    preferences.policy = parsePolicy(limits.getPolicy());
+}
+
+/// Leaves the choice to run time, within the same preferences.
+static void defer(ConvOp op, const Preferences &preferences) {
+  if (isForced(preferences)) {
+    op.setSolver(std::nullopt);
+    op.setConfig(std::nullopt);
+  }
+  if (!preferences.solver.empty())
+    op.setSolver(preferences.solver);
+  if (!preferences.config.empty())
+    op.setConfig(preferences.config);
+  keepLimits(op, preferences);
 }
 
 static void remark(ConvOp op, const Choice &choice, const std::vector<Verdict> &verdicts) {
@@ -85,7 +97,9 @@ struct SelectAlgorithm final : impl::SelectAlgorithmPassBase<SelectAlgorithm> {
     });
     if (failed(outcome))
       return signalPassFailure();
+    module.walk([](ModuleOp inner) { inner->removeAttr(ConvDialect::kTarget); });
     module->setAttr(ConvDialect::kTarget, device);
+    upgradeCalls(module);
     module.walk([&](ConvOp op) {
       if (failed(reportErrors(op.getLoc(), [&] { select(op, device, preferences); })))
         signalPassFailure();
@@ -113,20 +127,26 @@ private:
 
   void select(ConvOp op, TargetAttr device, Preferences preferences) {
     auto isDynamic = [](Type type) { return !cast<ShapedType>(type).hasStaticShape(); };
+    inheritLimits(preferences, op);
     if (llvm::any_of(op->getOperandTypes(), isDynamic) || isDynamic(op->getResultTypes()[0]))
       return defer(op, preferences);
-    resume(preferences, op);
     Problem problem = staticProblemOf(op);
     Target machine = targetOf(device);
-    Context context{problem, machine, parseMath(device.getMath())};
+    Context context{problem, machine, mathOf(op, device)};
     if (!findDb.empty())
       context.record = FindDb(findDb).load(context);
-    honourOp(preferences, op, context);
-    Choice choice = conv::select(context, preferences);
+    Preferences narrowed = preferences;
+    honourOp(narrowed, op, context);
+    Choice choice = conv::select(context, narrowed);
+    if (explain)
+      remark(op, choice, conv::explain(context, narrowed));
+    // The options can be met, but the best way to meet them depends on the buffers' strides.
+    if (auto call = dyn_cast<CallOp>(op->getParentOp()); call && !isKnownAhead(call))
+      return defer(op, preferences);
     op.setSolver(StringRef(choice.solver->name));
     op.setConfig(choice.candidate.config);
-    if (explain)
-      remark(op, choice, conv::explain(context, preferences));
+    // Bufferization may yet give the op strides, and with them another config.
+    keepLimits(op, {.workspaceLimit = preferences.workspaceLimit});
   }
 };
 } // namespace

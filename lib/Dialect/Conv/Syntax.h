@@ -26,4 +26,10 @@ mlir::ParseResult parseEpilogue(mlir::OpAsmParser &parser,
 void printEpilogue(mlir::OpAsmPrinter &printer, mlir::Operation *op, mlir::OperandRange extras,
                    mlir::TypeRange types, mlir::ArrayAttr layouts, mlir::Region &region);
 
+/// A region, or the `source "..."` of stored IR.
+mlir::ParseResult parseCallBody(mlir::OpAsmParser &parser, mlir::StringAttr &source,
+                                llvm::SmallVectorImpl<std::unique_ptr<mlir::Region>> &bodies);
+void printCallBody(mlir::OpAsmPrinter &printer, mlir::Operation *op, mlir::StringAttr source,
+                   llvm::MutableArrayRef<mlir::Region> bodies);
+
 } // namespace conv

@@ -1,10 +1,18 @@
 #include "Names.h"
 #include "conv/Dialect/Conv/Problems.h"
 #include "conv/Dialect/Kernel/Steps.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
 
 namespace conv::kernel {
+
+Value buildPart(ImplicitLocOpBuilder &b, Place start, int64_t bytes) {
+  Value offset = arith::ConstantIndexOp::create(b, start.offset);
+  return memref::ViewOp::create(b, MemRefType::get({bytes}, b.getI8Type()), start.buffer, offset,
+                                ValueRange());
+}
 
 static AffineMapAttr mapOf(Builder &b, const Nest &nest, ArrayRef<Linear> indices) {
   SmallVector<AffineExpr> results;

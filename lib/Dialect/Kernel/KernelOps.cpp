@@ -1,7 +1,7 @@
 #include "conv/Dialect/Kernel/KernelOps.h"
 
+#include "Checks.h"
 #include "conv/Dialect/Conv/Diagnostics.h"
-#include "conv/Dialect/Kernel/Steps.h"
 #include "mlir/IR/DialectImplementation.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -9,23 +9,24 @@ using namespace mlir;
 
 namespace conv::kernel {
 
-LogicalResult ViewOp::verify() {
-  size_t rank = getIndices().getNumResults();
-  if (getExtents().size() != rank || getStrides().size() != rank)
-    return emitOpError("has ") << rank << " indices, but " << getExtents().size() << " extents and "
-                               << getStrides().size() << " strides";
-  return success();
+template <class Check> static LogicalResult verifyBy(Operation *op, const Check &check) {
+  return reportErrors([&] { return op->emitOpError(); }, check);
 }
 
 static LogicalResult verifyNest(NestOp op, size_t inputs) {
-  if (op.getInputs().size() != inputs)
-    return op->emitOpError("takes ") << inputs << " inputs, not " << op.getInputs().size();
-  Region &epilogue = op.getEpilogue();
-  if (size_t wanted = op.getExtras().size() + 1;
-      (epilogue.empty() ? 1 : epilogue.getNumArguments()) != wanted)
-    return op->emitOpError("needs an epilogue of ") << wanted << " arguments";
-  SmallVector<Value> buffers;
-  return reportErrors([&] { return op->emitOpError(); }, [&] { readStep(op, buffers); });
+  return verifyBy(op, [&] { checkNest(op, inputs); });
+}
+
+LogicalResult ViewOp::verify() {
+  return verifyBy(*this, [&] { checkView(*this); });
+}
+
+LogicalResult LaunchOp::verify() {
+  return verifyBy(*this, [&] { checkLaunch(*this); });
+}
+
+LogicalResult CallAsmOp::verify() {
+  return verifyBy(*this, [&] { checkCall(*this); });
 }
 
 } // namespace conv::kernel

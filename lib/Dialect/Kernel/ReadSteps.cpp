@@ -2,6 +2,7 @@
 #include "conv/Dialect/Conv/Problems.h"
 #include "conv/Dialect/Kernel/Steps.h"
 #include "conv/Problem/Error.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
 
 using namespace mlir;
 
@@ -13,6 +14,25 @@ static Enum enumOf(std::string_view name, const std::array<std::string_view, N> 
   if (found == names.end())
     refuse("'", name, "' is not one of ", join(names, ", "));
   return static_cast<Enum>(found - names.begin());
+}
+
+Place placeOf(Value buffer) {
+  auto function = buffer.getParentRegion()->getParentOfType<func::FuncOp>();
+  if (buffer.getDefiningOp<ScratchOp>() ||
+      (function && llvm::is_contained(function.getArguments(), buffer)))
+    return {buffer};
+  auto part = buffer.getDefiningOp<memref::ViewOp>();
+  if (!part || !function || function.getNumArguments() == 0 ||
+      part.getSource() != function.getArguments().back() || !part.getType().hasStaticShape() ||
+      !part.getType().getElementType().isInteger(8))
+    refuse("a buffer must be an argument, the scratch, or bytes of the last argument");
+  int64_t offset = getConstantIntValue(part.getByteShift()).value_or(-1);
+  if (MemRefType whole = part.getSource().getType();
+      offset < 0 || offset % kWorkspaceAlignment != 0 || !whole.hasStaticShape() ||
+      part.getType().getNumElements() > whole.getNumElements() - offset)
+    refuse("a part of the workspace must lie within it, at a constant multiple of ",
+           kWorkspaceAlignment, " bytes");
+  return {part.getSource(), offset};
 }
 
 static Linear linearOf(AffineExpr expression) {
@@ -153,12 +173,17 @@ static Launch readGenerated(LaunchOp op) {
   return launch;
 }
 
+static_assert(kWorkspaceAlignment % kWorkspaceUnit == 0);
+
 Launch readLaunch(Operation *op, int64_t arguments) {
   Launch launch =
       isa<LaunchOp>(op) ? readGenerated(cast<LaunchOp>(op)) : readCall(cast<CallAsmOp>(op));
   for (Value buffer : op->getOperands()) {
-    auto argument = dyn_cast<BlockArgument>(buffer);
-    launch.buffers.push_back(argument ? argument.getArgNumber() : arguments);
+    Place place = placeOf(buffer);
+    auto argument = dyn_cast<BlockArgument>(place.buffer);
+    bool isArgument = argument && place.offset == 0;
+    launch.buffers.push_back(isArgument ? argument.getArgNumber()
+                                        : arguments + place.offset / kWorkspaceUnit);
   }
   return launch;
 }

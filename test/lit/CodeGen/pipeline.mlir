@@ -4,7 +4,7 @@
 // RUN: not conv-opt %s --conv-pipeline="target=gfx800" 2>&1 | FileCheck %s --check-prefix=AMD
 
 // CHECK: func.func @layer(%{{.*}}: memref<8x56x56x64xf16> {{.*}}kernel.result = 0{{.*}}memref<0xi8>)
-// CHECK-NEXT: kernel.launch "contract_0"({{.*}}) blocks {{[0-9]+}} threads {{[0-9]+}} local_bytes {{[0-9]+}} maps
+// CHECK-NEXT: kernel.launch "contract_0_convopt_fwd_{{.*}}"({{.*}}) blocks {{[0-9]+}} threads {{[0-9]+}} local_bytes {{[0-9]+}} maps
 // CHECK: kernel.binary {{.*}}.target sm_90a{{.*}}elect.sync{{.*}}cp.async.bulk.tensor
 // IR: llvm.func @contract_0
 // IR: scf.for

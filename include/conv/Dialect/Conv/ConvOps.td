@@ -17,8 +17,10 @@ def Conv_Dialect : Dialect {
   let extraClassDeclaration = [{
     /// On a module: the `#conv.target` that its solvers were chosen for.
     static constexpr llvm::StringLiteral kTarget = "conv.target";
-    /// On an op with dynamic extents: the `#conv.limits` of its choice at run time.
+    /// On an op: the `#conv.limits` that hold when its solver is chosen again, as at run time.
     static constexpr llvm::StringLiteral kLimits = "conv.limits";
+    /// On an op: its math is local, whatever the module's is.
+    static constexpr llvm::StringLiteral kLocal = "conv.local";
     /// On a function argument: the number of the result that is written over it.
     static constexpr llvm::StringLiteral kHoldsResult = "conv.holds_result";
   }];
@@ -49,7 +51,7 @@ def Conv_TargetAttr : AttrDef<Conv_Dialect, "Target"> {
 
 def Conv_LimitsAttr : AttrDef<Conv_Dialect, "Limits"> {
   let mnemonic = "limits";
-  let summary = "The options of `--conv-select-algorithm` for an op whose shape is not known yet";
+  let summary = "The options of `--conv-select-algorithm` that a later choice must keep to";
   let parameters = (ins StringRefParameter<>:$policy, StringRefParameter<"", [{""}]>:$algorithm,
                         "int64_t":$workspace);
   let assemblyFormat = "`<` struct(params) `>`";
@@ -170,8 +172,8 @@ def Conv_BackwardBiasOp : Conv_Op<"backward_bias", "BackwardBias", (ins Conv_Ten
 
 def Conv_YieldOp : Op<Conv_Dialect, "yield", [
     Pure, Terminator,
-    ParentOneOf<["ForwardOp", "BackwardDataOp", "BackwardWeightsOp", "BackwardBiasOp"]>]> {
-  let summary = "Gives the value that an epilogue stores";
+    ParentOneOf<["ForwardOp", "BackwardDataOp", "BackwardWeightsOp", "BackwardBiasOp", "CallOp"]>]> {
+  let summary = "Gives the value that an epilogue stores, or the tensor that a call does";
   let description = [{
     An epilogue runs on each element of the result before it is rounded. It takes the sum, and the
     matching element of each further tensor, widened to f32 or i32. `as` names the dimensions of the
@@ -184,34 +186,49 @@ def Conv_YieldOp : Op<Conv_Dialect, "yield", [
     }
     ```
   }];
-  let arguments = (ins AnyTypeOf<[F32, I32]>:$value);
+  let arguments = (ins AnyTypeOf<[F32, I32, Conv_Tensor]>:$value);
   let assemblyFormat = "$value attr-dict `:` type($value)";
 }
 
 def Conv_Operand : AnyTypeOf<[Conv_Tensor, MemRefOf<[F32, F16, BF16, I8, I32]>]>;
 
 def Conv_CallOp : Op<Conv_Dialect, "call", [
-    DestinationStyleOpInterface, DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
+    IsolatedFromAbove, DestinationStyleOpInterface,
+    DeclareOpInterfaceMethods<MemoryEffectsOpInterface>]> {
   let summary = "A convolution in destination style, on tensors or on buffers";
   let description = [{
-    `source` is the text of a function `@layer` of conv ops. Its arguments are the inputs, and its
-    result overwrites the destination. `--conv-outline` and bufferization make this op, and
-    `--convert-conv-to-runtime` lowers it.
+    The body takes a tensor for each input, holds conv ops, and yields what overwrites the
+    destination. It stays on tensors when the call is bufferized. A buffer may be both an input and
+    the destination if only the last epilogue reads it. `--conv-outline` and bufferization make this
+    op, and `--convert-conv-to-runtime` lowers it.
 
     ```mlir
-    conv.call ins(%x, %w : memref<1x4x9xf32>, memref<2x4x3xf32>) outs(%y : memref<1x2x7xf32>)
-        source "func.func @layer(...) ..."
+    conv.call ins(%x, %w : memref<1x4x9xf32>, memref<2x4x3xf32>) outs(%y : memref<1x2x7xf32>) {
+    ^bb0(%images: tensor<1x4x9xf32>, %filters: tensor<2x4x3xf32>):
+      %sums = conv.forward %images, %filters layouts [ncw, kcw, ncw]
+          : (tensor<1x4x9xf32>, tensor<2x4x3xf32>) -> tensor<1x2x7xf32>
+      conv.yield %sums : tensor<1x2x7xf32>
+    }
     ```
+
+    Stored IR may have `source "func.func @layer..."` in the place of the body. It is verified, and
+    becomes a body when it is parsed or, from bytecode and the generic syntax, in the first pass
+    that needs one.
   }];
-  let arguments = (ins Variadic<Conv_Operand>:$inputs, Conv_Operand:$destination, StrAttr:$source);
+  let arguments = (ins Variadic<Conv_Operand>:$inputs, Conv_Operand:$destination,
+                       OptionalAttr<StrAttr>:$source);
   let results = (outs Optional<Conv_Tensor>:$result);
+  let regions = (region VariadicRegion<SizedRegion<1>>:$bodies);
   let assemblyFormat = [{
     `ins` `(` $inputs `:` type($inputs) `)` `outs` `(` $destination `:` type($destination) `)`
-    (`->` type($result)^)? `source` $source attr-dict
+    (`->` type($result)^)? custom<CallBody>($source, $bodies) attr-dict
   }];
-  let hasVerifier = 1;
+  let hasRegionVerifier = 1;
+  let useCustomPropertiesEncoding = 1;
   let extraClassDeclaration = [{
     ::mlir::MutableOperandRange getDpsInitsMutable() { return getDestinationMutable(); }
+    /// A stored call has one only after `upgradeCalls`.
+    ::mlir::Block &getBody() { return getBodies().front().front(); }
   }];
 }
 

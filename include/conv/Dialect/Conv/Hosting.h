@@ -13,13 +13,24 @@ void registerInterfaces(mlir::DialectRegistry &registry);
 /// dynamic one open.
 std::optional<llvm::SmallVector<mlir::OpFoldResult>> resultExtentsOf(mlir::OpBuilder &b, ConvOp op);
 
-/// Replaces each conv op under `root` by what `build` makes of it and its result's extents.
+/// Replaces each conv op under `root`, but for those in calls, by what `build` makes of it and its
+/// result's extents.
 mlir::LogicalResult
 replaceConvOps(mlir::Operation *root,
                llvm::function_ref<mlir::Value(ConvOp, llvm::ArrayRef<mlir::OpFoldResult>)> build);
 
 /// The call that computes what `op` does into `destination`.
 CallOp createCall(mlir::OpBuilder &b, ConvOp op, mlir::Value destination);
+/// The same on other `inputs`, which may be buffers.
+CallOp createCall(mlir::OpBuilder &b, ConvOp op, mlir::ValueRange inputs, mlir::Value destination);
+/// Gives a body to each call under `root` that was stored as text.
+void upgradeCalls(mlir::Operation *root);
+/// Replaces each call under `root` by its conv ops.
+void inlineCalls(mlir::Operation *root);
+/// Erases `call`, and its destination if that is a `tensor.empty` which nothing else uses.
+void eraseCall(CallOp call);
+/// Whether the types of a call settle the extents and the strides of its operands.
+bool isKnownAhead(CallOp call);
 
 /// Whether the module needs no host: its functions have static shapes, and return what their conv
 /// ops compute.

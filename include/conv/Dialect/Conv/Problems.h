@@ -34,6 +34,10 @@ Problem staticProblemOf(ConvOp op);
 /// The rank of the images of an op with these layouts.
 size_t rankOf(mlir::ArrayAttr layouts, Direction direction);
 
+/// The `conv.target` of the nearest op around `op`, itself included, that has one; or null.
+TargetAttr targetAround(mlir::Operation *op);
 Target targetOf(TargetAttr attribute);
+/// The arithmetic of the module's `target`, made local if the op asks for that.
+Math mathOf(ConvOp op, TargetAttr target);
 
 } // namespace conv

@@ -17,6 +17,8 @@ def Kernel_Dialect : Dialect {
     static constexpr llvm::StringLiteral kResult = "kernel.result";
     /// On a function argument that was added for a result, and so is never read.
     static constexpr llvm::StringLiteral kWriteOnly = "kernel.write_only";
+    /// On a nest: the direction, the solver and the config that it comes from, for profilers.
+    static constexpr llvm::StringLiteral kLabel = "kernel.label";
   }];
 }
 
@@ -71,7 +73,8 @@ def Kernel_ViewOp : Kernel_Op<"view", [Pure]> {
   let summary = "A strided array in a buffer, indexed by linear functions of a nest's axes";
   let description = [{
     The array starts `offset` bytes into the buffer. Where an index is outside its extent, a read
-    gives zero and a store is dropped.
+    gives zero and a store is dropped. The buffer is an argument, the scratch, or a `memref.view` of
+    the workspace, and holds the whole array.
   }];
   let arguments = (ins AnyMemRef:$buffer, I64Attr:$offset, AffineMapAttr:$indices,
                        DenseI64ArrayAttr:$extents, DenseI64ArrayAttr:$strides, I64Attr:$align);
@@ -125,7 +128,8 @@ def Kernel_TransformOp
   let summary = "Takes each tile to or from its points; see conv/Plan/Transform.h";
 }
 
-def Kernel_RepeatOp : Kernel_Op<"repeat", [NoTerminator, SingleBlock, NoRegionArguments]> {
+def Kernel_RepeatOp : Kernel_Op<"repeat", [
+    NoTerminator, SingleBlock, NoRegionArguments, HasParent<"::mlir::func::FuncOp">]> {
   let summary = "Runs its launches several times over. Their repeat axes count the turns";
   let arguments = (ins ConfinedAttr<I64Attr, [IntPositive]>:$turns);
   let regions = (region SizedRegion<1>:$body);
@@ -153,6 +157,7 @@ def Kernel_CallAsmOp : Kernel_Op<"call_asm"> {
     $symbol `in` $file `metadata` $metadata_version `grid` $grid `workgroup` $workgroup
     `words` $words `(` $buffers `)` `offsets` $offsets `slots` $slots attr-dict `:` type($buffers)
   }];
+  let hasVerifier = 1;
 }
 
 def Kernel_YieldOp : Kernel_Op<"yield", [
@@ -171,6 +176,7 @@ def Kernel_LaunchOp : Kernel_Op<"launch"> {
     $kernel `(` $buffers `)` `blocks` $blocks `threads` $threads `local_bytes` $local_bytes
     (`maps` $maps^)? attr-dict `:` type($buffers)
   }];
+  let hasVerifier = 1;
 }
 
 def Kernel_BinaryOp : Kernel_Op<"binary", [HasParent<"::mlir::ModuleOp">]> {

@@ -1,0 +1,62 @@
+#include "Comparisons.h"
+
+#include "conv/Dialect/Kernel/Steps.h"
+
+using namespace mlir;
+
+namespace conv {
+
+static bool mayOverlap(const View &first, const View &second, ArrayRef<Value> buffers) {
+  auto placeOf = [&](const View &view) {
+    kernel::Place place = kernel::placeOf(buffers[view.address.buffer]);
+    place.offset += view.address.offset;
+    return place;
+  };
+  // Strides may be negative, but not in the workspace, where alone offsets differ.
+  auto endsBefore = [&](const View &a, const View &b) {
+    return placeOf(a).offset + std::max<int64_t>(a.bytes(), 1) <= placeOf(b).offset;
+  };
+  return placeOf(first).buffer == placeOf(second).buffer && !endsBefore(first, second) &&
+         !endsBefore(second, first);
+}
+
+static bool areIndependent(kernel::NestOp first, kernel::NestOp second) {
+  SmallVector<Value> buffers;
+  std::array nests{kernel::readStep(first, buffers).nest, kernel::readStep(second, buffers).nest};
+  bool areApart = first->getParentOp() == second->getParentOp();
+  for (size_t writer : {0, 1})
+    nests.at(1 - writer).forEachView([&](const View &view) {
+      areApart &= !mayOverlap(view, nests.at(writer).output, buffers);
+    });
+  return areApart;
+}
+
+std::vector<Pairing> pairUp(ArrayRef<kernel::NestOp> ops) {
+  std::vector pairings(ops.size(), Pairing::None);
+  for (size_t i = 1; i < ops.size(); ++i)
+    if (pairings[i - 1] == Pairing::None && areIndependent(ops[i - 1], ops[i])) {
+      pairings[i - 1] = Pairing::First;
+      pairings[i] = Pairing::Second;
+    }
+  return pairings;
+}
+
+bool haveOneKernel(kernel::NestOp first, kernel::NestOp second) {
+  // For each view: what it says, and the first operand that has its buffer.
+  auto viewsOf = [](kernel::NestOp op) {
+    SmallVector<Value> buffers;
+    return llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+      auto view = operand.getDefiningOp<kernel::ViewOp>();
+      buffers.push_back(view.getBuffer());
+      return std::tuple(view->getAttrDictionary(), operand.getType(),
+                        llvm::find(buffers, buffers.back()) - buffers.begin());
+    });
+  };
+  return first->getName() == second->getName() &&
+         first->getAttrDictionary() == second->getAttrDictionary() &&
+         viewsOf(first) == viewsOf(second) &&
+         OperationEquivalence::isRegionEquivalentTo(&first.getEpilogue(), &second.getEpilogue(),
+                                                    OperationEquivalence::IgnoreLocations);
+}
+
+} // namespace conv

@@ -1,0 +1,70 @@
+// The executable of a function whose kernels have been compiled.
+#include "conv/Dialect/Conv/Problems.h"
+#include "conv/Dialect/Kernel/Steps.h"
+#include "conv/JIT/Compilation.h"
+
+using namespace mlir;
+
+namespace conv {
+
+static void addParameter(Executable &executable, func::FuncOp function, unsigned index) {
+  using kernel::KernelDialect;
+  auto type = dyn_cast<MemRefType>(function.getArgument(index).getType());
+  auto alignment = function.getArgAttrOfType<IntegerAttr>(index, KernelDialect::kAlign);
+  if (!type || !type.isStrided() || !alignment)
+    refuse("argument ", index, " must be a strided memref with a kernel.align");
+  SmallVector<int64_t> strides = type.getStridesAndOffset().first;
+  executable.parameters.push_back({elementTypeOf(type.getElementType()), type.getShape().vec(),
+                                   Extents(strides.begin(), strides.end()), alignment.getInt()});
+  if (!function.getArgAttr(index, KernelDialect::kWriteOnly))
+    ++executable.arguments;
+  if (auto result = function.getArgAttrOfType<IntegerAttr>(index, KernelDialect::kResult)) {
+    if (result.getValue().uge(function.getNumArguments()))
+      refuse("argument ", index, " cannot hold result ", result.getInt());
+    executable.results.resize(std::max<size_t>(executable.results.size(), result.getInt() + 1));
+    executable.results[result.getInt()] = index;
+  }
+}
+
+static void addLaunches(Executable &executable, func::FuncOp function, DictionaryAttr entries,
+                        bool isGpu) {
+  Operation *currentLoop = nullptr;
+  function.walk([&](Operation *op) {
+    if (!isa<kernel::LaunchOp, kernel::CallAsmOp>(op))
+      return;
+    Launch &launch =
+        executable.launches.emplace_back(kernel::readLaunch(op, function.getNumArguments()));
+    if (auto offset = entries.getAs<IntegerAttr>(launch.kernel))
+      launch.entryOffset = offset.getInt();
+    else if (isa<kernel::LaunchOp>(op) && (executable.binary.empty() || !isGpu))
+      refuse("the module has no machine code for ", launch.kernel, "; that takes emit=binary");
+    auto repeat = dyn_cast<kernel::RepeatOp>(op->getParentOp());
+    if (std::exchange(currentLoop, op->getParentOp()) != op->getParentOp())
+      executable.loops.push_back({0, repeat ? static_cast<int64_t>(repeat.getTurns()) : 1});
+    ++executable.loops.back().launches;
+  });
+}
+
+Executable executableOf(ModuleOp module, std::string_view entry, const Target &target) {
+  auto function = module.lookupSymbol<func::FuncOp>(entry);
+  Executable executable{target.name, target.features};
+  for (unsigned index = 0; index + 1 < function.getNumArguments(); ++index)
+    addParameter(executable, function, index);
+  auto workspace = function.getNumArguments() > 0
+                       ? dyn_cast<MemRefType>(function.getArgumentTypes().back())
+                       : nullptr;
+  if (!workspace || !workspace.hasStaticShape())
+    refuse("the last argument must be the workspace");
+  executable.workspaceBytes = workspace.getNumElements();
+  for (auto scratch : function.getOps<kernel::ScratchOp>())
+    executable.scratchBytes = std::max(executable.scratchBytes, scratch.getType().getNumElements());
+  auto entries = DictionaryAttr::get(module.getContext());
+  for (auto binary : module.getOps<kernel::BinaryOp>()) {
+    executable.binary = binary.getCode();
+    entries = binary.getEntries();
+  }
+  addLaunches(executable, function, entries, target.isGpu());
+  return executable;
+}
+
+} // namespace conv
