@@ -12,6 +12,9 @@ config.test_exec_root = str(build / "test" / "lit")
 config.substitutions.append(("%bin", str(build / "bin")))
 config.substitutions.append(("%build", str(build)))
 config.substitutions.append(("%cmake", lit_config.params["cmake"]))
+config.substitutions.append(
+    ("%llvm_lib", str(Path(lit_config.params["llvm_tools"]).parent / "lib"))
+)
 config.substitutions.append(("%examples", str(Path(__file__).parents[2] / "examples")))
 if Path("/usr/include/hip/hip_runtime_api.h").exists():
     config.available_features.add("hip")
