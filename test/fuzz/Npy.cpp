@@ -5,5 +5,5 @@
 
 void conv::readBytes(const std::string &bytes) {
   ElementType type = bytes.size() % 4 == 3 ? ElementType::I8 : ElementType::BF16;
-  parseNpy(bytes, {type, {kDynamic, 3}, {3, 1}});
+  parseNpy(bytes, {NumberType::of(type), {kDynamic, 3}});
 }

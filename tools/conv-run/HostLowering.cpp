@@ -56,21 +56,23 @@ static void addTosaLowering(OpPassManager &manager) {
   manager.addPass(createTosaToArithPass({.includeApplyRescale = true}));
 }
 
-static void addBufferization(OpPassManager &manager) {
+static void addBufferization(OpPassManager &manager, bool moduleFrees) {
   manager.addPass(createConvertElementwiseToLinalgPass());
   manager.addPass(createCanonicalizerPass());
   manager.addPass(bufferization::createOneShotBufferizePass(
       {.allowReturnAllocsFromLoops = true,
        .bufferizeFunctionBoundaries = true,
        .functionBoundaryTypeConversion = bufferization::LayoutMapOption::IdentityLayoutMap}));
-  bufferization::buildBufferDeallocationPipeline(manager, {});
+  if (!moduleFrees)
+    bufferization::buildBufferDeallocationPipeline(manager, {});
   manager.addPass(createConvertBufferizationToMemRefPass());
   manager.addPass(std::make_unique<CopyByLoops>());
 }
 
-void buildHostLowering(OpPassManager &manager) {
+void buildHostLowering(OpPassManager &manager, bool moduleFrees) {
+  manager.addPass(createSymbolDCEPass());
   addTosaLowering(manager);
-  addBufferization(manager);
+  addBufferization(manager, moduleFrees);
   manager.addPass(createConvertLinalgToLoopsPass());
   manager.addPass(memref::createExpandStridedMetadataPass());
   manager.addPass(createLowerAffinePass());

@@ -3,8 +3,11 @@
 #include "conv-c/Conv.h"
 #include "conv/CodeGen/Refusals.h"
 #include "conv/Dialect/Conv/Problems.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+#include "mlir/Dialect/Tensor/IR/Tensor.h"
 #include "mlir/ExecutionEngine/ExecutionEngine.h"
 #include "mlir/ExecutionEngine/OptUtils.h"
+#include "mlir/Support/DebugStringHelper.h"
 #include "llvm/Support/TargetSelect.h"
 
 using namespace mlir;
@@ -19,15 +22,49 @@ func::FuncOp findEntry(ModuleOp module, std::string_view entry) {
   return module.lookupSymbol<func::FuncOp>(chooseEntry(names, entry, "public function"));
 }
 
-static std::vector<Tensor> tensorsOf(TypeRange types) {
-  std::vector<Tensor> tensors;
-  for (Type type : types) {
+static std::optional<NumberType> numberTypeOf(Type type) {
+  if (std::optional<ElementType> known = findElementType(type))
+    return NumberType::of(*known);
+  if (type.isF64() || type.isIndex())
+    return NumberType{type.isF64() ? 'f' : 'i', 8};
+  if (type.isInteger(1))
+    return NumberType{'b', 1};
+  for (unsigned bytes : {1, 2, 4, 8})
+    if (type.isInteger(8 * bytes))
+      return NumberType{type.isUnsignedInteger() ? 'u' : 'i', bytes};
+  return std::nullopt;
+}
+
+static std::vector<ArrayType> arrayTypesOf(TypeRange types, std::string_view kind) {
+  std::vector<ArrayType> arrays;
+  for (auto [number, type] : llvm::enumerate(types)) {
     auto tensor = dyn_cast<RankedTensorType>(type);
-    if (!tensor || tensor.getEncoding())
-      refuse("beside other ops, arguments and results must be ranked tensors without an encoding");
-    tensors.push_back(storedTensorOf(tensor));
+    auto buffer = dyn_cast<MemRefType>(type);
+    bool isPacked =
+        (tensor && !tensor.getEncoding()) || (buffer && buffer.getLayout().isIdentity());
+    std::optional<NumberType> element = numberTypeOf(isPacked ? getElementTypeOrSelf(type) : type);
+    if (!element)
+      refuse(kind, " ", number, " is ", debugString(type), ", but beside other ops it must be a ",
+             "number that NumPy has or a bf16, or a ranked and packed array of them");
+    arrays.push_back({*element, isPacked ? cast<ShapedType>(type).getShape().vec() : Extents()});
   }
-  return tensors;
+  return arrays;
+}
+
+/// Results are then all memrefs, whose words have one size.
+static void returnScalarsAsTensors(func::FuncOp function) {
+  auto asArray = [](Type type) -> Type {
+    return isa<ShapedType>(type) ? type : RankedTensorType::get({}, type);
+  };
+  function.getContext()->loadDialect<tensor::TensorDialect>();
+  for (auto end : function.getOps<func::ReturnOp>()) {
+    ImplicitLocOpBuilder b(end.getLoc(), end);
+    for (OpOperand &result : end->getOpOperands())
+      if (Type type = result.get().getType(); type != asArray(type))
+        result.set(tensor::FromElementsOp::create(b, asArray(type), result.get()));
+  }
+  function.setType(FunctionType::get(function.getContext(), function.getArgumentTypes(),
+                                     llvm::map_to_vector(function.getResultTypes(), asArray)));
 }
 
 /// A `cf.assert` that fails calls `puts` and then `abort`.
@@ -56,13 +93,23 @@ HostProgram::HostProgram(Compilation &compilation, std::string_view entry) {
   ModuleOp module = compilation.module();
   func::FuncOp function = findEntry(module, entry);
   name = function.getName();
-  parameters = tensorsOf(function.getArgumentTypes());
-  results = tensorsOf(function.getResultTypes());
+  parameters = arrayTypesOf(function.getArgumentTypes(), "argument");
+  results = arrayTypesOf(function.getResultTypes(), "result");
+  for (auto [number, type] : llvm::enumerate(function.getArgumentTypes())) {
+    areScalars.push_back(!isa<ShapedType>(type));
+    if (isa<MemRefType>(type) && function.getNumResults() == 0) {
+      writtenArgument = number;
+      results = {parameters[number]};
+    }
+  }
+  returnScalarsAsTensors(function);
 
   DialectRegistry registry;
   registerHostInterfaces(registry);
   module.getContext()->appendDialectRegistry(registry);
-  compilation.run(buildHostLowering);
+  bool frees =
+      module.walk([](memref::DeallocOp) { return WalkResult::interrupt(); }).wasInterrupted();
+  compilation.run([&](OpPassManager &manager) { buildHostLowering(manager, frees); });
   module.walk([](Operation *op) {
     if (!isa<ModuleOp>(op) && op->getDialect()->getNamespace() != "llvm" &&
         !isa<UnrealizedConversionCastOp>(op))
@@ -83,31 +130,39 @@ HostProgram::HostProgram(Compilation &compilation, std::string_view entry) {
 HostProgram::~HostProgram() = default;
 
 // A memref is passed as words: two pointers, an offset, its extents and its strides.
-std::vector<HostTensor> HostProgram::run(std::vector<HostTensor> &arguments) {
-  std::shared_ptr<Device> host = Device::open("cpu");
-  Extents words, returned;
-  for (HostTensor &argument : arguments) {
-    auto address = reinterpret_cast<intptr_t>(argument.upload(*host));
-    llvm::append_values(words, address, address, 0);
-    llvm::append_range(words, argument.tensor.extents);
-    llvm::append_range(words, argument.tensor.strides);
+std::vector<HostArray> HostProgram::run(std::vector<HostArray> &arguments) {
+  std::vector<Extents> descriptors(arguments.size());
+  std::vector<void *> pointers;
+  for (auto [argument, words, isScalar] : llvm::zip(arguments, descriptors, areScalars)) {
+    if (isScalar) {
+      pointers.push_back(argument.bytes.data());
+      continue;
+    }
+    const Extents &extents = argument.extents;
+    auto address = reinterpret_cast<intptr_t>(argument.bytes.data());
+    words = {address, address, 0};
+    llvm::append_range(words, extents);
+    llvm::append_range(
+        words, Tensor::packed(ElementType::I8, extents, channelsFirst(extents.size())).strides);
+    llvm::append_range(pointers, llvm::make_pointer_range(words));
   }
-  for (const Tensor &result : results)
-    returned.resize(returned.size() + 3 + 2 * result.rank());
-  auto pointers = llvm::to_vector_of<void *>(llvm::make_pointer_range(words));
+  Extents returned;
+  for (const ArrayType &result : results)
+    returned.resize(returned.size() + 3 + 2 * result.extents.size());
   pointers.push_back(returned.data());
   kOrRefuse(engine->lookupPacked(name))(pointers.data());
+  if (writtenArgument)
+    return {arguments[*writtenArgument]};
 
-  std::vector<HostTensor> tensors;
+  std::vector<HostArray> arrays;
   ArrayRef<int64_t> rest = returned;
-  for (const Tensor &result : results) {
-    size_t rank = result.rank();
-    Tensor tensor = Tensor::packed(result.type, rest.slice(3, rank).vec(), channelsFirst(rank));
-    tensors.emplace_back(tensor).setContent(
-        {std::bit_cast<const char *>(rest[1]), static_cast<size_t>(tensor.bytes())});
+  for (const ArrayType &result : results) {
+    size_t rank = result.extents.size();
+    HostArray &array = arrays.emplace_back(ArrayType{result.element, rest.slice(3, rank).vec()});
+    std::copy_n(std::bit_cast<const std::byte *>(rest[1]), array.bytes.size(), array.bytes.begin());
     rest = rest.drop_front(3 + 2 * rank);
   }
-  return tensors;
+  return arrays;
 }
 
 } // namespace conv

@@ -1,8 +1,8 @@
 // A function of a module with other ops, compiled for the CPU by upstream's lowerings.
 #pragma once
 
+#include "HostArray.h"
 #include "conv/JIT/Compilation.h"
-#include "conv/Trial/HostTensor.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
 namespace mlir {
@@ -20,19 +20,21 @@ public:
   HostProgram(Compilation &compilation, std::string_view entry);
   ~HostProgram();
 
-  /// The arguments are packed.
-  std::vector<HostTensor> run(std::vector<HostTensor> &arguments);
+  std::vector<HostArray> run(std::vector<HostArray> &arguments);
 
-  /// Their extents may be dynamic.
-  std::vector<Tensor> parameters, results;
+  /// A scalar is an array of rank 0. A function that returns nothing gives its last memref.
+  std::vector<ArrayType> parameters, results;
 
 private:
   std::unique_ptr<mlir::ExecutionEngine> engine;
   std::string name;
+  std::vector<bool> areScalars;
+  std::optional<size_t> writtenArgument;
 };
 
-/// Adds the passes from tensors and TOSA down to the LLVM dialect.
-void buildHostLowering(mlir::OpPassManager &manager);
+/// Adds the passes from tensors and TOSA down to the LLVM dialect. They free buffers unless the
+/// module does.
+void buildHostLowering(mlir::OpPassManager &manager, bool moduleFrees);
 /// Registers the interfaces that they rely on.
 void registerHostInterfaces(mlir::DialectRegistry &registry);
 

@@ -28,28 +28,23 @@ struct RunOptions : CompileFlags {
       refuse("there are ", outputs.size(), " outputs, but the function gives ", results);
   }
 
-  HostTensor argument(size_t number, const Tensor &parameter) const {
+  HostArray argument(size_t number, const ArrayType &parameter) const {
     if (number < inputs.size())
       return readNpy(inputs[number], parameter);
     if (llvm::is_contained(parameter.extents, kDynamic))
       refuse("argument ", number, " is ", describe(parameter.extents), ", so it needs an --input");
-    HostTensor tensor(parameter);
-    tensor.randomize(number);
-    return tensor;
+    return HostArray::random(parameter, number);
   }
 
-  void deliver(size_t number, const HostTensor &result) const {
+  void deliver(size_t number, const HostArray &result) const {
     if (number < outputs.size())
       return writeNpy(outputs[number], result);
-    constexpr int kShown = 8;
-    const Tensor &tensor = result.tensor;
-    llvm::outs() << concat("result ", number, ": ", describe(tensor.extents),
-                           tensor.rank() > 0 ? "x" : "", nameOf(tensor.type), " =");
-    Extents index(tensor.rank(), 0);
-    bool more = tensor.elements() > 0;
-    for (int count = 0; more && count < kShown; ++count, more = advance(index, tensor.extents))
-      llvm::outs() << concat(" ", result.at(result.offsetOf(index)));
-    llvm::outs() << (more ? " ...\n" : "\n");
+    constexpr int64_t kShown = 8;
+    llvm::outs() << concat("result ", number, ": ", describe(result.extents),
+                           result.extents.empty() ? "" : "x", result.element.name(), " =");
+    for (int64_t index = 0; index < std::min(kShown, result.count()); ++index)
+      llvm::outs() << concat(" ", result.at(index));
+    llvm::outs() << (result.count() > kShown ? " ...\n" : "\n");
   }
 };
 
@@ -62,13 +57,15 @@ void runExecutable(const RunOptions &given, const std::shared_ptr<Device> &devic
 
   std::vector<HostTensor> tensors;
   std::vector<void *> buffers;
-  for (auto [number, parameter] : llvm::enumerate(executable.parameters))
-    buffers.push_back(tensors.emplace_back(given.argument(number, parameter)).upload(*device));
+  for (auto [number, parameter] : llvm::enumerate(executable.parameters)) {
+    HostArray array = given.argument(number, {NumberType::of(parameter.type), parameter.extents});
+    buffers.push_back(tensors.emplace_back(array.laidOutAs(parameter)).upload(*device));
+  }
   Allocation workspace = device->allocate(executable.workspaceBytes);
   loaded->run(buffers, workspace.get(), nullptr);
   for (auto [number, place] : llvm::enumerate(executable.results)) {
     tensors[place].download(*device);
-    given.deliver(number, tensors[place]);
+    given.deliver(number, HostArray(tensors[place]));
   }
 }
 
@@ -117,11 +114,11 @@ void runOnHost(const RunOptions &given, Compilation &compilation) {
   compilation.module()->removeAttr(ConvDialect::kTarget);
   HostProgram program(compilation, given.entry);
   given.checkCounts(program.parameters.size(), program.results.size());
-  for (const Tensor &parameter : llvm::concat<Tensor>(program.parameters, program.results))
-    if (!llvm::is_contained(parameter.extents, kDynamic))
-      checkMemory(*Device::open("cpu"), {parameter}, 0);
+  for (const ArrayType &result : program.results)
+    if (!llvm::is_contained(result.extents, kDynamic))
+      result.checkedBytes();
 
-  std::vector<HostTensor> arguments;
+  std::vector<HostArray> arguments;
   for (auto [number, parameter] : llvm::enumerate(program.parameters))
     arguments.push_back(given.argument(number, parameter));
   for (auto [number, result] : llvm::enumerate(program.run(arguments)))

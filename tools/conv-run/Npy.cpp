@@ -6,7 +6,6 @@
 #include "llvm/Support/Endian.h"
 #include "llvm/Support/Regex.h"
 
-#include <bit>
 #include <cmath>
 #include <numeric>
 
@@ -17,29 +16,15 @@ using llvm::StringRef;
 
 constexpr llvm::StringLiteral kMagic = "\x93NUMPY";
 
-struct Array {
-  /// 'f', 'i', 'u', or 'V' for the bfloat16 of ml_dtypes, which NumPy saves as two opaque bytes.
-  char kind = 0;
-  size_t size = 0;
+struct SavedArray : ArrayType {
   bool isBigEndian = false, isColumnMajor = false;
-  Extents shape;
   StringRef data;
 
-  double at(size_t index) const {
-    std::string bytes = data.substr(index * size, size).str();
+  long double at(size_t index) const {
+    std::string bytes = data.substr(index * element.size, element.size).str();
     if (isBigEndian)
       std::ranges::reverse(bytes);
-    bytes.resize(sizeof(uint64_t));
-    uint64_t bits = llvm::support::endian::read64le(bytes.data());
-    if (kind == 'V')
-      return decode(ElementType::BF16, reinterpret_cast<const std::byte *>(&bits));
-    if (kind != 'f')
-      return kind == 'u' ? static_cast<double>(bits)
-                         : static_cast<double>(llvm::SignExtend64(bits, 8 * size));
-    if (size == sizeof(double))
-      return std::bit_cast<double>(bits);
-    return decode(size == 2 ? ElementType::F16 : ElementType::F32,
-                  reinterpret_cast<const std::byte *>(&bits));
+    return element.decode(reinterpret_cast<const std::byte *>(bytes.data()));
   }
 };
 
@@ -50,7 +35,7 @@ StringRef fieldOf(StringRef header, StringRef pattern) {
   return groups[1];
 }
 
-Array parse(StringRef bytes) {
+SavedArray parse(StringRef bytes) {
   if (!bytes.consume_front(kMagic) || bytes.size() < 6)
     refuse("it is not a .npy file");
   bool isVersionOne = bytes.front() == 1;
@@ -59,71 +44,62 @@ Array parse(StringRef bytes) {
                                : llvm::support::endian::read32le(bytes.data());
   bytes = bytes.drop_front(isVersionOne ? 2 : 4);
   StringRef header = bytes.take_front(length), type = fieldOf(header, "'descr': *'([^']*)'");
-  if (!llvm::Regex("^[<>|]([iu][1248]|f[248]|V2)$").match(type))
-    refuse("its elements are '", type.str(), "', but must be floats or integers");
+  if (!llvm::Regex("^[<>|]([iu][1248]|f[248]|V2|b1)$").match(type))
+    refuse("its elements are '", type.str(), "', but must be floats, integers or booleans");
 
-  Array array{type[1],
-              static_cast<size_t>(type[2] - '0'),
-              type[0] == '>',
-              fieldOf(header, "'fortran_order': *([A-Za-z]*)") == "True",
-              {},
-              bytes.substr(length)};
+  SavedArray array{{{type[1], type[2] - '0'}},
+                   type[0] == '>',
+                   fieldOf(header, "'fortran_order': *([A-Za-z]*)") == "True",
+                   bytes.substr(length)};
   for (StringRef extent : llvm::split(fieldOf(header, R"('shape': *\(([0-9, ]*)\))"), ','))
     if (int64_t value = 0; llvm::to_integer(extent.trim(), value))
-      array.shape.push_back(value);
-  if (auto wanted = saturatingMultiply(product(array.shape), static_cast<int64_t>(array.size));
+      array.extents.push_back(value);
+  if (auto wanted = saturatingMultiply(product(array.extents), array.element.size);
       std::ssize(array.data) != wanted)
     refuse("it has ", array.data.size(), " bytes of data, but its shape takes ", wanted);
   return array;
 }
 
-/// The argument, with its dynamic extents as the array has them.
-Tensor fitted(const Tensor &argument, const Array &array) {
-  if (!std::ranges::equal(array.shape, argument.extents, [](int64_t given, int64_t wanted) {
+void checkFit(const SavedArray &saved, const ArrayType &argument) {
+  if (!std::ranges::equal(saved.extents, argument.extents, [](int64_t given, int64_t wanted) {
         return given == wanted || wanted == kDynamic;
       }))
-    refuse("its shape is ", describe(array.shape), ", but the argument's is ",
+    refuse("its shape is ", describe(saved.extents), ", but the argument's is ",
            describe(argument.extents));
-  return array.shape == argument.extents
-             ? argument
-             : Tensor::packed(argument.type, array.shape, channelsFirst(argument.rank()));
+  if (saved.element.isFloat() && !argument.element.isFloat())
+    refuse("it holds floats, but the argument is ", argument.element.name());
 }
 
-void fill(HostTensor &host, const Array &array) {
-  const Tensor &tensor = host.tensor;
-  if ((array.kind == 'f' || array.kind == 'V') && isInteger(tensor.type))
-    refuse("it holds floats, but the argument is ", nameOf(tensor.type));
-  Order order = channelsFirst(tensor.rank());
-  if (array.isColumnMajor)
+void fill(HostArray &array, const SavedArray &saved) {
+  Order order = channelsFirst(array.extents.size());
+  if (saved.isColumnMajor)
     std::ranges::reverse(order);
-  Extents strides = Tensor::packed(tensor.type, tensor.extents, order).strides,
-          index(tensor.rank(), 0);
+  Extents strides = Tensor::packed(ElementType::I8, array.extents, order).strides,
+          index(order.size(), 0);
   constexpr double kBitsOfSmallestUsualBf16 = 0x1000;
-  bool mayHoldBits = tensor.type == ElementType::BF16 && array.size == 2 &&
-                     (array.kind == 'i' || array.kind == 'u');
-  double limit = std::ldexp(1, static_cast<int>(8 * bytesOf(tensor.type) - 1));
-  for (bool more = tensor.elements() > 0; more; more = advance(index, tensor.extents)) {
-    double value =
-        array.at(std::inner_product(index.begin(), index.end(), strides.begin(), int64_t{0}));
-    if (isInteger(tensor.type) && (value < -limit || value >= limit))
-      refuse("it holds ", value, ", which does not fit ", nameOf(tensor.type));
+  bool mayHoldBits =
+      array.element.kind == 'V' && saved.element.size == 2 && !saved.element.isFloat();
+  for (int64_t number = 0; number < array.count(); ++number, advance(index, array.extents)) {
+    long double value =
+        saved.at(std::inner_product(index.begin(), index.end(), strides.begin(), int64_t{0}));
     if (mayHoldBits && std::abs(value) >= kBitsOfSmallestUsualBf16)
       refuse("it holds ", value, " as a 16-bit integer, which may be a number or the bits of a ",
              "bf16; save it as .astype('f4') for the one, or as .view('V2') for the other");
-    host.set(host.offsetOf(index), value);
+    array.set(number, value);
   }
 }
 
 } // namespace
 
-HostTensor parseNpy(std::string_view bytes, const Tensor &argument) {
-  Array array = parse(bytes);
-  HostTensor host(fitted(argument, array));
-  fill(host, array);
-  return host;
+HostArray parseNpy(std::string_view bytes, const ArrayType &argument) {
+  SavedArray saved = parse(bytes);
+  checkFit(saved, argument);
+  HostArray array(ArrayType{argument.element, saved.extents});
+  fill(array, saved);
+  return array;
 }
 
-HostTensor readNpy(const std::string &path, const Tensor &argument) {
+HostArray readNpy(const std::string &path, const ArrayType &argument) {
   std::string bytes = readFile(path);
   try {
     return parseNpy(bytes, argument);
@@ -132,24 +108,21 @@ HostTensor readNpy(const std::string &path, const Tensor &argument) {
   }
 }
 
-void writeNpy(const std::string &path, const HostTensor &tensor) {
-  const Extents &extents = tensor.tensor.extents;
-  ElementType type =
-      tensor.tensor.type == ElementType::BF16 ? ElementType::F32 : tensor.tensor.type;
-  std::string header = concat("{'descr': '<", isInteger(type) ? 'i' : 'f', bytesOf(type),
-                              "', 'fortran_order': False, 'shape': (", conv::join(extents, ", "),
-                              extents.empty() ? "" : ",", "), }");
+void writeNpy(const std::string &path, const HostArray &array) {
+  HostArray written(
+      ArrayType{array.element.kind == 'V' ? NumberType() : array.element, array.extents});
+  for (int64_t number = 0; number < array.count(); ++number)
+    written.set(number, array.at(number));
+  std::string header =
+      concat("{'descr': '<", written.element.kind, written.element.size,
+             "', 'fortran_order': False, 'shape': (", conv::join(array.extents, ", "),
+             array.extents.empty() ? "" : ",", "), }");
   // The data starts at a multiple of 64, after ten bytes and a header that ends in a newline.
   header.resize(roundUp(std::ssize(header) + 11, 64) - 11, ' ');
   header += '\n';
   std::string file = concat(kMagic.str(), '\1', '\0', static_cast<char>(header.size()),
                             static_cast<char>(header.size() >> 8), header);
-  Extents index(extents.size(), 0);
-  for (bool more = tensor.tensor.elements() > 0; more; more = advance(index, extents)) {
-    std::array<std::byte, 4> element{};
-    encode(type, tensor.at(tensor.offsetOf(index)), element.data());
-    file.append(reinterpret_cast<const char *>(element.data()), bytesOf(type));
-  }
+  file.append(reinterpret_cast<const char *>(written.bytes.data()), written.bytes.size());
   writeFile(path, file);
 }
 
