@@ -7,10 +7,23 @@ target. The result is of the first argument's kind, and is channels-last if that
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-from ._calls import Direction, Operand, call, forward_shape
+from . import _library
+from ._calls import call, forward_shape
+from ._choices import explain, find
 from ._descriptor import Keywords
+from ._passes import run_passes
+from ._problems import Direction
 
-__all__ = ["backward_data", "backward_weights", "forward", "output_shape"]
+__all__ = [
+    "backward_data",
+    "backward_weights",
+    "explain",
+    "find",
+    "forward",
+    "output_shape",
+    "run_passes",
+]
+__version__: str = _library.version().decode()
 
 
 def forward(
@@ -25,9 +38,9 @@ def forward(
         transposed=False: if true, `w` is C, K / groups, spatial.
         out=None: where to write the result. It may be float32 whatever the inputs are.
         algorithm=None, solver=None, config=None: override the cost model's choice.
-        math="strict": "relaxed" admits TF32.
+        math="strict": "relaxed" admits TF32, and "local" keeps each output to its own window.
     """
-    inputs = {Operand.X: x, Operand.W: w} | ({} if bias is None else {Operand.BIAS: bias})
+    inputs = (x, w) if bias is None else (x, w, bias)
     return call(Direction.FORWARD, inputs, None, out, keywords)
 
 
@@ -40,11 +53,11 @@ def backward_data(
     dy: Any, w: Any, x_shape: Sequence[int], *, out: Any = None, **keywords: Unpack[Keywords]
 ) -> Any:
     """The gradient of `forward`, called with the same keywords, with respect to `x`."""
-    return call(Direction.BACKWARD_DATA, {Operand.Y: dy, Operand.W: w}, x_shape, out, keywords)
+    return call(Direction.BACKWARD_DATA, (dy, w), x_shape, out, keywords)
 
 
 def backward_weights(
     x: Any, dy: Any, w_shape: Sequence[int], *, out: Any = None, **keywords: Unpack[Keywords]
 ) -> Any:
     """The gradient of `forward`, called with the same keywords, with respect to `w`."""
-    return call(Direction.BACKWARD_WEIGHTS, {Operand.X: x, Operand.Y: dy}, w_shape, out, keywords)
+    return call(Direction.BACKWARD_WEIGHTS, (x, dy), w_shape, out, keywords)

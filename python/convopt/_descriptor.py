@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, TypedDict
 
 PerAxis = int | Sequence[int]
 Padding = int | str | Sequence[int | Sequence[int]]
+Options = tuple[tuple[str, str], ...]
 PADDING_MODES = ("explicit", "same", "valid")
 
 
@@ -28,7 +29,7 @@ class Descriptor(NamedTuple):
     padding_mode: str
     groups: int
     transposed: bool
-    options: tuple[tuple[str, str], ...]
+    options: Options
 
 
 def whole(name: str, value: Any) -> int:

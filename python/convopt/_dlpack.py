@@ -1,6 +1,7 @@
 """Reading an array's memory through DLPack."""
 
 import ctypes
+import functools
 import math
 from ctypes import POINTER, c_int32, c_int64, c_uint8, c_uint16, c_uint32, c_uint64, c_void_p
 from typing import Any, NamedTuple
@@ -81,8 +82,12 @@ def layout_at(address: int, dtype: str, shape: tuple[int, ...], strides: tuple[i
     return Layout(dtype, shape, strides, math.gcd(address, _FULL_ALIGNMENT))
 
 
-def packed_strides(shape: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(math.prod(shape[dim + 1 :]) for dim in range(len(shape)))
+@functools.lru_cache
+def packed_strides(shape: tuple[int, ...], channels_last: bool = False) -> tuple[int, ...]:
+    if channels_last:
+        images, *pixels, channels = packed_strides((shape[0], *shape[2:], shape[1]))
+        return images, channels, *pixels
+    return tuple(math.prod(max(it, 1) for it in shape[dim + 1 :]) for dim in range(len(shape)))
 
 
 def view_of(array: Any) -> View:

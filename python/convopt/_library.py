@@ -3,7 +3,7 @@
 import ctypes
 import weakref
 from collections.abc import Callable
-from ctypes import POINTER, c_char_p, c_int, c_int64, c_size_t, c_void_p
+from ctypes import POINTER, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
 from pathlib import Path
 from typing import Any
 
@@ -12,23 +12,43 @@ _ALLOCATION_FAILED = 4
 _UNSUPPORTED = 8
 
 library = ctypes.CDLL(str(Path(__file__).with_name("libconvopt.so")))
-library.convGetLastError.restype = c_char_p
 
 
-def _raise_on_failure(status: Any, *_: Any) -> Any:
-    if status == 0:
-        return status
-    kinds = {_BAD_PARAMETER: ValueError, _UNSUPPORTED: ValueError, _ALLOCATION_FAILED: MemoryError}
-    raise kinds.get(status, RuntimeError)(library.convGetLastError().decode(errors="replace"))
-
-
-def _checked(name: str, *parameters: Any) -> Callable[..., Any]:
+def _unchecked(name: str, result: Any, *parameters: Any) -> Any:
     function = library[name]
-    function.argtypes = parameters
-    function.errcheck = _raise_on_failure
+    function.restype, function.argtypes = result, parameters
     return function
 
 
+_last_error = _unchecked("convGetLastError", c_char_p)
+
+
+def error_of(status: int) -> Exception:
+    kinds = {_BAD_PARAMETER: ValueError, _UNSUPPORTED: ValueError, _ALLOCATION_FAILED: MemoryError}
+    return kinds.get(status, RuntimeError)(_last_error().decode(errors="replace"))
+
+
+def _checked(name: str, *parameters: Any) -> Callable[..., None]:
+    function = _unchecked(name, c_int, *parameters)
+
+    def call(*arguments: Any) -> None:
+        if status := function(*arguments):
+            raise error_of(status)
+
+    return call
+
+
+class Solution(ctypes.Structure):
+    _fields_ = (
+        ("solver", c_int64),
+        ("algorithm", c_int),
+        ("is_measured", c_int),
+        ("time_us", c_double),
+        ("workspace_bytes", c_int64),
+    )
+
+
+_Writer = ctypes.CFUNCTYPE(None, c_void_p, c_size_t, c_void_p)
 _Out = POINTER(c_void_p)
 _Numbers = POINTER(c_int64)
 
@@ -47,21 +67,36 @@ compile_problem = _checked("convCompile", c_void_p, c_void_p, c_void_p, _Out)
 compile_module = _checked(
     "convCompileModule", c_void_p, c_char_p, c_size_t, c_char_p, c_void_p, _Out
 )
-run = _checked("convRun", c_void_p, _Out, c_size_t, c_void_p, c_int64, c_void_p)
-workspace_bytes = library.convWorkspaceBytes
-workspace_bytes.argtypes = [c_void_p]
-workspace_bytes.restype = c_int64
+allocate_memory = _checked("convAllocateMemory", c_void_p, c_int64, _Out)
+explain = _checked("convExplain", c_void_p, c_void_p, c_void_p, _Writer, c_void_p)
+find = _checked("convFind", *[c_void_p] * 3, c_int, c_size_t, POINTER(Solution), POINTER(c_size_t))
+list_kernels = _checked("convListKernels", c_void_p, _Writer, c_void_p)
+run_passes = _checked("convRunPasses", c_char_p, c_size_t, c_char_p, _Writer, c_void_p)
+memory_address = _unchecked("convMemoryAddress", c_void_p, c_void_p)
+solver_name = _unchecked("convSolverName", c_char_p, c_int64)
+version = _unchecked("convVersion", c_char_p)
+workspace_bytes = _unchecked("convWorkspaceBytes", c_int64, c_void_p)
+# On the path of every call, so its buffers come as packed bytes and its caller checks its status.
+run = _unchecked("convRun", c_int, c_void_p, c_char_p, c_size_t, c_void_p, c_int64, c_void_p)
 
 
 class Handle:
     """Owns what `create` writes to its last parameter, and passes as that pointer."""
 
     def __init__(self, create: Callable[..., Any], *arguments: Any, destroy: str) -> None:
-        self._as_parameter_ = c_void_p()
-        create(*arguments, ctypes.byref(self._as_parameter_))
+        self._as_parameter_ = self.pointer = c_void_p()
+        create(*arguments, ctypes.byref(self.pointer))
         # At exit the GPU driver may be gone already.
-        weakref.finalize(self, library[destroy], self._as_parameter_).atexit = False
+        weakref.finalize(self, library[destroy], self.pointer).atexit = False
 
 
 def numbers(values: tuple[int, ...]) -> "ctypes.Array[c_int64]":
     return (c_int64 * len(values))(*values)
+
+
+def text_of(function: Callable[..., None], *arguments: Any) -> str:
+    """What a function of the API gives to the writer that is its last but one parameter."""
+    parts: list[bytes] = []
+    write = _Writer(lambda start, count, _: parts.append(ctypes.string_at(start, count)))
+    function(*arguments, write, None)
+    return b"".join(parts).decode()

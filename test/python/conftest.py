@@ -19,3 +19,17 @@ def shared():
     if not (folder / "problems").is_dir():
         pytest.skip("needs the outside test data; set CONV_SHARED")
     return folder
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request):
+    """One of PyTorch's, in full float32 and with nothing compiled or counted."""
+    from tools import require
+
+    torch, ours = pytest.importorskip("torch"), pytest.importorskip("convopt.torch")
+    require("cpu" if request.param == "cpu" else "sm_80")
+    torch.manual_seed(0)
+    torch.compiler.reset()
+    ours.report(reset=True)
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+        yield request.param

@@ -20,7 +20,9 @@ def test_pytorch_calls_are_captured_in_a_graph():
         y = convopt.forward(convopt.forward(x, w, padding=1), w)
     x.detach().mul_(2)
     graph.replay()
-    np.testing.assert_allclose(y.cpu(), correlate(correlate(2 * X, W, padding=1), W), atol=0.2)
+    np.testing.assert_allclose(
+        y.detach().cpu(), correlate(correlate(2 * X, W, padding=1), W), atol=0.2
+    )
 
 
 @pytest.mark.parametrize("name", ["cupy", "jax.numpy"])

@@ -1,5 +1,7 @@
-import tracemalloc
+import resource
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -94,8 +96,62 @@ def test_each_thread_reuses_a_workspace_of_its_own():
             np.testing.assert_allclose(results, [correlate(x, w)] * 10, atol=1e-3)
 
     y = repeat(images[0])[0]
-    tracemalloc.start()
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
     convopt.forward(images[0], w, out=y, algorithm="winograd")
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert peak < y.nbytes / 10
+    fresh_pages = resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before
+    assert fresh_pages * resource.getpagesize() < y.nbytes / 10
+
+
+class Exporter:
+    """An array of a kind that we cannot make, as onnxruntime's is."""
+
+    def __init__(self, array, copies=False):
+        self.array, self.copies = array, copies
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+    def __dlpack__(self, **keywords):
+        return (self.array.copy() if self.copies else self.array).__dlpack__(**keywords)
+
+
+def test_a_workspace_needs_no_array_of_the_callers_kind():
+    y = np.empty((2, 6, 7, 6), np.float32)
+    convopt.forward(Exporter(X), Exporter(W), out=Exporter(y), algorithm="winograd")
+    np.testing.assert_allclose(y, correlate(X, W), atol=1e-4)
+
+
+def test_an_out_that_would_lose_the_result_is_refused():
+    y = np.empty((2, 6, 7, 6), np.float32)
+    with pytest.raises(ValueError, match="gives a copy"):
+        convopt.forward(X, W, out=Exporter(y, copies=True))
+    with pytest.raises(ValueError, match="read-only"):
+        convopt.forward(X, W, out=pytest.importorskip("jax.numpy").asarray(y))
+
+
+def test_explain_and_find():
+    verdicts = convopt.explain(X, W, direction="backward_weights", math="local")
+    assert "Winograd: rejected by may-mix-windows" in verdicts
+    assert "ImplicitGemm: " in verdicts
+    found = convopt.find(X, W, algorithm="direct")
+    assert [it.solver for it in found] == ["DirectStencil"]
+    assert found[0].time_us > 0
+    with pytest.raises(ValueError, match="direction is 'sideways'"):
+        convopt.explain(X, W, direction="sideways")
+
+
+def test_passes_run_on_text():
+    module = """func.func @f(%x: tensor<1x2x5xf32>, %w: tensor<3x2x2xf32>) -> tensor<1x3x4xf32> {
+      %y = conv.forward %x, %w layouts [ncw, kcw, ncw]
+          : (tensor<1x2x5xf32>, tensor<3x2x2xf32>) -> tensor<1x3x4xf32>
+      return %y : tensor<1x3x4xf32>
+    }"""
+    chosen = convopt.run_passes(module, "conv-select-algorithm{target=sm_80 solver=DirectStencil}")
+    assert 'solver "DirectStencil"' in chosen
+    with pytest.raises(ValueError, match="'polish' does not refer to a registered pass"):
+        convopt.run_passes(module, "polish")
+
+
+def test_the_version_is_the_packages():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    assert convopt.__version__ == project["version"]

@@ -1,94 +1,222 @@
-"""convopt.torch, against PyTorch's own samples and results."""
+"""convopt.torch's functions and `enable`, against PyTorch's own samples and results."""
 
 import contextlib
-import copy
+import random
 import subprocess
 import sys
 
 import pytest
 
-from tools import BIN, require
+import convopt
+from tools import BIN
+from torch_checks import (
+    BOUNDS,
+    NAMES,
+    assert_all_close,
+    assert_close,
+    leaves,
+    long_strides,
+    only_our_convolutions,
+    ours,
+    outputs_of,
+    samples_of,
+    torch,
+    widened,
+)
 
-torch = pytest.importorskip("torch")
-ours = pytest.importorskip("convopt.torch")
-nn, F = torch.nn, torch.nn.functional
-
-NAMES = [f"conv{kind}{axes}d" for kind in ("", "_transpose") for axes in (1, 2, 3)]
-BOUNDS = {torch.float32: 2e-5, torch.float16: 1e-3, torch.bfloat16: 8e-3}
-
-
-@pytest.fixture(params=["cpu", "cuda"])
-def device(request):
-    require("cpu" if request.param == "cpu" else "sm_80")
-    torch.manual_seed(0)
-    torch.compiler.reset()
-    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
-        yield request.param
-
-
-@contextlib.contextmanager
-def only_our_convolutions():
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CPU]) as profile:
-        yield (ran := set())
-    ran |= {event.name for event in profile.events()}
-    assert ran
-    assert not {name for name in ran if name.startswith("aten::") and "conv" in name}
+F = torch.nn.functional
 
 
-def assert_close(actual, expected, bound):
-    assert actual.shape == expected.shape
-    assert (actual.double() - expected).norm() <= bound * expected.double().norm()
+@pytest.fixture(params=["functions", "enable"])
+def front(request):
+    """A block in which the module that it gives has our convolutions."""
 
+    @contextlib.contextmanager
+    def block():
+        with ours.enable() if request.param == "enable" else contextlib.nullcontext():
+            yield F if request.param == "enable" else ours
 
-def outputs_of(function, tensors, dy, arguments=(), **keywords):
-    y = function(*tensors, *arguments, **keywords)
-    return y, *torch.autograd.grad(y, [it for it in tensors if it is not None], dy(y))
-
-
-def ramp(y):
-    return ((torch.arange(y.numel(), device=y.device) % 7 - 2) / 4).view(y.shape).to(y.dtype)
+    return block
 
 
 @pytest.mark.parametrize("dtype", BOUNDS, ids=str)
 @pytest.mark.parametrize("name", NAMES)
-def test_pytorchs_operator_samples(device, name, dtype):
-    database = pytest.importorskip("torch.testing._internal.common_methods_invocations").op_db
-    (info,) = (op for op in database if op.name == f"nn.functional.{name}")
-    samples = list(info.sample_inputs(device, dtype, requires_grad=True))
-    assert len(samples) >= 8
-    for sample in samples:
-        tensors, rest = [sample.input, *sample.args[:2]], sample.args[2:]
-        wide = [None if it is None else it.detach().double().requires_grad_() for it in tensors]
-        expected = outputs_of(getattr(F, name), wide, ramp, rest, **sample.kwargs)
-        with only_our_convolutions():
-            actual = outputs_of(getattr(ours, name), tensors, ramp, rest, **sample.kwargs)
-        for one, other in zip(actual, expected, strict=True):
-            assert one.dtype == dtype
-            assert_close(one, other, BOUNDS[dtype])
+def test_pytorchs_operator_samples(device, front, name, dtype):
+    for tensors, rest, keywords in samples_of(name, device, dtype):
+        expected = outputs_of(getattr(F, name), widened(tensors), rest, **keywords)
+        own = outputs_of(getattr(F, name), tensors, rest, **keywords)
+        with only_our_convolutions(), front() as module:
+            actual = outputs_of(getattr(module, name), tensors, rest, **keywords)
+        assert_all_close(actual, expected, BOUNDS[dtype])
+        assert {it.dtype for it in actual} == {dtype}
+        assert long_strides(actual[0]) == long_strides(own[0])
 
 
-def leaves(device, *shapes):
-    return [torch.randn(shape, device=device, requires_grad=True) for shape in shapes]
+@pytest.mark.parametrize("name", NAMES)
+def test_the_samples_in_forward_mode_and_under_vmap(device, front, name):
+    for number, (tensors, rest, keywords) in enumerate(samples_of(name, device, torch.float32)):
+        primals = tuple(it.detach() for it in tensors if it is not None)
+        tangents = tuple(map(torch.randn_like, primals))
+        # Each sample maps another choice of its tensors.
+        mapped = [(1 + number % (2 ** len(primals) - 1)) >> i & 1 for i in range(len(primals))]
+        stacks = [
+            torch.stack([primal, tangent], -1) if is_mapped else primal
+            for primal, tangent, is_mapped in zip(primals, tangents, mapped, strict=True)
+        ]
+
+        def results(module, rest=rest, keywords=keywords, at=(primals, tangents, stacks, mapped)):
+            def function(x, w, bias=None):
+                return getattr(module, name)(x, w, bias, *rest, **keywords)
+
+            batched = torch.vmap(function, tuple(-1 if it else None for it in at[3]))(*at[2])
+            return *torch.func.jvp(function, *at[:2]), batched
+
+        expected = results(F)
+        with only_our_convolutions(), front() as module:
+            assert_all_close(results(module), expected)
 
 
-def test_second_derivatives(device):
-    tensors = leaves(device, (2, 4, 7, 6), (6, 2, 3, 2))
+def test_results_have_pytorchs_strides(device, front):
+    rng = random.Random(0)
 
-    def penalty(function):
-        y = function(*tensors, stride=2, padding=1, groups=2)
-        slopes = torch.autograd.grad(y.square().sum(), tensors, create_graph=True)
-        return torch.autograd.grad(sum(it.square().sum() for it in slopes), tensors)
+    def laid_out(*shape):
+        order = rng.choice([range(len(shape)), [0, *range(2, len(shape)), 1]])
+        return torch.empty_permuted(shape, list(order), device=device).normal_().requires_grad_()
 
-    for one, other in zip(penalty(ours.conv2d), penalty(F.conv2d), strict=True):
-        assert_close(one, other, 1e-5)
+    for _ in range(30):
+        axes, taps, groups = rng.randint(1, 3), rng.choice([1, 3]), rng.choice([1, 1, 4])
+        name = f"conv{rng.choice(['', '_transpose'])}{axes}d"
+        tensors = (
+            laid_out(rng.choice([1, 2]), 4, *[5] * axes),
+            laid_out(4, 4 // groups, *[taps] * axes),
+        )
+        expected = outputs_of(getattr(F, name), tensors, groups=groups)
+        with front() as module:
+            actual = outputs_of(getattr(module, name), tensors, groups=groups)
+        assert_all_close(actual, expected)
+        layer = name, groups, [(it.shape, it.stride()) for it in tensors]
+        assert list(map(long_strides, actual)) == list(map(long_strides, expected)), layer
 
 
-def test_autocast(device):
+def test_higher_and_per_sample_derivatives(device, front):
+    x, w = leaves(device, (2, 4, 7, 6), (6, 2, 3, 2))
+
+    def results(module):
+        def loss(x, w):
+            return module.conv2d(x, w, stride=2, padding=1, groups=2).square().sum()
+
+        slopes = torch.autograd.grad(loss(x, w), (x, w), create_graph=True)
+        with torch.autograd.forward_ad.dual_level():
+            dual = torch.autograd.forward_ad.make_dual(w.detach(), torch.ones_like(w))
+            tangent = torch.autograd.forward_ad.unpack_dual(loss(x.detach(), dual)).tangent
+        return (
+            *torch.autograd.grad(sum(it.square().sum() for it in slopes), (x, w)),
+            *torch.vmap(torch.func.grad(loss, (0, 1)), (0, None))(x, w),
+            torch.func.hessian(loss, 1)(x, w),
+            torch.func.functionalize(loss)(x, w),
+            tangent,
+        )
+
+    expected = results(F)
+    with only_our_convolutions(), front() as module:
+        assert_all_close(results(module), expected)
+
+
+def test_autocast(device, front):
     tensors = leaves(device, (2, 4, 9), (6, 4, 3), (6,))
-    with torch.autocast(device, dtype=torch.bfloat16):
-        y, *gradients = outputs_of(ours.conv1d, tensors, ramp)
+    with torch.autocast(device, dtype=torch.bfloat16), front() as module:
+        y, *gradients = outputs_of(module.conv1d, tensors)
     assert [it.dtype for it in (y, *gradients)] == [torch.bfloat16, *[torch.float32] * 3]
     assert_close(y, F.conv1d(*tensors), 1e-2)
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        (lambda it: it.double(), "it is in torch.float64"),
+        (lambda it: it * 1j, "it is in torch.complex64"),
+        (lambda it: it[:0] if len(it) == 2 else it, "a tensor is empty"),
+    ],
+)
+def test_what_we_lack_falls_back_and_is_counted(device, front, change, reason):
+    tensors = [change(it) for it in leaves(device, (2, 3, 6), (4, 3, 2))]
+    expected = outputs_of(F.conv1d, tensors, padding="same")
+    with front() as module:
+        assert_all_close(
+            [it.abs() for it in outputs_of(module.conv1d, tensors, padding="same")],
+            [it.abs() for it in expected],
+        )
+    # PyTorch makes real convolutions of a complex one before `enable` sees it.
+    if module is ours or "complex" not in reason:
+        assert {it.fallback for it in ours.report()} == {reason}
+
+
+def test_meta_tensors(front):
+    with front() as module:
+        assert module.conv1d(*leaves("meta", (2, 3, 6), (4, 3, 2))).shape == (2, 4, 5)
+
+
+def test_weights_at_odd_addresses_and_negated_views(front):
+    x, w = torch.randn(2, 3, 9), torch.randn(4, 3, 2)
+    odd = torch.frombuffer(bytearray(b"." + w.numpy().tobytes()), dtype=w.dtype, offset=1)
+    expected = F.conv1d(-x, w)
+    with only_our_convolutions(), front() as module:
+        assert_close(module.conv1d(torch._neg_view(x), odd.view(w.shape)), expected, 2e-5)
+
+
+def test_enable_nests_and_leaves_errors_to_pytorch():
+    def calls():
+        F.conv1d(torch.ones(1, 2, 5), torch.ones(3, 2, 2))
+        return sum(it.calls for it in ours.report(reset=True))
+
+    ours.report(reset=True)
+    ours.enable()
+    with ours.disable():
+        assert calls() == 0
+    with ours.enable():
+        pass
+    assert calls() == 1
+    with pytest.raises(RuntimeError, match="to have 3 channels, but got 2"):
+        F.conv1d(torch.ones(1, 2, 5), torch.ones(3, 3, 2))
+    with pytest.raises(RuntimeError, match="Kernel size can't be greater"):
+        F.conv1d(torch.ones(1, 2, 5), torch.ones(3, 2, 7))
+    ours.disable()
+    assert calls() == 0
+
+
+def test_the_math_follows_pytorchs_settings_unless_it_is_set(device, front):
+    def math_of(*shape):
+        with front() as module:
+            x = torch.ones(shape, device=device)
+            getattr(module, f"conv{x.dim() - 2}d")(x, x)
+        (layer,) = ours.report(reset=True)
+        return layer.math
+
+    on_gpu = device == "cuda"
+    assert math_of(2, 2, 3) == "local"
+    assert math_of(2, 2, 3, 3) == ("strict" if on_gpu else "local")
+    with torch.backends.cudnn.flags(enabled=True, allow_tf32=True):
+        assert math_of(2, 2, 3) == ("local,relaxed" if on_gpu else "local")
+        assert math_of(2, 2, 3, 3) == ("relaxed" if on_gpu else "local")
+        ours.set_math("strict")
+        assert math_of(2, 2, 3, 3) == "strict"
+        ours.set_math(None)
+    with pytest.raises(ValueError, match="math is 'quick'"):
+        ours.set_math("quick")
+
+
+def test_the_report_and_the_profiler_name_what_ran(device):
+    tensors = leaves(device, (2, 3, 9), (4, 3, 2), (4,))
+    with torch.profiler.profile() as profile:
+        for _ in range(3):
+            ours.conv1d(*tensors, stride=2)
+    (layer,) = report = ours.report()
+    assert layer[:4] == ("forward", "float32 2x3x9 * 4x3x2 stride 2", str(tensors[0].device), 3)
+    assert f"{layer.solver}: " in convopt.explain(*tensors[:2], stride=2)
+    assert (layer.fusions, layer.fallback) == (("bias",), None)
+    assert layer.solver in str(report).splitlines()[1]
+    if device == "cuda":
+        assert set(layer.kernels) <= {event.name for event in profile.events()}
 
 
 def test_the_ops_are_registered_soundly(device):
@@ -96,6 +224,25 @@ def test_the_ops_are_registered_soundly(device):
     window = [2, 2], [1, 0], [1, 1], [1, 1], True, [1, 0], 1
     outcome = torch.library.opcheck(torch.ops.convopt.forward, (x, w, None, *window))
     assert set(outcome.values()) == {"SUCCESS"}
+
+
+def test_the_plain_calls_keep_autograd_and_the_negative_bit(device):
+    tensors = leaves(device, (2, 3, 8), (4, 3, 4), (4,))
+    actual = outputs_of(convopt.forward, tensors, padding="same", solver="DirectStencil")
+    assert_all_close(actual, outputs_of(F.conv1d, tensors, padding="same"))
+    x, w, _ = (it.detach() for it in tensors)
+    assert_close(convopt.forward(torch._neg_view(x), w), F.conv1d(-x, w), 2e-5)
+    _, tangent = torch.func.jvp(lambda x: convopt.forward(x, w), (x,), (x,))
+    assert_close(tangent, F.conv1d(x, w), 2e-5)
+
+
+def test_writing_a_tensor_that_autograd_has_saved_is_noticed(device):
+    x, w, scale = leaves(device, (2, 3, 8), (4, 3, 4), (1,))
+    out = torch.zeros(2, 4, 5, device=device)
+    loss = (out * scale).sum()
+    convopt.forward(x.detach(), w.detach(), out=out)
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
 
 
 @pytest.mark.parametrize(
@@ -110,81 +257,6 @@ def test_the_ops_are_registered_soundly(device):
 def test_a_bad_call_names_its_cause(shapes, keywords, message):
     with pytest.raises(ValueError, match=message):
         ours.conv2d(*leaves("cpu", *shapes), **keywords)
-
-
-class Block(nn.Module):
-    def __init__(self, activation):
-        super().__init__()
-        self.first = nn.Conv2d(8, 16, 3, padding=1, groups=2)
-        self.norm = nn.BatchNorm2d(16)
-        self.second = nn.ConvTranspose2d(16, 8, 3, padding=1, bias=False)
-        self.activation = activation
-        for tensor in (*self.norm.parameters(), self.norm.running_mean, self.norm.running_var):
-            nn.init.uniform_(tensor, 0.5, 2)
-
-    def forward(self, x):
-        y = self.second(self.activation(self.norm(self.first(x) * 4)))
-        y += x
-        return y.relu_().flatten(1)
-
-
-ACTIVATIONS = [nn.ReLU(True), nn.LeakyReLU(0.2), nn.ReLU6(), nn.SiLU(), nn.GELU(), nn.GELU("tanh")]
-
-
-@pytest.mark.parametrize("activation", [*ACTIVATIONS, nn.Hardswish()], ids=str)
-def test_the_backend_fuses_tails(device, activation):
-    model = Block(activation).to(device).eval()
-    compiled = torch.compile(model, backend="convopt", fullgraph=True)
-    # A second shape makes the graph dynamic.
-    for shape, layout in [
-        ((2, 8, 6, 6), torch.channels_last),
-        ((3, 8, 5, 7), torch.preserve_format),
-    ]:
-        x = torch.randn(shape, device=device).to(memory_format=layout)
-        with torch.no_grad():
-            compiled(x)
-            with only_our_convolutions() as ran:
-                y = compiled(x)
-            assert_close(y, model(x), 2e-5)
-        assert not {it for it in ran if any(op in it for op in ("add", "mul", "norm", "elu"))}
-
-
-def test_the_backend_keeps_a_value_with_another_user(device):
-    def branch(x, w):
-        y = F.conv1d(x, w) + 1
-        return y.relu(), y.sum(1), y
-
-    tensors = [it.detach() for it in leaves(device, (2, 3, 9), (4, 3, 3))]
-    compiled = torch.compile(branch, backend="convopt")
-    for one, other in zip(compiled(*tensors), branch(*tensors), strict=True):
-        assert_close(one, other, 2e-5)
-
-
-def test_ten_training_steps_follow_eagers_loss(device):
-    models = pytest.importorskip("torchvision.models")
-    is_small = device == "cpu"
-    model = (Block(nn.SiLU()) if is_small else models.resnet50(zero_init_residual=True)).to(device)
-    x = torch.randn((4, 8, 6, 6) if is_small else (16, 3, 64, 64), device=device)
-    labels = torch.arange(len(x), device=device)
-
-    def losses(network, steps=10):
-        optimizer = torch.optim.SGD(network.parameters(), lr=0.002)
-        for _ in range(steps):
-            optimizer.zero_grad()
-            loss = F.cross_entropy(network(x), labels)
-            loss.backward()
-            optimizer.step()
-            yield loss.item()
-
-    expected = list(losses(copy.deepcopy(model)))
-    steps = losses(torch.compile(model, backend="convopt"))
-    # The first step traces the graph, and with it PyTorch's ops.
-    actual = [next(steps)]
-    with only_our_convolutions():
-        actual += steps
-    print("losses", actual, "eager", expected)
-    assert expected[-1] < expected[0]
-    assert actual == pytest.approx(expected, rel=1e-3)
 
 
 JOB = """

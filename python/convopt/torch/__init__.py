@@ -1,6 +1,7 @@
-"""Drop-in convolutions for PyTorch, and the backend "convopt" of `torch.compile`."""
+"""conv-opt in PyTorch: `enable`, the backend of `torch.compile`, and drop-in functions."""
 
-from . import _backend
+from . import _backend, _threads
+from ._eager import disable, enable
 from ._functional import (
     conv1d,
     conv2d,
@@ -9,6 +10,8 @@ from ._functional import (
     conv_transpose2d,
     conv_transpose3d,
 )
+from ._math import set_math
+from ._report import report
 
 __all__ = [
     "conv1d",
@@ -17,6 +20,11 @@ __all__ = [
     "conv_transpose1d",
     "conv_transpose2d",
     "conv_transpose3d",
+    "disable",
+    "enable",
+    "report",
+    "set_math",
 ]
 
 _backend.register()
+_threads.share_threads()

@@ -6,8 +6,23 @@ from typing import Any
 import torch
 
 from .._descriptor import PerAxis, spread
-from . import _ops
-from ._ops import Window
+from . import _ops, _report, _support
+from ._window import Window
+
+
+def _fall_back(
+    x: torch.Tensor, w: torch.Tensor, bias: Any, window: Window, reason: str
+) -> torch.Tensor:
+    stride, low, high, dilation, transposed, more, groups = window
+    if transposed:
+        op = getattr(torch, f"conv_transpose{len(stride)}d")
+        y = op(x, w, bias, stride, low, more, groups, dilation)
+    else:
+        op = getattr(torch, f"conv{len(stride)}d")
+        y = op(x, w, bias, stride, low if low == high else "same", dilation, groups)
+    if not torch.compiler.is_compiling():
+        _report.count_fallback(*_report.fallback_of("forward", x, w, window, reason))
+    return y
 
 
 def _convolve(x: torch.Tensor, w: torch.Tensor, bias: Any, window: Window) -> torch.Tensor:
@@ -17,9 +32,14 @@ def _convolve(x: torch.Tensor, w: torch.Tensor, bias: Any, window: Window) -> to
             f"a {rank - 2}-D convolution takes an input of {rank - 1} or {rank} dimensions and a "
             f"weight of {rank}, not {x.dim()} and {w.dim()}"
         )
-    if torch.is_autocast_enabled(x.device.type) and x.dtype in _ops.DTYPES:
-        dtype = torch.get_autocast_dtype(x.device.type)
-        x, w, bias = x.to(dtype), w.to(dtype), None if bias is None else bias.to(dtype)
+    tensors = [x, w] if bias is None else [x, w, bias]
+    device = "cuda" if x.is_cuda else "cpu"
+    if torch.is_autocast_enabled(device) and (x.is_cuda or x.is_cpu):
+        dtype = torch.get_autocast_dtype(device)
+        tensors = [it.to(dtype) if it.dtype in _support.DTYPES else it for it in tensors]
+    if reason := _support.obstacle(tensors, window):
+        return _fall_back(x, w, bias, window, reason)
+    x, w, bias, *_ = *tensors, None
     if x.dim() == rank:
         return _ops.forward(x, w, bias, *window)
     return _ops.forward(x.unsqueeze(0), w, bias, *window).squeeze(0)
@@ -81,7 +101,7 @@ def _transposed(axes: int) -> Callable[..., torch.Tensor]:
 
 def _named(function: Callable[..., torch.Tensor], name: str) -> Callable[..., torch.Tensor]:
     function.__name__ = function.__qualname__ = name
-    function.__doc__ = f"As `torch.nn.functional.{name}`, in float32, float16 or bfloat16."
+    function.__doc__ = f"As `torch.nn.functional.{name}`."
     return function
 
 

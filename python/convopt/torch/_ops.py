@@ -1,123 +1,78 @@
-"""The three directions as custom ops. The gradients of each are the other two."""
+"""The three directions as ops of PyTorch, under `torch.ops.convopt`."""
 
+import functools
+import json
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
+from torch import Tensor
 
 import convopt
 
-_WINDOW = (
+from .._problems import Direction
+from . import _derivatives, _layers, _strides
+from ._layers import Plan, Work
+from ._window import Window
+
+# `options` is JSON of the keywords that choose a solver. Without `channels_last`, a forward result
+# is laid out as PyTorch's, and a gradient has its channels last if an operand has.
+_SETTINGS = (
     "int[] stride, SymInt[] pad_low, SymInt[] pad_high, int[] dilation, bool transposed, "
-    "int[] output_padding, int groups"
+    "int[] output_padding, int groups, str? options=None, bool? channels_last=None"
 )
-DTYPES = (torch.float32, torch.float16, torch.bfloat16)
+_library = torch.library.Library("convopt", "FRAGMENT")
+_plans: dict[Any, Plan] = {}
 
 
-class Window(NamedTuple):
-    """The last arguments of every op. Each list has an entry for each spatial axis."""
-
-    stride: Sequence[int]
-    pad_low: Sequence[int]
-    pad_high: Sequence[int]
-    dilation: Sequence[int]
-    transposed: bool
-    output_padding: Sequence[int]
-    groups: int
-
-    def keywords(self) -> dict[str, Any]:
-        fields = self._asdict()
-        padding = list(zip(fields.pop("pad_low"), fields.pop("pad_high"), strict=True))
-        return fields | {"padding": padding}
-
-    def output_shape(self, x: torch.Tensor, w: torch.Tensor) -> list[int]:
-        shape = [x.shape[0], w.shape[1] * self.groups if self.transposed else w.shape[0]]
-        for axis, (extent, taps) in enumerate(zip(x.shape[2:], w.shape[2:], strict=True)):
-            span = self.dilation[axis] * (taps - 1) + 1
-            pads, stride = self.pad_low[axis] + self.pad_high[axis], self.stride[axis]
-            shape.append(
-                (extent - 1) * stride + span + self.output_padding[axis] - pads
-                if self.transposed
-                else (extent + pads - span) // stride + 1
-            )
-        return shape
+def _new_result(direction: Direction, first: Tensor, second: Tensor, *rest: Any) -> Tensor:
+    shape, window = rest[0], Window(*rest[1:8])
+    channels_last = rest[9] if len(rest) > 9 else None
+    if direction == Direction.FORWARD:
+        shape = window.output_shape(first, second)
+        if channels_last is None:
+            channels_last = _strides.puts_channels_last(first, second, window)
+    elif channels_last is None:
+        channels_last = any(map(_strides.has_channels_last, (first, second)))
+    return _strides.empty(first, shape, channels_last)
 
 
-def _empty(shape: Sequence[int], *operands: torch.Tensor) -> torch.Tensor:
-    """Channels-last if either operand is, as in PyTorch."""
-    is_last = any(it.stride(1) == 1 and it.stride(-1) > 1 for it in operands)
-    order = [0, *range(2, len(shape)), 1] if is_last else list(range(len(shape)))
-    return torch.empty_permuted(shape, order, dtype=operands[0].dtype, device=operands[0].device)
+def _plan(direction: Direction, inputs: Sequence[Tensor], rest: Sequence[Any]) -> Plan:
+    window = Window(*rest[1:8])
+    if direction == Direction.FORWARD:
+        # For its errors, which name their causes.
+        convopt.output_shape(*inputs[:2], **window.keywords())
+    options = tuple(json.loads(rest[8]).items()) if len(rest) > 8 and rest[8] else ()
+    work = Work(direction, window, options=options)
+    return _layers.plan_of(work, inputs, _new_result(direction, *inputs[:2], *rest))
 
 
-def _new_output(x: torch.Tensor, w: torch.Tensor, bias: Any, *window: Any) -> torch.Tensor:
-    return _empty(Window(*window).output_shape(x, w), x, w)
+def _run(direction: Direction, first: Tensor, second: Tensor, third: Any, *settings: Any) -> Tensor:
+    """`third` is the bias, or the shape of a gradient."""
+    has_bias = isinstance(third, Tensor)
+    inputs: Sequence[Tensor] = (first, second, third) if has_bias else (first, second)
+    rest = [
+        tuple(it) if type(it) is list else it for it in (None if has_bias else third, *settings)
+    ]
+    inputs = _layers.aligned(inputs)
+    addresses = [it.data_ptr() for it in inputs]
+    key = direction, _layers.key_of(inputs, addresses), *rest
+    if not (plan := _plans.get(key)):
+        plan = _plans[key] = _plan(direction, inputs, rest)
+    return plan.run(addresses)
 
 
-def _new_gradient(
-    first: torch.Tensor, second: torch.Tensor, shape: Sequence[int], *window: Any
-) -> torch.Tensor:
-    return _empty(shape, first, second)
-
-
-def _forward(x: torch.Tensor, w: torch.Tensor, bias: Any, *window: Any) -> Any:
-    keywords = Window(*window).keywords()
-    y = _empty(convopt.output_shape(x, w, **keywords), x, w)
-    return convopt.forward(x, w, bias, out=y, **keywords)
-
-
-def _backward_data(dy: torch.Tensor, w: torch.Tensor, shape: Sequence[int], *window: Any) -> Any:
-    dx = _empty(shape, dy, w)
-    return convopt.backward_data(dy, w, shape, out=dx, **Window(*window).keywords())
-
-
-def _backward_weights(x: torch.Tensor, dy: torch.Tensor, shape: Sequence[int], *window: Any) -> Any:
-    dw = _empty(shape, x, dy)
-    return convopt.backward_weights(x, dy, shape, out=dw, **Window(*window).keywords())
-
-
-def _define(name: str, operands: str, run: Any, allocate: Any) -> Any:
-    schema = f"({operands}, {_WINDOW}) -> Tensor"
-    op = torch.library.custom_op(f"convopt::{name}", run, mutates_args=(), schema=schema)
-    op.register_fake(allocate)
+def _define(direction: Direction, operands: str) -> Any:
+    name = direction.name.lower()
+    _library.define(f"{name}({operands}, {_SETTINGS}) -> Tensor", tags=torch.Tag.pt2_compliant_tag)
+    op = getattr(torch.ops.convopt, name).default
+    for key in "CPU", "CUDA":
+        _library.impl(op, functools.partial(_run, direction), key)
+    torch.library.register_fake(op, functools.partial(_new_result, direction), lib=_library)
+    _derivatives.register(_library, op, direction)
     return op
 
 
-forward = _define("forward", "Tensor x, Tensor w, Tensor? bias", _forward, _new_output)
-backward_data = _define(
-    "backward_data", "Tensor dy, Tensor w, SymInt[] x_shape", _backward_data, _new_gradient
-)
-backward_weights = _define(
-    "backward_weights", "Tensor x, Tensor dy, SymInt[] w_shape", _backward_weights, _new_gradient
-)
-
-
-def bias_gradient(dy: torch.Tensor) -> torch.Tensor:
-    return dy.sum([0, *range(2, dy.dim())])
-
-
-def _differentiate(op: Any, inputs: str, result: str) -> None:
-    """`inputs` and `result` name the op's tensors among x, w and y."""
-
-    def remember(ctx: Any, inputs: tuple[Any, ...], output: torch.Tensor) -> None:
-        ctx.save_for_backward(*inputs[:2])
-        ctx.window = inputs[3:]
-
-    def backward(ctx: Any, gradient: torch.Tensor) -> tuple[Any, ...]:
-        at = dict(zip(inputs, ctx.saved_tensors, strict=True)) | {result: gradient}
-        compute = {
-            "x": lambda: backward_data(at["y"], at["w"], at["x"].shape, *ctx.window),
-            "w": lambda: backward_weights(at["x"], at["y"], at["w"].shape, *ctx.window),
-            "y": lambda: forward(at["x"], at["w"], None, *ctx.window),
-        }
-        needed = ctx.needs_input_grad
-        gradients = [compute[name]() if needed[i] else None for i, name in enumerate(inputs)]
-        has_bias = op is forward and needed[2]
-        return *gradients, bias_gradient(gradient) if has_bias else None, *[None] * len(ctx.window)
-
-    op.register_autograd(backward, setup_context=remember)
-
-
-_differentiate(forward, "xw", "y")
-_differentiate(backward_data, "yw", "x")
-_differentiate(backward_weights, "xy", "w")
+forward = _define(Direction.FORWARD, "Tensor x, Tensor w, Tensor? bias")
+backward_data = _define(Direction.BACKWARD_DATA, "Tensor dy, Tensor w, SymInt[] x_shape")
+backward_weights = _define(Direction.BACKWARD_WEIGHTS, "Tensor x, Tensor dy, SymInt[] w_shape")

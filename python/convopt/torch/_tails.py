@@ -1,105 +1,56 @@
-"""Finding the elementwise nodes after a convolution in a graph, and fusing them with it."""
+"""Asking the compiler's fusion pass which of the nodes after a convolution are its tail."""
 
-import operator
-from typing import Any
+import functools
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
-import torch
-from torch.fx import Node
+from .._passes import run_passes
 
-from . import _ops
-from ._epilogue import RULES, Epilogue, Scalar
-from ._fused import Fused
-
-aten = torch.ops.aten
-_LONGEST_TAIL = 12
-_MOST_EXTRAS = 16
-_NORM_OPERANDS = ("input", "weight", "bias", "running_mean", "running_var")
+# The pass goes by who uses what, so one small convolution and one kind of link stand for all.
+_TYPE = "tensor<2x2x2xf32>"
+_MAP = "affine_map<(n, c, w) -> (n, c, w)>"
 
 
-def _norm_arguments(node: Node) -> tuple[Any, ...] | None:
-    """The arguments of `Epilogue.batch_norm`, if the node is a batch norm of inference."""
-    is_norm = node.target is aten._native_batch_norm_legit_no_training.default or (
-        node.target
-        in (
-            aten._native_batch_norm_legit.default,
-            aten._native_batch_norm_legit_functional.default,
-            aten.native_batch_norm.default,
-            aten.cudnn_batch_norm.default,
-        )
-        and not node.args[len(_NORM_OPERANDS)]
+class Link(NamedTuple):
+    """An elementwise node. The convolution has the number 0, and links are numbered from 1."""
+
+    inputs: tuple[int, ...]
+    # The other tensors that it reads.
+    operands: int
+
+
+def _generic(number: int, link: Link) -> str:
+    values = [f"%n{it}" for it in link.inputs] + [f"%t{number}_{i}" for i in range(link.operands)]
+    arguments = "".join(f"%a{i}: f32, " for i in range(len(values)))
+    sums = "".join(f"%s{i + 1} = arith.addf %s{i}, %a{i} : f32\n" for i in range(len(values)))
+    return f"""
+%n{number} = linalg.generic {{indexing_maps = [{", ".join([_MAP] * (len(values) + 1))}],
+    iterator_types = ["parallel", "parallel", "parallel"]}}
+    ins({", ".join(values)} : {", ".join([_TYPE] * len(values))}) outs(%empty : {_TYPE})
+    attrs = {{link = {number}}} {{
+^bb0({arguments}%old: f32):
+  %s0 = arith.constant 1.0 : f32
+  {sums}
+  linalg.yield %s{len(values)} : f32
+}} -> {_TYPE}"""
+
+
+@functools.cache
+def tail_length(links: Sequence[Link], escaping: Sequence[int]) -> int:
+    """How many of `links`, from the first on, fuse. The values in `escaping` have other users."""
+    operands = "".join(
+        f", %t{number}_{i}: {_TYPE}"
+        for number, link in enumerate(links, 1)
+        for i in range(link.operands)
     )
-    if not is_norm or any(user.args[1:] != (0,) for user in node.users):
-        return None
-    return *node.args[: len(_NORM_OPERANDS)], node.args[-1]
-
-
-def _accepts(node: Node, y: torch.Tensor, members: list[Node]) -> bool:
-    if node.target is operator.getitem:
-        return True
-    if node.target not in RULES and not _norm_arguments(node):
-        return False
-    values = [it.meta["val"] for it in node.all_input_nodes if it not in members]
-    result = node.meta["val"] if node.target in RULES else y
-    return (
-        all(isinstance(it, torch.Tensor) and it.device == y.device for it in values)
-        and all(it.dtype in _ops.DTYPES for it in values)
-        and result.dtype in (y.dtype, torch.float32)
-        and result.shape == y.shape
-    )
-
-
-def tail_of(head: Node) -> list[Node]:
-    """The longest run of fusable nodes, of which only the last has a user outside the run."""
-    members, waiting, length = [head], set(head.users), 1
-    while waiting and len(members) <= _LONGEST_TAIL:
-        node = min(waiting)
-        outside = {it for member in (*members[1:], node) for it in member.all_input_nodes}
-        if len(outside - set(members)) >= _MOST_EXTRAS or not _accepts(
-            node, head.meta["val"], members
-        ):
-            break
-        members.append(node)
-        waiting.remove(node)
-        if not waiting and isinstance(node.meta["val"], torch.Tensor):
-            length = len(members)
-        waiting |= set(node.users)
-    return members[1:length]
-
-
-def memory_order(example: torch.Tensor) -> tuple[int, ...]:
-    """Later views in the graph count on the layout that PyTorch would have given."""
-    strides = [it.node.hint if isinstance(it, torch.SymInt) else it for it in example.stride()]
-    return tuple(sorted(range(len(strides)), key=lambda dim: -strides[dim]))
-
-
-def fuse(head: Node, window: _ops.Window, tail: list[Node]) -> tuple[Fused, list[Node]]:
-    """The fused convolution, and the operands of its epilogue."""
-    epilogue = Epilogue()
-    extras: list[tuple[Node, bool]] = []
-    scalars: dict[Node, Scalar] = {}
-
-    def scalar(argument: Any, is_channels: bool = False) -> Any:
-        if not isinstance(argument, Node):
-            return argument
-        if argument in scalars:
-            return scalars[argument]
-        if (argument, is_channels) not in extras:
-            extras.append((argument, is_channels))
-        return f"%e{extras.index((argument, is_channels))}"
-
-    bias = head.args[2]
-    scalars[head] = "%sum" if bias is None else epilogue.add("%sum", scalar(bias, True))
-    for node in tail:
-        if node.target is operator.getitem:
-            scalars[node] = scalar(node.args[0])
-        elif arguments := _norm_arguments(node):
-            scalars[node] = epilogue.batch_norm(*(scalar(it, True) for it in arguments))
-        else:
-            scalars[node] = RULES[node.target](epilogue, *map(scalar, node.args), **node.kwargs)
-
-    last = [head, *tail][-1]
-    body = "\n".join([*epilogue.lines, f"conv.yield {scalars[last]} : f32"])
-    are_channels = tuple(is_channels for _, is_channels in extras)
-    result = last.meta["val"]
-    fused = Fused(window, body, are_channels, memory_order(result), result.dtype)
-    return fused, [node for node, _ in extras]
+    types = ", ".join([_TYPE] * len(escaping))
+    module = f"""
+func.func @tail(%x: {_TYPE}, %w: tensor<2x2x1xf32>{operands}) -> ({types}) {{
+  %empty = tensor.empty() : {_TYPE}
+  %n0 = conv.forward %x, %w layouts [ncw, kcw, ncw] : ({_TYPE}, tensor<2x2x1xf32>) -> {_TYPE}
+  {"".join(_generic(number, link) for number, link in enumerate(links, 1))}
+  return {", ".join(f"%n{it}" for it in escaping)} : {types}
+}}"""
+    left = re.findall(r"link = (\d+)", run_passes(module, "conv-fuse-epilogue"))
+    return min(map(int, left), default=len(links) + 1) - 1

@@ -1,0 +1,185 @@
+"""Our convolutions inside Inductor: a pass over its graphs, and their lowering."""
+
+import functools
+import hashlib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch._inductor import config, ir, lowering
+from torch._inductor.custom_graph_pass import CustomGraphPass
+from torch._inductor.virtualized import V
+from torch.fx import Graph, Node
+
+import convopt
+
+from .._problems import Direction
+from . import _graph, _layers, _strides
+
+aten = torch.ops.aten
+_PIPE = "convopt_pipe"
+_IMPORT = "from convopt.torch import _sites as convopt_sites"
+
+
+class _Launch(ir.ExternKernelOut):  # type: ignore[misc]
+    """Generated code makes a site once, and calls it on buffers that Inductor manages."""
+
+    def __init__(self, layout: Any, inputs: Sequence[Any], work: _layers.Work) -> None:
+        super().__init__(layout, inputs, python_kernel_name="convopt")
+        self.work = (work[0], tuple(work[1]), *work[2:])
+
+    def _forms(self) -> Any:
+        try:
+            return [
+                (
+                    _layers.name_of(it.get_dtype()),
+                    tuple(map(int, it.get_size())),
+                    tuple(map(int, it.get_stride())),
+                )
+                for it in (*self.inputs, self)
+            ]
+        except TypeError:  # A size is a symbol.
+            return None
+
+    def codegen(self, wrapper: Any) -> None:
+        site = f"convopt_sites.Site({self.work!r}, {self.get_device().index}, {self._forms()})"
+        self.python_kernel_name = f"convopt_{hashlib.sha256(site.encode()).hexdigest()[:16]}"
+        wrapper.add_import_once(_IMPORT)
+        wrapper.add_import_once(f"{self.python_kernel_name} = {site}")
+        super().codegen(wrapper)
+
+
+class _Count(ir.ExternKernel):  # type: ignore[misc]
+    def __init__(self, fallback: tuple[str, ...]) -> None:
+        # On the graph's own device, or the graph could not be captured whole.
+        super().__init__(None, ir.NoneLayout(device=torch.device(fallback[2])), [])
+        self.fallback = fallback
+        self.name = V.graph.register_buffer(self)
+        V.graph.register_operation(self)
+
+    def has_side_effects(self) -> bool:
+        return True
+
+    def codegen(self, wrapper: Any) -> None:
+        wrapper.add_import_once(_IMPORT)
+        wrapper.writeline(f"convopt_sites.count_fallback{self.fallback!r}")
+
+
+def _stride_order(slowest_first: Sequence[int]) -> list[int]:
+    """As Inductor gives it: for each dimension, its rank from the fastest."""
+    return [len(slowest_first) - 1 - slowest_first.index(dim) for dim in range(len(slowest_first))]
+
+
+def _buffer_of(value: Any, order: Sequence[int]) -> Any:
+    """We read any strides, so `order` only guides a value whose layout is still open."""
+    value.realize()
+    is_laid_out = ir.is_storage_and_layout(value) and isinstance(value.get_layout(), ir.FixedLayout)
+    if is_laid_out or len(value.get_size()) != len(order):
+        return ir.ExternKernel.realize_input(value)
+    return ir.ExternKernel.require_stride_order(value, _stride_order(order))
+
+
+def _wants_channels_last(match: _graph.Match) -> bool:
+    result = match.result
+    examples = result, *(it.meta["val"] for it in match.inputs)
+    if any(map(_strides.has_channels_last, examples)):
+        return True
+    if result.dim() == 4:
+        return bool(V.graph.layout_opt)
+    # Inductor lays out 2-D layers alone. A GPU's matrix units want the channels last in the others.
+    is_open = config.layout_optimization and V.graph.is_inference
+    return bool(is_open and result.is_cuda and match.work.window.groups == 1)
+
+
+def _lower(match: _graph.Match, inputs: Sequence[Any], *operands: Any) -> Any:
+    node = V.graph.current_node
+    del lowering.lowerings[node.target]
+    result, first = match.result, list(range(match.result.dim()))
+    order = [0, *first[2:], 1] if _wants_channels_last(match) else first
+    buffers = [_buffer_of(it, order) for it in (*inputs, *operands)]
+    is_output = V.graph.is_inference and all(it.op == "output" for it in node.users)
+    if is_output or match.work.direction == Direction.BACKWARD_WEIGHTS:
+        order = list(_strides.memory_order(result))
+    size = ir.convert_shape_to_inductor(result.shape)
+    strides = ir.FlexibleLayout.stride_ordered(size, _stride_order(order))
+    layout = ir.FixedLayout(result.device, result.dtype, size, strides)
+    return ir.TensorBox.create(_Launch(layout, buffers, match.work))
+
+
+def count_fallback(*_: str) -> None:
+    """A node's target. On Inductor's fake tensors there is nothing to count."""
+
+
+def _lower_count(*fallback: str) -> None:
+    _Count(fallback)
+
+
+def _emit(match: _graph.Match) -> Node:
+    inputs: Any = match.inputs
+    # Inductor chooses a graph's layouts by its convolution nodes, so the node stays, as a pipe.
+    if match.work.direction == Direction.FORWARD and match.result.dim() == 4:
+        inputs = match.source
+        inputs.meta[_PIPE] = True
+
+    def convolution(*_: Any) -> torch.Tensor:
+        """Inductor's passes call it on fake tensors."""
+        return match.result
+
+    lowering.lowerings[convolution] = functools.partial(_lower, match)
+    return match.source.graph.call_function(convolution, (inputs, *match.operands))
+
+
+@functools.cache
+def _register_lowerings() -> None:
+    original = lowering.lowerings[aten.convolution.default]
+
+    @functools.wraps(original)
+    def lower_unless_pipe(*arguments: Any, **keywords: Any) -> Any:
+        if V.graph.current_node.meta.get(_PIPE):
+            return arguments[:2]
+        return original(*arguments, **keywords)
+
+    lowering.lowerings[aten.convolution.default] = lower_unless_pipe
+    lowering.lowerings[count_fallback] = _lower_count
+
+
+@functools.cache
+def _fingerprint() -> str:
+    sources = b"".join(it.read_bytes() for it in sorted(Path(__file__).parent.glob("*.py")))
+    return convopt.__version__ + hashlib.sha256(sources).hexdigest()
+
+
+class _Pass(CustomGraphPass):  # type: ignore[misc]
+    """It follows the passes that the user has set in the same place."""
+
+    def __init__(self, earlier: Any) -> None:
+        self._earlier = (
+            earlier if isinstance(earlier, list | tuple) else [earlier] if earlier else []
+        )
+
+    def __call__(self, graph: Graph) -> None:
+        for earlier in self._earlier:
+            earlier(graph)
+        _register_lowerings()
+        _graph.rewrite(graph, _emit, count_fallback, not config.emulate_precision_casts)
+
+    def uuid(self) -> Any:
+        """The key in PyTorch's caches, or None if an earlier pass has none."""
+        keys = [it.uuid() if isinstance(it, CustomGraphPass) else None for it in self._earlier]
+        return None if None in keys else (_fingerprint(), *keys)
+
+
+def patches_for(options: dict[str, Any]) -> dict[str, Any]:
+    """What Inductor's configuration needs beside the user's `options`."""
+
+    def setting(name: str) -> Any:
+        return options.get(name, getattr(config, name))
+
+    patches: dict[str, Any] = {
+        "post_grad_custom_post_pass": _Pass(setting("post_grad_custom_post_pass"))
+    }
+    if setting("freezing"):
+        # It would turn the CPU's convolutions into oneDNN's before the pass sees them.
+        patches["cpp.weight_prepack"] = False
+    return patches

@@ -1,0 +1,41 @@
+"""The backend without Inductor: whatever is no convolution or tail runs as PyTorch's own op."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from torch._dynamo.backends.common import aot_autograd
+from torch._functorch.aot_autograd import make_boxed_func
+from torch.fx import GraphModule, Node
+
+from .._problems import Direction
+from . import _graph, _strides
+from ._sites import Site, count_fallback
+
+
+def _emit(match: _graph.Match) -> Node:
+    work, dtype = match.work, match.result.dtype
+    # Later views in the graph count on the layout that PyTorch would have given.
+    site, order = Site(work), _strides.memory_order(match.result)
+
+    def convolution(like: Tensor, *inputs: Tensor) -> Tensor:
+        is_forward = work.direction == Direction.FORWARD
+        shape = work.window.output_shape(*inputs[:2]) if is_forward else like.shape
+        result = torch.empty_permuted(shape, order, dtype=dtype, device=like.device)
+        site(*inputs, out=result)
+        return result
+
+    # The op of gradients takes dy, x and w, in the order of the directions.
+    like = match.source.args[work.direction]
+    return match.source.graph.call_function(convolution, (like, *match.inputs, *match.operands))
+
+
+def _compile(module: GraphModule, _: Sequence[Any]) -> Any:
+    _graph.rewrite(module.graph, _emit, count_fallback)
+    module.recompile()
+    return make_boxed_func(module)
+
+
+def compile_graph(module: GraphModule, inputs: Sequence[Any]) -> Any:
+    return aot_autograd(fw_compiler=_compile)(module, inputs)

@@ -1,0 +1,44 @@
+"""Which convolutions are left to PyTorch, and why."""
+
+import functools
+from collections.abc import Sequence
+
+import torch
+
+from .._problems import device
+from ._window import Window
+
+DTYPES = (torch.float32, torch.float16, torch.bfloat16)
+_LARGEST_STEP = 1 << 21
+
+
+@functools.cache
+def _why_not_on(gpu: int) -> str | None:
+    try:
+        device(gpu)
+    except (RuntimeError, ValueError) as error:
+        return str(error)
+    return None
+
+
+# What it asks of a card is the same on every call.
+_why_not_on = torch.compiler.assume_constant_result(_why_not_on)
+
+
+def obstacle(tensors: Sequence[torch.Tensor], window: Window) -> str | None:
+    """Why we do not compute a convolution of these tensors, or None if we do."""
+    first = tensors[0]
+    if first.dtype not in DTYPES:
+        return f"it is in {first.dtype}"
+    if not first.is_cpu and not first.is_cuda:
+        return f"it is on {first.device}"
+    for tensor in tensors:
+        if tensor.dtype != first.dtype or tensor.device != first.device:
+            return "its tensors differ in type or device"
+        if tensor.layout != torch.strided or tensor.is_nested:
+            return "a tensor is not a plain strided one"
+        if tensor.numel() == 0:
+            return "a tensor is empty"
+    if max(*window.stride, *window.dilation, *window.pad_high) > _LARGEST_STEP:
+        return f"a stride, dilation or pad is over {_LARGEST_STEP}"
+    return _why_not_on(first.get_device()) if first.is_cuda else None
