@@ -109,6 +109,9 @@ def main() -> int:
     parser.add_argument(
         "--sweep", default="0", metavar="N", help="also time N configs of each solver"
     )
+    parser.add_argument(
+        "--tf32", action="store_true", help="the f32 cases, with TF32 on both sides"
+    )
     parser.add_argument("--json", type=Path, help="write every measurement here")
     arguments = parser.parse_args()
     groups = read_groups(arguments.problems)
@@ -118,13 +121,20 @@ def main() -> int:
         parser.error("PyTorch finds no GPU")
 
     torch.backends.cudnn.benchmark = True
-    torch.backends.cudnn.allow_tf32 = False
+    torch.backends.cudnn.allow_tf32 = arguments.tf32
     print(torch.cuda.get_device_name(), "with PyTorch", torch.__version__)
     recorded = read_recorded(arguments.recorded) if arguments.recorded else {}
     cases = [
         case
         for name in arguments.groups or groups
-        for case in cases_of(name, groups[name], "--configs", arguments.sweep)
+        for case in cases_of(
+            name,
+            groups[name],
+            "--configs",
+            arguments.sweep,
+            math="relaxed" if arguments.tf32 else "strict",
+        )
+        if not arguments.tf32 or case.record["convolution"]["x"]["type"] == "f32"
     ]
     # A graph cannot be captured on the default stream.
     new_stream: Any = torch.cuda.Stream

@@ -22,6 +22,7 @@ class Case:
     group: str
     # One line of conv-driver's JSON.
     record: dict[str, Any]
+    math: str = "strict"
 
     @property
     def direction(self) -> str:
@@ -50,7 +51,8 @@ class Case:
 
     def ours(self, tensors: Tensors, **choice: Any) -> torch.Tensor:
         names = ("stride", "padding", "dilation", "groups", "transposed", "output_padding")
-        keywords = {name: self.record["convolution"][name] for name in names} | choice
+        keywords = {name: self.record["convolution"][name] for name in names}
+        keywords |= {"math": self.math} | choice
         x, w, y = (tensors[name] for name in "xwy")
         if self.direction == "fwd":
             convopt.forward(x, w, out=y, **keywords)
@@ -85,7 +87,8 @@ class Case:
         wide = {name: tensor.double().contiguous() for name, tensor in tensors.items()}
         with torch.backends.cudnn.flags(enabled=True, benchmark=False):
             expected = self.theirs(wide)
-        bound = _ERROR_BOUNDS[tensors["x"].dtype]
+        # TF32 has the precision of f16.
+        bound = _ERROR_BOUNDS[torch.float16 if self.math == "relaxed" else tensors["x"].dtype]
 
         def check(**choice: Any) -> bool:
             tensors[self.result].fill_(torch.nan)
@@ -98,5 +101,5 @@ class Case:
         return check
 
 
-def cases_of(group: str, lines: list[str], *options: str) -> list[Case]:
-    return [Case(group, record) for record in records_of(lines, *options)]
+def cases_of(group: str, lines: list[str], *options: str, math: str = "strict") -> list[Case]:
+    return [Case(group, record, math) for record in records_of(lines, "--math", math, *options)]
