@@ -26,7 +26,7 @@ static bool isOffered(const Tile &tile, const Nest &nest, const Target &target) 
     return llvm::is_contained(cpuTiles(), tile);
   if (tile.engine == Engine::Wgmma)
     return target.hasWgmma() && !isInteger(type) && llvm::is_contained(hopperTiles(nest), tile);
-  return llvm::is_contained(simtTiles(type, target, Math()), tile) ||
+  return llvm::is_contained(fmaTiles(type, target), tile) ||
          llvm::is_contained(simtTiles(type, target, Math{.isRelaxed = true}), tile);
 }
 
@@ -169,7 +169,7 @@ private:
       return success();
 
     OpPassManager lowering(ModuleOp::getOperationName());
-    buildLoweringToLlvm(lowering);
+    buildLoweringToLlvm(lowering, target);
     if (failed(runPipeline(lowering, kernels)))
       return failure();
     return reportErrors(module.getLoc(), [&] { replaceByBinary(kernels, target, emit == "asm"); });

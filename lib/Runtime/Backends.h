@@ -1,9 +1,15 @@
 // The kinds of device.
 #pragma once
 
+#include "conv/Problem/Error.h"
 #include "conv/Runtime/Device.h"
 
 namespace conv {
+
+/// There is a card, but not its chip in the table, or no driver that is new enough.
+struct UnservedCard : Error {
+  using Error::Error;
+};
 
 std::shared_ptr<Device> openCpuDevice(std::string_view target);
 

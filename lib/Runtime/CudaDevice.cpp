@@ -284,10 +284,8 @@ private:
     return value;
   }
 
-  /// PTX runs on every later card, unless it uses one generation's own instructions.
   void checkRuns(const Target &target) const {
-    if (target.vendor != Vendor::Nvidia || target.generation > generation ||
-        (target.hasWgmma() && target.generation != generation))
+    if (!target.runsOn(generation))
       refuse("code for ", target.name, " cannot run on this sm_", generation, " card");
   }
 
@@ -308,7 +306,7 @@ private:
 
 bool hasCudaDevice() {
   try {
-    driver();
+    cuda::Entry<unsigned>{"cuInit"}(0);
     return true;
   } catch (const Error &) {
     return false;

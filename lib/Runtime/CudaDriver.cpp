@@ -1,6 +1,6 @@
 #include "CudaDriver.h"
 
-#include "conv/Problem/Error.h"
+#include "Backends.h"
 
 #include <dlfcn.h>
 
@@ -12,8 +12,8 @@ void *Library::find(const char *symbol) {
     throw Error(Status::NotInitialized, "there is no NVIDIA driver: libcuda.so.1 does not load");
   void *entry = dlsym(library, symbol);
   if (!entry)
-    throw Error(Status::NotInitialized, "the NVIDIA driver lacks ", symbol,
-                "; it must support CUDA 12.3 or later");
+    throw UnservedCard(Status::NotInitialized, "the NVIDIA driver lacks ", symbol,
+                       "; it must support CUDA 12.3 or later");
   return entry;
 }
 

@@ -96,7 +96,11 @@ public:
   HipDevice(std::string_view target, int ordinal) : ordinal(ordinal) {
     hip::Properties properties;
     hipApi().getProperties(&properties, ordinal);
-    described = Target::parse(&properties.bytes.at(hip::Properties::kArchitectureOffset));
+    try {
+      described = Target::parse(&properties.bytes.at(hip::Properties::kArchitectureOffset));
+    } catch (const Error &error) {
+      throw UnservedCard(error.status, "the AMD card is an ", error.what());
+    }
     if (!target.empty())
       checkRuns(Target::parse(target));
     int units = 0;

@@ -20,8 +20,23 @@ constexpr Rates kAmdRates = [] {
   return rates;
 }();
 
+namespace {
+struct RateFamily {
+  std::string_view name;
+  const Rates &rates;
+};
+} // namespace
+
+static RateFamily familyOf(const Target &target) {
+  if (!target.isGpu())
+    return {"cpu", kCpuRates};
+  return target.isAmd() ? RateFamily{"amd", kAmdRates} : RateFamily{"nvidia", kNvidiaRates};
+}
+
+std::string_view rateFamilyOf(const Target &target) { return familyOf(target).name; }
+
 const Rates &ratesOf(const Target &target) {
-  return !target.isGpu() ? kCpuRates : target.isAmd() ? kAmdRates : kNvidiaRates;
+  return target.rates ? *target.rates : familyOf(target).rates;
 }
 
 std::vector<NamedRate> listRates(Rates &rates) {

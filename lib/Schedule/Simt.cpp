@@ -1,36 +1,41 @@
 #include "conv/Schedule/Simt.h"
 
+#include "conv/Problem/Error.h"
 #include "conv/Schedule/Rates.h"
 
 #include <cmath>
 
 namespace conv {
 
-static Fragment fragmentOf(Engine engine, ElementType type) {
-  // 4 by 8 lanes with 4 by 4 sums each: every shared load is 16 bytes, and free of conflicts.
+static RatedInstruction instructionOf(Engine engine, ElementType type, const Target &target) {
   if (engine == Engine::Fma)
-    return {.rows = 16, .columns = 32, .depth = 1, .laneRows = 4, .laneRuns = 1, .run = 4};
-  // A lane reads 16 bytes of each operand, for two or four MFMA instructions.
-  if (engine == Engine::Mfma)
-    return {.rows = 16,
-            .columns = 16,
-            .depth = 64 / bytesOf(type),
-            .laneRows = 1,
-            .laneRuns = 1,
-            .run = 4,
-            .lanes = 64};
-  // Two m16n8 instructions, whose second operands one ldmatrix fetches. Each is 32 bytes deep.
-  return {.rows = 16,
-          .columns = 16,
-          .depth = 32 / bytesOf(type),
-          .laneRows = 2,
-          .laneRuns = 2,
-          .run = 2};
+    return {isInteger(type) ? "fma.i32" : "fma.f32", target.fmaPerClock};
+  const RatedInstruction *rated = target.matrixInstructionFor(type);
+  if (!rated)
+    refuse(target.name, " has no matrix instruction for ", nameOf(type));
+  return *rated;
 }
 
-SimtSchedule::SimtSchedule(const Nest &nest, const Tile &tile)
-    : engine(tile.engine), fragment(fragmentOf(engine, nest.inputs[0].type)),
-      sharedType(engine == Engine::Fma ? nest.sumType() : nest.inputs[0].type) {
+/// The global loads that a thread has in flight for `input`.
+static double loadsPerThread(const SimtSchedule &schedule, size_t input) {
+  return ceilDiv(schedule.sideOf(input).size * schedule.reduction.size,
+                 schedule.operands.at(input).width * schedule.threads());
+}
+
+static int64_t residentBlocks(const SimtSchedule &schedule, const ChipFamily &family) {
+  constexpr int64_t kRegistersBesideSums = 48;
+  double loads = loadsPerThread(schedule, 0) + loadsPerThread(schedule, 1);
+  int64_t needed = schedule.rows.size * schedule.columns.size / schedule.threads() +
+                   kRegistersBesideSums + static_cast<int64_t>(std::max(16.0, 2 * loads));
+  return std::clamp<int64_t>(family.registers / (needed * schedule.threads()), 1, 4);
+}
+
+SimtSchedule::SimtSchedule(const Nest &nest, const Tile &tile, const Target &target)
+    : SimtSchedule(nest, tile, target, instructionOf(tile.engine, nest.inputs[0].type, target)) {}
+
+SimtSchedule::SimtSchedule(const Nest &nest, const Tile &tile, const Target &target,
+                           RatedInstruction rated)
+    : fragment(matrixInstructionNamed(rated.name)), productsPerClock(rated.perClock) {
   rows = {Walk::through(nest, nest.axesOf(Role::Row), nest.inputs[0]), tile.rows};
   columns = {Walk::through(nest, nest.axesOf(Role::Column), nest.output), tile.columns};
   reduction = {reductionWalk(nest), tile.depth};
@@ -38,9 +43,9 @@ SimtSchedule::SimtSchedule(const Nest &nest, const Tile &tile)
   // Halve the warp's tile along its longer side, until a lane has 64 sums and there are 4 warps.
   while (warpRows * warpColumns < 4 || tile.rows * tile.columns > 64 * threads()) {
     int64_t height = tile.rows / warpRows, width = tile.columns / warpColumns;
-    if (height > fragment.rows && (height >= width || width == fragment.columns))
+    if (height > fragment.sides[0] && (height >= width || width == fragment.sides[1]))
       warpRows *= 2;
-    else if (width > fragment.columns)
+    else if (width > fragment.sides[1])
       warpColumns *= 2;
     else
       break;
@@ -53,30 +58,28 @@ SimtSchedule::SimtSchedule(const Nest &nest, const Tile &tile)
     operand.readsAlongSide = isContiguousAlongSide(nest, input);
     int64_t perThread = std::max<int64_t>(side.size * tile.depth / threads(), 1);
     operand.width = runWidth(nest, view, operand.readsAlongSide ? side : reduction,
-                             std::min(kFullAlignment / bytesOf(sharedType), perThread));
+                             std::min(kFullAlignment / bytesOf(sharedType()), perThread));
     // ldmatrix transposes 16-bit elements only.
+    Feed feed = fragment.instruction->feed;
     operand.liesAlongSide =
-        engine == Engine::Fma ||
-        (engine == Engine::Mma && operand.readsAlongSide && bytesOf(sharedType) == 2);
+        feed == Feed::SideVectors ||
+        (feed == Feed::Matrices && operand.readsAlongSide && bytesOf(sharedType()) == 2);
+    // A copy moves 4, 8 or 16 bytes as they are.
+    operand.isCopied = target.family->copiesAsynchronously && feed == Feed::Matrices &&
+                       !fragment.instruction->rounds &&
+                       operand.readsAlongSide == operand.liesAlongSide &&
+                       operand.width * bytesOf(sharedType()) >= 4;
     // The extra 16 bytes spread a column of the tile over the banks.
-    operand.pitch = (operand.liesAlongSide ? side.size : tile.depth) * bytesOf(sharedType) + 16;
+    operand.pitch = (operand.liesAlongSide ? side.size : tile.depth) * bytesOf(sharedType()) + 16;
     operand.offset = stageBytes;
     stageBytes += operand.pitch * (operand.liesAlongSide ? tile.depth : side.size);
   }
-}
-
-/// The global loads that a thread has in flight for `input`.
-static double loadsPerThread(const SimtSchedule &schedule, size_t input) {
-  return ceilDiv(schedule.sideOf(input).size * schedule.reduction.size,
-                 schedule.operands.at(input).width * schedule.threads());
-}
-
-int64_t SimtSchedule::resident() const {
-  constexpr int64_t kRegisters = 65536, kRegistersBesideSums = 48;
-  double loads = loadsPerThread(*this, 0) + loadsPerThread(*this, 1);
-  int64_t needed = rows.size * columns.size / threads() + kRegistersBesideSums +
-                   static_cast<int64_t>(std::max(16.0, 2 * loads));
-  return std::clamp<int64_t>(kRegisters / (needed * threads()), 1, 4);
+  resident = residentBlocks(*this, *target.family);
+  // An input that passes through registers arrives within its step, however many stages there are.
+  constexpr int64_t kAmpleStages = 3, kReservedPerBlock = 1024;
+  if (operands[0].isCopied && operands[1].isCopied && reduction.tiles() >= kAmpleStages &&
+      (kAmpleStages * stageBytes + kReservedPerBlock) * resident <= target.family->sharedBytes)
+    stages = kAmpleStages;
 }
 
 double SimtSchedule::clocks(const Nest &nest, const Target &target) const {
@@ -86,10 +89,10 @@ double SimtSchedule::clocks(const Nest &nest, const Target &target) const {
       threads() * (rates.issuesPerStep +
                    rates.issuesPerLoad * (loadsPerThread(*this, 0) + loadsPerThread(*this, 1)));
   double sharedBytes = (rows.size * (warpColumns + 1) + columns.size * (warpRows + 1)) *
-                       reduction.size * bytesOf(sharedType);
-  double rate = engine == Engine::Fma
-                    ? target.fmaPerClock / rates.fmaSlowdown
-                    : 1.0 * target.matrixFmaPerClock / bytesOf(sharedType) / rates.matrixSlowdown;
+                       reduction.size * bytesOf(sharedType());
+  double rate =
+      productsPerClock /
+      (fragment.instruction->engine == Engine::Fma ? rates.fmaSlowdown : rates.matrixSlowdown);
   double step =
       products / rate + issues / rates.issuesPerClock + sharedBytes / rates.sharedBytesPerClock;
 
@@ -100,24 +103,35 @@ double SimtSchedule::clocks(const Nest &nest, const Target &target) const {
   double busy =
       std::max(perUnit * steps, longest) * step +
       perUnit * (rates.clocksPerTask + stores * rates.issuesPerStore / rates.issuesPerClock);
-  double waiting = std::max(std::ceil(perUnit / resident()) * (steps + 2), longest + 2) *
-                   (rates.loadLatency + rates.serialShare * step);
+  double waiting = std::max(std::ceil(perUnit / resident) * (steps + 2), longest + 2) *
+                   (rates.loadLatency / (stages - 1) + rates.serialShare * step);
   return std::hypot(busy, waiting);
 }
 
-std::vector<Tile> simtTiles(ElementType type, const Target &target, Math math) {
-  // NVIDIA's matrix instructions round f32 to TF32, and AMD's do not.
-  bool isExact = type != ElementType::F32 || target.isAmd();
-  bool hasMma = target.matrixFmaPerClock > 0 && (isExact || math.isRelaxed);
-  Engine engine = !hasMma ? Engine::Fma : target.isAmd() ? Engine::Mfma : Engine::Mma;
-  // Two stages of 64-byte lines fit the 48 KiB of shared memory that every GPU has.
-  int64_t depth = hasMma ? 64 / bytesOf(type) : 16;
+static std::vector<Tile> tilesOf(const MatrixInstruction &instruction, const Target &target) {
+  // Two stages of 64-byte lines, and their padding.
+  constexpr int64_t kLineBytes = 64, kBytesPerPosition = 2 * (kLineBytes + 16);
+  int64_t narrowest = Fragment(instruction).sides[1];
   std::vector<Tile> tiles;
   for (int64_t rows : {16, 32, 64, 128})
     for (int64_t columns : {16, 32, 64, 128})
-      if (columns >= fragmentOf(engine, type).columns && rows * columns >= 1024)
-        tiles.push_back({engine, rows, columns, depth});
+      if (columns >= narrowest && rows * columns >= 1024 &&
+          (rows + columns) * kBytesPerPosition <= target.family->sharedBytes)
+        tiles.push_back(
+            {instruction.engine, rows, columns, kLineBytes / bytesOf(instruction.type)});
   return tiles;
+}
+
+std::vector<Tile> fmaTiles(ElementType type, const Target &target) {
+  return tilesOf(matrixInstructionNamed(instructionOf(Engine::Fma, type, target).name), target);
+}
+
+std::vector<Tile> simtTiles(ElementType type, const Target &target, Math math) {
+  if (const RatedInstruction *rated = target.matrixInstructionFor(type))
+    if (const MatrixInstruction &instruction = matrixInstructionNamed(rated->name);
+        !instruction.rounds || math.isRelaxed)
+      return tilesOf(instruction, target);
+  return fmaTiles(type, target);
 }
 
 } // namespace conv

@@ -33,12 +33,19 @@ void addContractions(std::vector<Candidate> &candidates, const Formulation &form
                      const Target &target, Math math) {
   if (!target.isGpu())
     return addCpuContractions(candidates, formulation, target);
-  auto fit = [&](const Nest &nest, const Tile &tile) {
-    SimtSchedule schedule(nest, tile);
-    return fitOf(schedule, nest, schedule.resident(), target);
-  };
   ElementType type = formulation.nest.inputs[0].type;
-  addTiledCandidates(candidates, formulation, simtTiles(type, target, math), fit, target);
+  std::vector<Tile> tiles = simtTiles(type, target, math);
+  Engine engine = tiles.front().engine;
+  // Where the matrix instruction's tiles are deeper, those of plain multiply-adds may be named too.
+  if (std::vector<Tile> plain = fmaTiles(type, target); plain.front().depth != tiles.front().depth)
+    tiles.insert(tiles.end(), plain.begin(), plain.end());
+  auto fit = [&](const Nest &nest, const Tile &tile) {
+    SimtSchedule schedule(nest, tile, target);
+    TileFit fitted = fitOf(schedule, nest, schedule.resident, target);
+    fitted.isAlias = tile.engine != engine;
+    return fitted;
+  };
+  addTiledCandidates(candidates, formulation, tiles, fit, target);
 }
 
 void addContractionsBothWays(std::vector<Candidate> &candidates, Formulation formulation,

@@ -51,7 +51,7 @@ static bool isForMatrixCores(const Solver &solver, const Context &at) {
   constexpr int64_t kDepthOfMfma = 16;
   const Problem &problem = at.problem;
   return &solver == &directStencilSolver() && at.target.isAmd() &&
-         at.target.matrixFmaPerClock > 0 && isHalf(problem.inputType()) &&
+         at.target.matrixInstructionFor(problem.inputType()) && isHalf(problem.inputType()) &&
          problem.conv.groups == 1 && problem.x.extents[1] >= kDepthOfMfma;
 }
 

@@ -19,7 +19,7 @@ static std::vector<Candidate> winogradCandidates(const Context &at) {
       continue;
     addSpectralCandidates(candidates, correlation, form, at.target);
     form.type = type;
-    if (at.math.isRelaxed && isHalf(type) && at.target.matrixFmaPerClock > 0 && points <= 6)
+    if (at.math.isRelaxed && isHalf(type) && at.target.matrixInstructionFor(type) && points <= 6)
       addSpectralCandidates(candidates, correlation, form, at.target);
   }
   return candidates;

@@ -43,7 +43,7 @@ TEST(Runs, AreAsWideAsChannelsAndAlignmentAllow) {
 TEST(Simt, OneWaveLastsAsLongAsItsLongestPhase) {
   auto clocksOf = [](const std::string &filter) {
     Nest nest = channelsLastNest("convfp16 -n 1 -c 64 -H 8 -W 8 -k 2048 -u 2 -v 2 -F 2 " + filter);
-    return SimtSchedule(nest, {Engine::Mma, 64, 64, 32}).clocks(nest, kHopper);
+    return SimtSchedule(nest, {Engine::Mma, 64, 64, 32}, kHopper).clocks(nest, kHopper);
   };
   // One phase in four has a tap under the first filter, and every phase under the second.
   EXPECT_NEAR(clocksOf("-y 1 -x 1") / clocksOf("-y 2 -x 2"), 1, 0.1);

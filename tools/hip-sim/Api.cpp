@@ -47,7 +47,7 @@ int attempt(int code, llvm::function_ref<void(Card &)> work) noexcept {
 int checkDevice(int ordinal) {
   return attempt(kInvalidDevice, [&](Card &card) {
     constexpr std::array kChips{"gfx802", "gfx803", "gfx900", "gfx902", "gfx904",
-                                "gfx906", "gfx908", "gfx90a", "gfx942"};
+                                "gfx906", "gfx908", "gfx90a", "gfx942", "gfx950"};
     if (std::ranges::count(kChips, card.target.chip()) == 0)
       refuse("the simulator has no ", card.target.chip(), "; it has ", join(kChips, ", "));
     if (ordinal != 0)

@@ -18,7 +18,7 @@ struct Launch {
   Counts &counts;
   const kernel_descriptor_t &descriptor = function.descriptor;
   std::string_view chip = function.module->target.chip();
-  bool packsThreadIds = chip == "gfx90a" || chip == "gfx942";
+  bool packsThreadIds = chip == "gfx90a" || chip == "gfx942" || chip == "gfx950";
   unsigned threads = dispatch.threads[0] * dispatch.threads[1] * dispatch.threads[2];
 
   void setScalarRegisters(Wave &wave, const std::array<unsigned, 3> &group) const {
@@ -120,7 +120,8 @@ struct Launch {
 } // namespace
 
 void run(const Function &function, const Dispatch &dispatch, AddressSpace &memory, Counts &counts) {
-  constexpr size_t kLdsBytes = 64 << 10, kSegmentAlignment = 16;
+  constexpr size_t kSegmentAlignment = 16;
+  size_t ldsBytes = function.module->target.family->sharedBytes;
   if (dispatch.arguments.size() < function.argumentBytes)
     refuse(function.name, " takes ", function.argumentBytes, " bytes of arguments, not ",
            dispatch.arguments.size());
@@ -132,8 +133,8 @@ void run(const Function &function, const Dispatch &dispatch, AddressSpace &memor
   if (launch.threads == 0 || launch.threads > function.mostThreads)
     refuse(function.name, " takes workgroups of up to ", function.mostThreads, ", not ",
            launch.threads);
-  if (function.descriptor.group_segment_fixed_size + dispatch.dynamicLdsBytes > kLdsBytes)
-    refuse(function.name, " asks for more than ", kLdsBytes, " bytes of LDS");
+  if (function.descriptor.group_segment_fixed_size + dispatch.dynamicLdsBytes > ldsBytes)
+    refuse(function.name, " asks for more than ", ldsBytes, " bytes of LDS");
   if (std::ranges::count(dispatch.groups, 0) > 0)
     refuse(function.name, " is launched with no workgroups");
 

@@ -119,6 +119,7 @@ static void readModifier(Instruction &it, StringRef word) {
           .Case("offset1", [](auto &it, auto text) { it.secondOffset = numberOf(text); })
           .Case("vmcnt", [](auto &it, auto text) { it.vmcnt = numberOf(text); })
           .Case("lgkmcnt", [](auto &it, auto text) { it.lgkmcnt = numberOf(text); })
+          .Case("bitop3", [](auto &it, auto text) { it.truthTable = numberOf(text); })
           .Case("clamp", [](auto &it, auto) { it.clamps = true; })
           .Case("mul", [](auto &it, auto text) { it.outputScale = numberOf(text); })
           .Case("div", [](auto &it, auto text) { it.outputScale = 1.0F / numberOf(text); })

@@ -46,6 +46,7 @@ struct Instruction {
   int64_t offset = 0, secondOffset = 0;
   /// -1 for a counter that s_waitcnt does not wait for.
   int vmcnt = -1, lgkmcnt = -1;
+  unsigned truthTable = 0;
   bool clamps = false;
   float outputScale = 1;
   /// A bit for each source. In `opSel` the destination's follows.

@@ -5,7 +5,7 @@
 namespace conv::sim {
 namespace {
 
-constexpr int kSide = 16, kDeepest = 32;
+constexpr int kSide = 16, kDeepest = 64;
 
 template <class Sum> using Matrix = std::array<std::array<Sum, kSide>, kDeepest>;
 
@@ -59,7 +59,8 @@ Semantics findMatrix(const Instruction &it) {
       {"v_mfma_f32_16x16x16f16", kF16},      {"v_mfma_f32_16x16x16_f16", kF16},
       {"v_mfma_f32_16x16x16bf16_1k", kBf16}, {"v_mfma_f32_16x16x16_bf16", kBf16},
       {"v_mfma_f32_16x16x8bf16", kBf16},     {"v_mfma_i32_16x16x16i8", kI8},
-      {"v_mfma_i32_16x16x32_i8", kI8}};
+      {"v_mfma_i32_16x16x32_i8", kI8},       {"v_mfma_i32_16x16x64_i8", kI8},
+      {"v_mfma_f32_16x16x32_f16", kF16},     {"v_mfma_f32_16x16x32_bf16", kBf16}};
   return table.contains(it.name) ? table.at(it.name) : nullptr;
 }
 

@@ -120,6 +120,10 @@ template <class T> void addFloats(Builder &b, const std::string &type) {
     b.add(stem + type, [](T x, T y, T z) -> T { return T(x * y) + z; });
 }
 
+float maximum(float x, float y) {
+  return std::isnan(x) || x > y || (x == y && std::signbit(y)) ? x : y;
+}
+
 void addFunctions(Builder &b) {
   for (const char *name : {"rcp_f32", "rcp_iflag_f32"})
     b.add(name, [](float x) { return 1 / x; });
@@ -131,6 +135,9 @@ void addFunctions(Builder &b) {
   b.add("rndne_f32", [](float x) { return std::nearbyint(x); });
   b.add("ldexp_f32", [](float x, I power) { return std::ldexp(x, power); });
   b.plain("med3_f32", median<float>);
+  // Unlike max and min, these pass a NaN on, and put -0 below +0.
+  b.add("maximum3_f32", [](float x, float y, float z) { return maximum(maximum(x, y), z); });
+  b.add("minimum3_f32", [](float x, float y, float z) { return -maximum(maximum(-x, -y), -z); });
   b.add("cmp_class_f32", [](float x, U classes) {
     // From bit 2 up: infinite, normal, subnormal and zero below zero, and then their mirror.
     int rank = std::isinf(x) ? 3 : std::isnormal(x) ? 2 : x != 0 ? 1 : 0;
@@ -143,7 +150,16 @@ void addFunctions(Builder &b) {
   });
 }
 
+/// Rounds to the nearest even.
+U toBf16(float x) {
+  U bits = toBits(x);
+  return std::isnan(x) ? bits >> 16 | 0x40 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
 void addConversions(Builder &b) {
+  b.add("cvt_pk_bf16_f32", [](float x, float y) { return toBf16(x) | toBf16(y) << 16; });
+  b.add("cvt_pk_f16_f32", [](float x, float y) { return toBits(Half(x)) | toBits(Half(y)) << 16; });
+  b.add("cvt_f32_bf16", [](U16 x) { return fromBits<float>(U{x} << 16); });
   b.add("cvt_f32_u32", [](U x) { return float(x); });
   b.add("cvt_f32_i32", [](I x) { return float(x); });
   b.add("cvt_u32_f32", [](float x) { return saturated<U>(x); });
@@ -211,7 +227,19 @@ U permuteBytes(U high, U low, U selectors) {
   return result;
 }
 
+/// Any function of three bits. Bit 4x + 2y + z of the truth table is its value.
+template <class T> void applyTruthTable(Wave &wave, const Instruction &it) {
+  Lanes<T> x = read<T>(wave, it, 0), y = read<T>(wave, it, 1), z = read<T>(wave, it, 2), results{};
+  for (int row = 0; row < 8; ++row)
+    for (int lane = 0; (it.truthTable >> row & 1) != 0 && lane < kLanes; ++lane)
+      results[lane] |= (row & 4 ? x[lane] : ~x[lane]) & (row & 2 ? y[lane] : ~y[lane]) &
+                       (row & 1 ? z[lane] : ~z[lane]);
+  write(wave, it, results, /*keepsOtherHalf=*/sizeof(T) == 2);
+}
+
 void addBitwise(Builder &b) {
+  b.table["v_bitop3_b32"] = applyTruthTable<U>;
+  b.table["v_bitop3_b16"] = applyTruthTable<U16>;
   for (const char *name : {"mov_b32", "accvgpr_read_b32", "accvgpr_write_b32", "accvgpr_mov_b32"})
     b.add(name, [](U x) { return x; });
   b.add("mov_b64", [](U64 x) { return x; });

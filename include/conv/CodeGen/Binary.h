@@ -21,7 +21,7 @@ struct Binary {
 /// Registers what emitted kernels are made of, and how it translates to LLVM.
 void registerKernelDialects(mlir::DialectRegistry &registry);
 /// Adds the passes that take emitted kernels to the LLVM, NVVM and ROCDL dialects.
-void buildLoweringToLlvm(mlir::OpPassManager &manager);
+void buildLoweringToLlvm(mlir::OpPassManager &manager, const Target &target);
 
 /// Compiles lowered `kernels`. NVIDIA's code is PTX either way; any other is machine code, or its
 /// text.

@@ -10,6 +10,10 @@ constexpr unsigned kGlobalSpace = 1, kSharedSpace = 3;
 Value blockNumber(Code &code);
 Value threadNumber(Code &code);
 void syncBlock(Code &code);
+/// One instruction. An operand is the lane's element, a vector of them, or a vector of the words
+/// that hold them. Those and the sums are in the order of their layouts.
+Values multiply(Code &code, const MatrixInstruction &instruction, Value a, Value b,
+                mlir::ValueRange sums);
 
 } // namespace conv::gpu
 
@@ -19,9 +23,7 @@ void markKernel(mlir::Operation *function, int64_t threads);
 Value blockNumber(Code &code);
 Value threadNumber(Code &code);
 void syncBlock(Code &code);
-
-/// Adds the 16x16 product of `a` and `b` to `sums`, by MFMA. In lane l, `a` holds 16 bytes of row
-/// l % 16 and `b` of column l % 16. `sums` holds four rows, from 4 * (l / 16) on, of that column.
-Value multiplyFragments(Code &code, ElementType type, Value a, Value b, Value sums);
+Values multiply(Code &code, const MatrixInstruction &instruction, Value a, Value b,
+                mlir::ValueRange sums);
 
 } // namespace conv::amd

@@ -23,13 +23,18 @@ void fenceDevice(Code &code);
 Value loadIf(Code &code, Condition condition, Value pointer, mlir::VectorType type);
 void storeIf(Code &code, Condition condition, Value pointer, Value vector);
 
+/// From sm_80 on. Starts to copy 4, 8 or 16 bytes to shared memory. A skipped copy writes zeros.
+void copyIf(Code &code, Condition condition, Value destination, Value source, int64_t bytes);
+void commitCopies(Code &code);
+/// Waits until at most `pending` of this thread's committed groups are still running.
+void awaitCopies(Code &code, int64_t pending);
+
 /// Moves four 8x8 matrices of 16-bit elements. Each lane gives the address of one row.
 Values loadMatrices(Code &code, Value pointer, bool transposes);
 void storeMatrices(Code &code, Value pointer, mlir::ValueRange words);
 Value roundToTf32(Code &code, Value vector);
-/// One m16n8 `mma.sync`, 32 bytes deep, on words as `loadMatrices` gives them.
-Values multiplyFragments(Code &code, ElementType type, mlir::ValueRange a, mlir::ValueRange b,
-                         mlir::ValueRange sums);
+Values multiply(Code &code, const MatrixInstruction &instruction, Value a, Value b,
+                mlir::ValueRange sums);
 
 // The rest is for sm_90a.
 

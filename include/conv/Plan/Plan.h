@@ -4,6 +4,7 @@
 
 #include "conv/Plan/AssemblyCall.h"
 #include "conv/Plan/Transform.h"
+#include "conv/Problem/MatrixInstruction.h"
 #include "conv/Problem/Problem.h"
 
 namespace conv {
@@ -17,9 +18,6 @@ constexpr size_t kScratchBuffer = 4;
 constexpr size_t kFirstEpilogueBuffer = 5;
 
 constexpr int64_t kWorkspaceAlignment = 256;
-
-/// What multiplies a tile.
-enum class Engine : uint8_t { Vector, Fma, Mma, Wgmma, Mfma };
 
 /// The schedule of a contraction. Each emitter derives the rest from it (conv/Schedule).
 struct Tile {

@@ -1,6 +1,7 @@
 // The machine that code is made for, which need not be present.
 #pragma once
 
+#include "conv/Problem/Chip.h"
 #include "conv/Problem/Math.h"
 #include "conv/Problem/Switches.h"
 
@@ -11,13 +12,15 @@
 
 namespace conv {
 
-enum class Vendor : uint8_t { Cpu, Nvidia, Amd };
+struct Rates;
 
 struct Target {
   std::string name;
   Vendor vendor = Vendor::Cpu;
-  /// NVIDIA's compute capability: 80 for sm_80.
-  int generation = 0;
+  /// Null on the CPU.
+  const ChipFamily *family = nullptr;
+  /// NVIDIA's compute capability, 80 for sm_80, and the version of its PTX.
+  int generation = 0, ptxVersion = 0;
   /// Multiprocessors, or the CPU's threads.
   int64_t computeUnits = 1;
   /// The largest buffer that can be allocated, which bounds the workspace.
@@ -30,9 +33,10 @@ struct Target {
   /// Nominal rates for the cost model. Multiply-adds are per unit and clock.
   double clocksPerUs = 0;
   double fmaPerClock = 0;
-  double matrixFmaPerClock = 0;
   double memoryBytesPerUs = 0;
   double launchUs = 0;
+  /// What a fit tries in the place of the family's own rates, or null.
+  const Rates *rates = nullptr;
 
   /// The MIOPEN_* variables that are in force.
   Switches switches;
@@ -44,6 +48,9 @@ struct Target {
   /// Reads "cpu", "sm_90a", "gfx906:xnack+" and their like. The figures are those of the host's
   /// processor, or of a typical card.
   static Target parse(std::string_view name);
+  /// A CPU that need not be the host's.
+  static Target ofProcessor(std::string_view name, std::vector<std::string> features,
+                            int64_t threads);
   /// The best target that an NVIDIA card of this generation runs.
   static Target newestFor(int generation);
 
@@ -60,9 +67,12 @@ struct Target {
 
   bool isGpu() const { return vendor != Vendor::Cpu; }
   bool isAmd() const { return vendor == Vendor::Amd; }
-  bool hasWgmma() const { return name == "sm_90a"; }
-  /// Whether a kernel may start while the one before it ends, and wait before its first access.
-  bool overlapsLaunches() const { return generation >= 90; }
+  bool hasWgmma() const { return family && family->hasWgmma; }
+  bool overlapsLaunches() const { return family && family->overlapsLaunches; }
+  /// The chip's matrix instruction for operands of `type`, or null.
+  const RatedInstruction *matrixInstructionFor(ElementType type) const;
+  /// Whether an NVIDIA card of that generation runs code for this target.
+  bool runsOn(int cardGeneration) const;
 };
 
 } // namespace conv

@@ -24,6 +24,8 @@ struct Rates {
 /// Searches for a schedule go by these, so that a refit changes no kernel and no list of configs.
 constexpr Rates kStartingRates;
 
+/// The chips that share rates, and their file in lib/Schedule/Fitted.
+std::string_view rateFamilyOf(const Target &target);
 /// The rates of the target's family.
 const Rates &ratesOf(const Target &target);
 

@@ -35,7 +35,7 @@ static std::unique_ptr<llvm::TargetMachine> machineFor(const Target &target) {
   llvm::Triple triple(target.isGpu() ? "nvptx64-nvidia-cuda" : "x86_64-unknown-linux-gnu");
   std::string features = target.features.empty() ? "" : "+" + join(target.features, ",+");
   if (target.isGpu())
-    features = target.generation >= 100 ? "+ptx87" : "+ptx83";
+    features = concat("+ptx", target.ptxVersion);
   std::string error;
   const llvm::Target *backend = llvm::TargetRegistry::lookupTarget(triple, error);
   if (!backend)

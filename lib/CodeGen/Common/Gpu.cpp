@@ -14,4 +14,11 @@ Value threadNumber(Code &code) {
 
 void syncBlock(Code &code) { code.target.isAmd() ? amd::syncBlock(code) : ptx::syncBlock(code); }
 
+Values multiply(Code &code, const MatrixInstruction &instruction, Value a, Value b,
+                mlir::ValueRange sums) {
+  if (instruction.engine == Engine::Fma)
+    return {code.multiplyAdd(a, b, sums.front())};
+  return (code.target.isAmd() ? amd::multiply : ptx::multiply)(code, instruction, a, b, sums);
+}
+
 } // namespace conv::gpu

@@ -1,4 +1,5 @@
 #include "conv/CodeGen/Binary.h"
+#include "mlir/Conversion/AMDGPUToROCDL/AMDGPUToROCDL.h"
 #include "mlir/Conversion/ArithToLLVM/ArithToLLVM.h"
 #include "mlir/Conversion/ControlFlowToLLVM/ControlFlowToLLVM.h"
 #include "mlir/Conversion/LLVMCommon/ConversionTarget.h"
@@ -7,6 +8,7 @@
 #include "mlir/Conversion/NVVMToLLVM/NVVMToLLVM.h"
 #include "mlir/Conversion/SCFToControlFlow/SCFToControlFlow.h"
 #include "mlir/Conversion/VectorToLLVM/ConvertVectorToLLVM.h"
+#include "mlir/Dialect/AMDGPU/IR/AMDGPUDialect.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -53,6 +55,8 @@ struct ApproximateMath final : PassWrapper<ApproximateMath, OperationPass<Module
 struct ConvertToLlvm final : PassWrapper<ConvertToLlvm, OperationPass<ModuleOp>> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ConvertToLlvm)
 
+  explicit ConvertToLlvm(std::optional<amdgpu::Chipset> amdChip) : amdChip(amdChip) {}
+
   void runOnOperation() override {
     LLVMTypeConverter types(&getContext());
     RewritePatternSet patterns(&getContext());
@@ -61,28 +65,34 @@ struct ConvertToLlvm final : PassWrapper<ConvertToLlvm, OperationPass<ModuleOp>>
     populateMathToLLVMConversionPatterns(types, patterns);
     populateVectorToLLVMConversionPatterns(types, patterns);
     populateNVVMToLLVMConversionPatterns(patterns);
+    if (amdChip)
+      populateAMDGPUToROCDLConversionPatterns(types, patterns, *amdChip);
     LLVMConversionTarget target(getContext());
+    target.addLegalDialect<ROCDL::ROCDLDialect>();
     if (failed(applyPartialConversion(getOperation(), target, std::move(patterns))))
       signalPassFailure();
   }
+
+  std::optional<amdgpu::Chipset> amdChip;
 };
 
 } // namespace
 
 void registerKernelDialects(DialectRegistry &registry) {
-  registry.insert<arith::ArithDialect, cf::ControlFlowDialect, LLVM::LLVMDialect, math::MathDialect,
-                  NVVM::NVVMDialect, ROCDL::ROCDLDialect, scf::SCFDialect, vector::VectorDialect>();
+  registry.insert<amdgpu::AMDGPUDialect, arith::ArithDialect, cf::ControlFlowDialect,
+                  LLVM::LLVMDialect, math::MathDialect, NVVM::NVVMDialect, ROCDL::ROCDLDialect,
+                  scf::SCFDialect, vector::VectorDialect>();
   registerBuiltinDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
   registerNVVMDialectTranslation(registry);
   registerROCDLDialectTranslation(registry);
 }
 
-void buildLoweringToLlvm(OpPassManager &manager) {
+void buildLoweringToLlvm(OpPassManager &manager, const Target &target) {
   manager.addPass(createCSEPass());
   manager.addPass(std::make_unique<ApproximateMath>());
   manager.addPass(createSCFToControlFlowPass());
-  manager.addPass(std::make_unique<ConvertToLlvm>());
+  manager.addPass(std::make_unique<ConvertToLlvm>(amdgpu::Chipset::parse(target.chip())));
 }
 
 } // namespace conv

@@ -102,6 +102,16 @@ void storeIf(Code &code, Condition condition, Value pointer, Value vector) {
            in.constraints("") + ",b,l", operands);
 }
 
+void copyIf(Code &code, Condition condition, Value destination, Value source, int64_t bytes) {
+  // Only 16 bytes can go past the first-level cache.
+  using enum NVVM::LoadCacheModifierKind;
+  Value read = Index::select(condition, bytes, 0).get(code, 32);
+  NVVM::CpAsyncOp::create(code.b, destination, source, bytes, bytes == 16 ? CG : CA, read);
+}
+
+void commitCopies(Code &code) { NVVM::CpAsyncCommitGroupOp::create(code.b); }
+void awaitCopies(Code &code, int64_t pending) { NVVM::CpAsyncWaitGroupOp::create(code.b, pending); }
+
 Values loadMatrices(Code &code, Value pointer, bool transposes) {
   return membersOf(
       code, NVVM::LdMatrixOp::create(code.b, structOf(code.b.getI32Type(), 4), pointer, 4,
@@ -124,23 +134,39 @@ Value roundToTf32(Code &code, Value vector) {
   return code.reinterpret(code.pack(words), vector.getType());
 }
 
-Values multiplyFragments(Code &code, ElementType type, ValueRange a, ValueRange b,
-                         ValueRange sums) {
-  using enum NVVM::MMATypes;
-  NVVM::MMATypes operands = std::array{tf32, f16, bf16, s8}.at(static_cast<size_t>(type));
+static NVVM::MMATypes mmaTypeOf(ElementType type) {
+  // PTX names its types as MLIR does, but for these two.
+  std::string name = type == ElementType::F32 ? "tf32"
+                     : isInteger(type)        ? concat("s", rowOf(type).bits)
+                                              : std::string(nameOf(type));
+  std::optional<NVVM::MMATypes> found = NVVM::symbolizeMMATypes(name);
+  if (!found)
+    throw Error(Status::InternalError, "mma.sync takes no ", name);
+  return *found;
+}
+
+Values multiply(Code &code, const MatrixInstruction &instruction, Value a, Value b,
+                ValueRange sums) {
+  ElementType type = instruction.type;
   Type word = type == ElementType::F16 ? Type(code.vectorOf(type, 2)) : code.b.getI32Type();
-  auto typed = [&](ValueRange words) {
-    return llvm::map_to_vector(words, [&](Value one) { return code.reinterpret(one, word); });
+  auto wordsOf = [&](Value operand, const Layout &layout) {
+    int64_t count = layout.elements * bytesOf(type) / 4;
+    Value words = code.reinterpret(operand, code.vectorOf(ElementType::I32, count));
+    return llvm::map_to_vector(llvm::seq(count), [&](int64_t i) {
+      return code.reinterpret(code.element(words, i), word);
+    });
   };
-  Values left = typed(a), right = typed(b);
+  Values left = wordsOf(a, instruction.operands[0]), right = wordsOf(b, instruction.operands[1]);
   std::optional<NVVM::MMAIntOverflow> overflow;
   if (isInteger(type))
     overflow = NVVM::MMAIntOverflow::wrapped;
-  return membersOf(code,
-                   NVVM::MmaOp::create(code.b, structOf(sums.front().getType(), 4), left, right,
-                                       sums, ArrayRef<int64_t>{16, 8, 32 / bytesOf(type)},
-                                       std::nullopt, overflow, std::array{operands, operands},
-                                       std::array{NVVM::MMALayout::row, NVVM::MMALayout::col}));
+  std::array shape{instruction.sides[0] / instruction.blocks,
+                   instruction.sides[1] / instruction.blocks, instruction.depth};
+  return membersOf(
+      code, NVVM::MmaOp::create(code.b, structOf(sums.front().getType(), instruction.sums.elements),
+                                left, right, sums, ArrayRef<int64_t>(shape), std::nullopt, overflow,
+                                std::array{mmaTypeOf(type), mmaTypeOf(type)},
+                                std::array{NVVM::MMALayout::row, NVVM::MMALayout::col}));
 }
 
 } // namespace conv::ptx

@@ -61,8 +61,7 @@ static double productTimeUs(const Context &at, double rows, double columns, doub
   constexpr double kMatrixCoreShare = 0.474, kForwardPenalty = 5.05, kPassesOverMemory = 2.51;
   Work work(at);
   bool isHalf = work.elementBytes == 2, isForward = at.normal.direction == Direction::Forward;
-  bool hasMatrixCores = at.target.chip() == "gfx908" || at.target.chip() == "gfx90a" ||
-                        at.target.chip() == "gfx942" || at.target.chip() == "gfx950";
+  bool hasMatrixCores = at.target.isAmd() && at.target.matrixInstructionFor(ElementType::F16);
   double overPeak = (isHalf ? 1.5 : 1.11) * (hasMatrixCores ? kMatrixCoreShare : 1) *
                     (isForward ? kForwardPenalty : 1);
   double busy = overPeak * batch * up(rows, 32) * up(columns, 32) * up(depth, 8) / work.fmaPerUs;
