@@ -24,6 +24,7 @@ usage() {
 ./x sanitize        run the unit tests under AddressSanitizer, UBSan and ThreadSanitizer
 ./x fuzz [SECONDS]  fuzz each reader of files, for 300 seconds by default
 ./x archive         pack build/conv-opt.tar.gz, which runs without LLVM
+./x fit [gather]    refit the cost model to bench/timings, or time more layers; see docs/cost-model.md
 ./x bench cpu|gpu   time against oneDNN or cuDNN, through PyTorch
 END
 }
@@ -130,6 +131,11 @@ format)
   cd "$root"
   cxx_sources | xargs -d '\n' clang-format-22 -i
   "$python" -m ruff format
+  ;;
+fit)
+  prepare conv-fit
+  (($#)) || set -- rates --output "$root/lib/Schedule/Fitted" "$root"/bench/timings/*.jsonl
+  exec "$build/bin/conv-fit" "$@"
   ;;
 bench)
   declare -A scripts=([cpu]=onednn.py [gpu]=cudnn.py)

@@ -17,7 +17,7 @@ conv_export_c_api(convopt-release)
 add_custom_target(archive
   COMMAND ${CMAKE_COMMAND} -E make_directory ${tree}/bin ${tree}/python/convopt
   COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:conv-driver> $<TARGET_FILE:conv-opt> $<TARGET_FILE:conv-run>
-          $<TARGET_FILE:conv-latency> ${tree}/bin
+          $<TARGET_FILE:conv-fit> $<TARGET_FILE:conv-latency> ${tree}/bin
   COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:convopt-runtime> $<TARGET_FILE:convopt-xla> ${tree}/lib
   COMMAND ${CMAKE_COMMAND} -E copy_directory $<TARGET_FILE_DIR:hip-sim> ${tree}/lib/hip-sim
   COMMAND ${CMAKE_COMMAND} -E copy_directory ${PROJECT_SOURCE_DIR}/python/convopt ${tree}/python/convopt
@@ -25,5 +25,5 @@ add_custom_target(archive
   COMMAND ${CMAKE_COMMAND} -E create_symlink ../../lib/libconvopt-xla.so ${tree}/python/convopt/libconvopt-xla.so
   COMMAND ${CMAKE_COMMAND} -E copy_directory ${PROJECT_SOURCE_DIR}/include/conv-c ${tree}/include/conv-c
   COMMAND tar --use-compress-program=gzip\ -3 -C ${tree}/.. -cf ${PROJECT_BINARY_DIR}/conv-opt.tar.gz conv-opt
-  DEPENDS convopt-release convopt-runtime convopt-xla conv-driver conv-latency conv-opt conv-run hip-sim
+  DEPENDS convopt-release convopt-runtime convopt-xla conv-driver conv-fit conv-latency conv-opt conv-run hip-sim
   VERBATIM)

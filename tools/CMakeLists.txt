@@ -1,5 +1,6 @@
 include_directories(${CMAKE_CURRENT_SOURCE_DIR})
 conv_library(ConvTools MLIR common conv-driver conv-opt conv-run)
+conv_library(ConvFit conv-fit)
 
 conv_objects(objects)
 add_library(convopt SHARED ${objects})
@@ -25,6 +26,7 @@ function(conv_tool name entry)
 endfunction()
 
 conv_tool(conv-driver convDriverMain)
+conv_tool(conv-fit convFitMain)
 conv_tool(conv-opt convOptMain)
 conv_tool(conv-run convRunMain)
 conv_tidy(conv-opt)

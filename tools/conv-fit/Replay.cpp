@@ -1,0 +1,134 @@
+#include "Replay.h"
+
+#include "conv/JIT/Compiler.h"
+
+#include <cmath>
+
+namespace conv::fit {
+
+/// Tells apart the copies and sums of one case.
+static Extents fingerprintOf(const Nest &nest) {
+  Extents print;
+  for (AxisId axis : nest.allAxes()) {
+    print.insert(print.end(), {nest[axis].extent, static_cast<int64_t>(nest[axis].role)});
+    for (const View *view : {&nest.inputs.front(), &nest.output})
+      print.insert(print.end(), {view->strideOf(axis), view->bytes()});
+  }
+  return print;
+}
+
+Replay::Replay(const Case &timed, Target timedOn) : timed(timed), target(std::move(timedOn)) {
+  Problem problem = problemOf(timed.call());
+  Target starting = pricedBy(kStartingRates);
+  Context context{problem, starting, timed.math};
+  std::map<std::string, std::vector<Candidate>> offered;
+  std::map<Extents, size_t> copies;
+  auto numberOf = [&](const Step &step) {
+    size_t number = steps.size();
+    if (!step.tile && !step.block && !step.transform)
+      number = copies.emplace(fingerprintOf(step.nest), number).first->second;
+    if (number == steps.size())
+      steps.push_back(costOf(step, starting));
+    return number;
+  };
+  for (const Timing &timing : timed.timings) {
+    auto [entry, isNew] = offered.try_emplace(timing.solver);
+    if (isNew)
+      entry->second = judge(solverNamed(timing.solver), context, {}).candidates;
+    auto candidate = std::ranges::find(entry->second, timing.config, &Candidate::config);
+    if (candidate == entry->second.end())
+      continue;
+    Config &config = configs.emplace_back(Config{.restUs = candidate->estimateUs});
+    for (const Step &step : candidate->plan().steps) {
+      config.steps.push_back(numberOf(step));
+      config.restUs -= steps[config.steps.back()](starting);
+    }
+    measuredUs.push_back(timing.timeUs);
+  }
+}
+
+Target Replay::pricedBy(const Rates &rates) const {
+  Target priced = target;
+  priced.rates = &rates;
+  return priced;
+}
+
+std::vector<double> Replay::sumSteps(const std::vector<double> &stepsUs) const {
+  std::vector<double> sums;
+  for (const Config &config : configs) {
+    sums.push_back(config.restUs);
+    for (size_t step : config.steps)
+      sums.back() += stepsUs[step];
+  }
+  return sums;
+}
+
+std::vector<double> Replay::estimatesUs(const Rates &rates) const {
+  Target priced = pricedBy(rates);
+  std::vector<double> stepsUs(steps.size());
+  std::ranges::transform(steps, stepsUs.begin(), [&](const StepCost &it) { return it(priced); });
+  return sumSteps(stepsUs);
+}
+
+std::vector<std::vector<double>> Replay::linearized(Rates rates) const {
+  // Wide enough to see past the kinks of the formulas.
+  constexpr double kNudge = 0.05;
+  Target priced = pricedBy(rates);
+  std::vector<NamedRate> listed = listRates(rates);
+  std::vector<std::vector<double>> nudgedUs(listed.size() + 1);
+  auto timeWithNudged = [&](const StepCost &step, std::span<const NamedRate> some) {
+    Rates before = rates;
+    for (const NamedRate &rate : some)
+      *rate.value *= std::exp(kNudge);
+    double timeUs = step(priced);
+    rates = before;
+    return timeUs;
+  };
+  for (const StepCost &step : steps) {
+    double timeUs = nudgedUs[0].emplace_back(step(priced));
+    // A step reads few of the groups, which one trial for each finds out.
+    for (auto first = listed.begin(), end = first; first != listed.end(); first = end) {
+      end = std::find_if(first, listed.end(), [&](auto it) { return it.group != first->group; });
+      bool isRead = timeWithNudged(step, {first, end}) != timeUs;
+      for (auto rate = first; rate != end; ++rate)
+        nudgedUs[rate - listed.begin() + 1].push_back(isRead ? timeWithNudged(step, {rate, 1})
+                                                             : timeUs);
+    }
+  }
+  std::vector<std::vector<double>> terms;
+  for (const std::vector<double> &stepsUs : nudgedUs) {
+    std::vector<double> logs = sumSteps(stepsUs);
+    for (size_t i = 0; i < logs.size(); ++i)
+      logs[i] = terms.empty() ? std::log(logs[i]) : (std::log(logs[i]) - terms[0][i]) / kNudge;
+    terms.push_back(std::move(logs));
+  }
+  return terms;
+}
+
+bool Replay::choosesTimedConfig(const Rates &rates) const {
+  Problem problem = problemOf(timed.call());
+  Target priced = pricedBy(rates);
+  Choice choice = select({problem, priced, timed.math}, {});
+  return std::ranges::any_of(timed.timings, [&](const Timing &it) {
+    return it.solver == choice.solver->name && it.config == choice.candidate.config;
+  });
+}
+
+Regret regretOf(std::span<const Replay> replays, const Rates &rates) {
+  Regret regret{.cases = replays.size()};
+  for (const Replay &replay : replays) {
+    std::vector<double> estimates = replay.estimatesUs(rates);
+    size_t choice = std::ranges::min_element(estimates) - estimates.begin();
+    double measured = replay.measuredUs[choice], share = 1.0 / replays.size();
+    double ratio = measured / std::ranges::min(replay.measuredUs);
+    regret.mean *= std::pow(ratio, share);
+    regret.miss *= std::exp(std::abs(std::log(estimates[choice] / measured)) * share);
+    if (ratio > regret.worst) {
+      regret.worst = ratio;
+      regret.worstLine = replay.timed.line;
+    }
+  }
+  return regret;
+}
+
+} // namespace conv::fit
