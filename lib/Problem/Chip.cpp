@@ -20,8 +20,9 @@ constexpr ChipFamily kKepler{kNvidia, 32, 48 << 10, 192};
 /// Pascal's small chips too.
 constexpr ChipFamily kMaxwell{kNvidia, 32, 48 << 10, 128};
 constexpr ChipFamily kPascal{kNvidia, 32, 48 << 10, 64};
-constexpr ChipFamily kVolta{kNvidia, 32, 96 << 10, 64};
-constexpr ChipFamily kTuring{kNvidia, 32, 64 << 10, 64};
+constexpr ChipFamily kVolta = with({kNvidia, 32, 96 << 10, 64}, {{"mma.m8n8k4.f16", 512}});
+constexpr ChipFamily kTuring =
+    with({kNvidia, 32, 64 << 10, 64}, {{"mma.m16n8k8.f16", 512}, {"mma.m8n8k16.i8", 1024}});
 
 /// From Ampere on, the instructions stay the same, and TF32 takes twice the time of 16 bits.
 constexpr ChipFamily sinceAmpere(int64_t sharedKiB, double fma, double half, double int8) {
@@ -32,7 +33,8 @@ constexpr ChipFamily sinceAmpere(int64_t sharedKiB, double fma, double half, dou
           .instructions = {{{"mma.m16n8k8.tf32", half / 2},
                             {"mma.m16n8k16.f16", half},
                             {"mma.m16n8k16.bf16", half},
-                            {"mma.m16n8k32.i8", int8}}}};
+                            {"mma.m16n8k32.i8", int8}}},
+          .copiesAsynchronously = true};
 }
 
 constexpr ChipFamily kAmpere = sinceAmpere(163, 64, 1024, 2048);
@@ -60,33 +62,35 @@ constexpr ChipFamily kCdna3 = with(kGcn, {{"mfma.16x16x4.f32", 128},
                                           {"mfma.16x16x16.f16", 1024},
                                           {"mfma.16x16x16.bf16", 1024},
                                           {"mfma.16x16x32.i8", 2048}});
-constexpr ChipFamily kCdna4{kAmd, 64, 160 << 10, 64};
+constexpr ChipFamily kCdna4 =
+    with({kAmd, 64, 160 << 10, 64},
+         {{"mfma.16x16x32.f16", 2048}, {"mfma.16x16x32.bf16", 2048}, {"mfma.16x16x64.i8", 4096}});
 constexpr ChipFamily kRdna{kAmd, 32, 64 << 10, 64};
 
 // A chip with no card beside it has the figures of a near relative.
 constexpr auto kChips = std::to_array<Chip>({
-    {"sm_20", kFermi, 16, 6, 1300, 155, 83},     // Tesla M2090
-    {"sm_21", kFermi, 8, 1, 1600, 110, 83},      // GTX 560 Ti
-    {"sm_30", kKepler, 8, 2, 1050, 170, 83},     // GTX 680
-    {"sm_32", kKepler, 1, 2, 850, 13, 83},       // Jetson TK1
-    {"sm_35", kKepler, 15, 12, 850, 250, 83},    // Tesla K40
-    {"sm_37", kKepler, 13, 12, 850, 210, 83},    // Half a Tesla K80
-    {"sm_50", kMaxwell, 5, 2, 1050, 75, 83},     // GTX 750 Ti
-    {"sm_52", kMaxwell, 22, 6, 1050, 300, 83},   // GTX 980 Ti
-    {"sm_53", kMaxwell, 2, 4, 1000, 22, 83},     // Jetson TX1
-    {"sm_60", kPascal, 56, 16, 1400, 640, 83},   // P100
-    {"sm_61", kMaxwell, 28, 11, 1550, 420, 83},  // GTX 1080 Ti
-    {"sm_62", kMaxwell, 2, 8, 1300, 52, 83},     // Jetson TX2
-    {"sm_70", kVolta, 80, 16, 1400, 800, 83},    // V100
-    {"sm_72", kVolta, 8, 32, 1350, 120, 83},     // Jetson AGX Xavier
-    {"sm_75", kTuring, 40, 16, 1500, 280, 83},   // T4
-    {"sm_80", kAmpere, 108, 40, 1400, 1400, 83}, // A100
-    {"sm_86", kAda, 82, 24, 1700, 850, 83},      // RTX 3090
-    {"sm_87", kOrin, 16, 64, 1300, 180, 83},     // Jetson AGX Orin
+    {"sm_20", kFermi, 16, 6, 1300, 155, 80},     // Tesla M2090
+    {"sm_21", kFermi, 8, 1, 1600, 110, 80},      // GTX 560 Ti
+    {"sm_30", kKepler, 8, 2, 1050, 170, 80},     // GTX 680
+    {"sm_32", kKepler, 1, 2, 850, 13, 80},       // Jetson TK1
+    {"sm_35", kKepler, 15, 12, 850, 250, 80},    // Tesla K40
+    {"sm_37", kKepler, 13, 12, 850, 210, 80},    // Half a Tesla K80
+    {"sm_50", kMaxwell, 5, 2, 1050, 75, 80},     // GTX 750 Ti
+    {"sm_52", kMaxwell, 22, 6, 1050, 300, 80},   // GTX 980 Ti
+    {"sm_53", kMaxwell, 2, 4, 1000, 22, 80},     // Jetson TX1
+    {"sm_60", kPascal, 56, 16, 1400, 640, 80},   // P100
+    {"sm_61", kMaxwell, 28, 11, 1550, 420, 80},  // GTX 1080 Ti
+    {"sm_62", kMaxwell, 2, 8, 1300, 52, 80},     // Jetson TX2
+    {"sm_70", kVolta, 80, 16, 1400, 800, 80},    // V100
+    {"sm_72", kVolta, 8, 32, 1350, 120, 80},     // Jetson AGX Xavier
+    {"sm_75", kTuring, 40, 16, 1500, 280, 80},   // T4
+    {"sm_80", kAmpere, 108, 40, 1400, 1400, 80}, // A100
+    {"sm_86", kAda, 82, 24, 1700, 850, 80},      // RTX 3090
+    {"sm_87", kOrin, 16, 64, 1300, 180, 80},     // Jetson AGX Orin
     {"sm_88", kAda, 16, 64, 1300, 180, 90},
-    {"sm_89", kAda, 128, 24, 2500, 920, 83},                    // RTX 4090
-    {"sm_90", kHopper, 132, 80, 1750, 2900, 83},                // H100 SXM
-    {"sm_90a", kHopperWithWgmma, 132, 80, 1750, 2900, 83},      // H100 SXM
+    {"sm_89", kAda, 128, 24, 2500, 920, 80},                    // RTX 4090
+    {"sm_90", kHopper, 132, 80, 1750, 2900, 80},                // H100 SXM
+    {"sm_90a", kHopperWithWgmma, 132, 80, 1750, 2900, 80},      // H100 SXM
     {"sm_100", kHopper, 148, 180, 1900, 7000, 87, "af"},        // B200
     {"sm_101", kHopper, 20, 128, 1550, 240, 87, "af"},          // Jetson Thor, before CUDA 13
     {"sm_103", kHopper, 148, 288, 1900, 7000, 88, "af"},        // B300

@@ -13,7 +13,7 @@ void *Library::find(const char *symbol) {
   void *entry = dlsym(library, symbol);
   if (!entry)
     throw UnservedCard(Status::NotInitialized, "the NVIDIA driver lacks ", symbol,
-                       "; it must support CUDA 12.3 or later");
+                       "; it must support CUDA 12.0 or later");
   return entry;
 }
 

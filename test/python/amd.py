@@ -7,7 +7,11 @@ import pytest
 from tools import drive_in_parallel
 
 CARD = os.environ.get("CONV_AMD_CARD")
-CHIPS = [CARD] if CARD else os.environ.get("CONV_AMD_CHIPS", "gfx803 gfx906 gfx908 gfx942").split()
+CHIPS = (
+    [CARD]
+    if CARD
+    else os.environ.get("CONV_AMD_CHIPS", "gfx803 gfx906 gfx908 gfx942 gfx950").split()
+)
 SEED = os.environ.get("CONV_SEED", "0")
 
 

@@ -18,9 +18,10 @@ KERNEL = """
 .p2align 8
 product:
   s_load_dwordx2 s[2:3], s[0:1], 0
-  v_lshlrev_b32 v1, 4, v0
+  v_lshlrev_b32 v1, 5, v0
   s_waitcnt lgkmcnt(0)
   global_load_dwordx4 v[4:7], v1, s[2:3]
+  global_load_dwordx4 v[8:11], v1, s[2:3] offset:16
   s_waitcnt vmcnt(0)
   .irp i, 0, 1, 2, 3
     v_accvgpr_write_b32 a\\i, 0
@@ -91,19 +92,22 @@ def launch(hip, code, memory):
         ("gfx942", "v_mfma_f32_16x16x16_f16", "f16", 4),
         ("gfx942", "v_mfma_f32_16x16x16_bf16", "bf16", 4),
         ("gfx942", "v_mfma_i32_16x16x32_i8", "i8", 8),
+        ("gfx950", "v_mfma_f32_16x16x32_f16", "f16", 8),
+        ("gfx950", "v_mfma_f32_16x16x32_bf16", "bf16", 8),
+        ("gfx950", "v_mfma_i32_16x16x64_i8", "i8", 16),
     ],
 )
 def test_a_product(tmp_path, monkeypatch, chip, instruction, kind, each):
     rng = np.random.default_rng(0)
     a, b = rng.integers(-9, 9, (16, 4 * each)), rng.integers(-9, 9, (4 * each, 16))
-    registers = np.zeros((64, 16), "u1")
+    registers = np.zeros((64, 32), "u1")
     for lane in range(64):
         depth = slice(lane // 16 * each, (lane // 16 + 1) * each)
-        for start, values in ((0, a[lane % 16, depth]), (8, b[depth, lane % 16])):
+        for start, values in ((0, a[lane % 16, depth]), (16, b[depth, lane % 16])):
             encoded = ENCODERS[kind](values).view("u1")
             registers[lane, start : start + len(encoded)] = encoded
-    sources = "v[4:5], v[6:7]" if len(encoded) == 8 else "v4, v6"
-    more = "" if chip == "gfx908" else ".amdhsa_accum_offset 8"
+    sources = {4: "v4, v8", 8: "v[4:5], v[8:9]", 16: "v[4:7], v[8:11]"}[len(encoded)]
+    more = "" if chip == "gfx908" else ".amdhsa_accum_offset 12"
     code = build(tmp_path, chip, KERNEL.format(instruction=instruction, sources=sources, more=more))
 
     # Each copy of the library is a card of its own.

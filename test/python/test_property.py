@@ -59,9 +59,17 @@ def test_solvers_match_the_reference(target, kind):
 
 @pytest.mark.parametrize(
     ("target", "kind", "math"),
-    [("sm_80", "f32", "relaxed"), ("sm_75", "f16", "strict"), ("sm_75", "i8", "strict")],
+    [
+        ("sm_80", "f32", "relaxed"),
+        *(
+            (target, kind, "strict")
+            for target in ("sm_61", "sm_70", "sm_75")
+            for kind in ("f16", "i8")
+        ),
+        ("sm_75", "bf16", "strict"),
+    ],
 )
-def test_tf32_and_fma_on_narrow_types_match_the_reference(target, kind, math):
+def test_tf32_and_the_instructions_of_older_chips_match_the_reference(target, kind, math):
     require(target)
     lines = draw_lines(target, kind, DRAWS)
     assert_all_verify(
