@@ -50,18 +50,18 @@ def bottlenecks(conv: Convolve, x: jax.Array, ws: list[jax.Array]) -> jax.Array:
 
 strided = functools.partial(layer, stride=2)
 CASES = [
-    Case("7x7 stem, stride 2", strided, (224, 224, 3), [(7, 7, 3, 64)]),
     Case("3x3", layer, (56, 56, 64), [(3, 3, 64, 64)]),
-    Case("3x3, stride 2", strided, (28, 28, 256), [(3, 3, 256, 256)]),
-    Case("1x1", layer, (14, 14, 1024), [(1, 1, 1024, 256)]),
-    Case("7x7 depthwise", layer, (28, 28, 192), [(7, 7, 1, 192)]),
-    Case("4x4 transposed", upsample, (16, 16, 256), [(4, 4, 256, 128)]),
     Case(
         "4 bottleneck blocks",
         bottlenecks,
         (28, 28, 512),
         [(1, 1, 512, 128), (3, 3, 128, 128), (1, 1, 128, 512)] * 4,
     ),
+    Case("3x3, stride 2", strided, (28, 28, 256), [(3, 3, 256, 256)]),
+    Case("1x1", layer, (14, 14, 1024), [(1, 1, 1024, 256)]),
+    Case("7x7 depthwise", layer, (28, 28, 192), [(7, 7, 1, 192)]),
+    Case("4x4 transposed", upsample, (16, 16, 256), [(4, 4, 256, 128)]),
+    Case("7x7 stem, stride 2", strided, (224, 224, 3), [(7, 7, 3, 64)]),
 ]
 
 
@@ -71,8 +71,9 @@ def prepare(case: Case, conv: Convolve, batch: int, dtype: str) -> Callable[[], 
         return y, pull_back(y)
 
     def draw(shape: tuple[int, ...], scale: float) -> jax.Array:
-        numbers = generator.standard_normal(shape, np.float32) * scale
-        return jax.device_put(numbers.astype(jnp.dtype(dtype)))
+        # Repeated, since drawing a whole batch takes longer than the benchmark.
+        numbers = generator.standard_normal(100_003, np.float32) * scale
+        return jax.device_put(np.resize(numbers.astype(jnp.dtype(dtype)), shape))
 
     generator = np.random.default_rng(0)
     x = draw((batch, *case.image), 1)
@@ -91,7 +92,7 @@ def time_us(run: Callable[[], Any], calls: int) -> float:
 
 def difference(ours: Any, theirs: Any) -> float:
     """Between the forward results. A ReLU that flips makes gradients differ far more."""
-    got, expected = (np.asarray(it[0][:2], np.float32) for it in (ours, theirs))
+    got, expected = (np.asarray(it[0])[:2].astype(np.float32) for it in (ours, theirs))
     return float(np.linalg.norm(got - expected) / np.linalg.norm(expected))
 
 
@@ -103,17 +104,16 @@ def main() -> None:
     arguments = parser.parse_args()
     warnings.simplefilter("error", convopt.jax.FallbackWarning)
 
-    sides = jax.lax.conv_general_dilated, convopt.jax.conv_general_dilated
-    with ThreadPoolExecutor() as pool:
-        pending = [
-            [pool.submit(prepare, case, conv, arguments.batch, arguments.dtype) for conv in sides]
-            for case in CASES
-        ]
     device = jax.devices()[0].device_kind
     print(f"JAX {jax.__version__} on {device}, {arguments.dtype}, batch {arguments.batch}\n")
     print("| Case | lax (us) | Ours (us) | Speed-up | Difference |\n" + "|---" * 5 + "|")
-    for case, futures in zip(CASES, pending, strict=True):
-        theirs, ours = (it.result() for it in futures)
+    sizes = arguments.batch, arguments.dtype
+    for case in CASES:
+        # XLA tunes cuDNN for seconds, so we compile meanwhile.
+        with ThreadPoolExecutor() as pool:
+            pending = pool.submit(prepare, case, convopt.jax.conv_general_dilated, *sizes)
+            theirs = prepare(case, jax.lax.conv_general_dilated, *sizes)
+        ours = pending.result()
         error = difference(ours(), theirs())
         rounds = [[time_us(run, 20 if is_gpu else 1) for run in (theirs, ours)] for _ in range(5)]
         lax_us, our_us = map(statistics.median, zip(*rounds, strict=True))
