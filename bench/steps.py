@@ -42,10 +42,12 @@ class Step:
         return [it.grad for it in self.model.parameters()]
 
     def calm(self) -> None:
-        """In training, random batch norms magnify rounding until no digit of a gradient is left.
+        """In training, random norms magnify rounding until no digit of a gradient is left.
         They do not once most of their results are positive."""
         for module in self.model.modules():
-            if self.model.training and isinstance(module, torch.nn.BatchNorm2d):
+            if self.model.training and isinstance(
+                module, torch.nn.BatchNorm2d | torch.nn.InstanceNorm3d
+            ):
                 torch.nn.init.constant_(module.bias, 2)
 
     def eager(self) -> "Step":

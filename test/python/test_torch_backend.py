@@ -20,6 +20,7 @@ from torch_checks import (
     ramp,
     samples_of,
     torch,
+    widened,
 )
 
 nn, F = torch.nn, torch.nn.functional
@@ -160,6 +161,20 @@ def test_ten_training_steps_follow_eagers_loss(device, either_way):
     print("losses", actual, "eager", expected)
     assert expected[-1] < expected[0]
     assert actual == pytest.approx(expected, rel=1e-3)
+
+
+def test_volumes_train_and_group_norms_keep_a_large_mean_apart(device):
+    layers = nn.Conv3d(8, 16, 3, padding=1), nn.GroupNorm(4, 16), nn.SiLU(), nn.Conv3d(16, 8, 3)
+    model = nn.Sequential(*layers).to(device)
+    nn.init.constant_(layers[0].bias, 300)
+    (x,) = leaves(device, (2, 8, 9, 12, 12))
+    tensors = x, layers[0].weight, layers[-1].weight
+    compiled = torch.compile(model, backend="convopt")
+    actual = outputs_of(lambda x, *_: compiled(x), tensors)
+    assert actual[0].is_contiguous()
+    wide = copy.deepcopy(model).double()
+    expected = outputs_of(lambda x, *_: wide(x), [*widened([x]), wide[0].weight, wide[-1].weight])
+    assert_all_close(actual, expected, 1e-3)
 
 
 def test_modes_freezing_and_the_users_own_pass(device):

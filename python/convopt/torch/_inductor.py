@@ -15,10 +15,12 @@ from torch.fx import Graph, Node
 import convopt
 
 from .._problems import Direction
-from . import _graph, _layers, _strides
+from . import _graph, _layers, _norms, _strides
 
 aten = torch.ops.aten
 _PIPE = "convopt_pipe"
+# By the target of its node, from the pass until its lowering.
+_matches: dict[Any, _graph.Match] = {}
 _IMPORT = "from convopt.torch import _sites as convopt_sites"
 
 
@@ -80,21 +82,42 @@ def _buffer_of(value: Any, order: Sequence[int]) -> Any:
     return ir.ExternKernel.require_stride_order(value, _stride_order(order))
 
 
-def _wants_channels_last(match: _graph.Match) -> bool:
+def _is_ours_to_lay_out(match: _graph.Match) -> bool:
+    """Inductor lays out 2-D layers alone. A GPU's matrix units want the others' channels last."""
     result = match.result
-    examples = result, *(it.meta["val"] for it in match.inputs)
-    if any(map(_strides.has_channels_last, examples)):
+    is_dense = match.work.window.groups == 1
+    return bool(config.layout_optimization and result.dim() != 4 and result.is_cuda and is_dense)
+
+
+def _wants_channels_last(match: _graph.Match) -> bool:
+    examples = match.result, *(it.meta["val"] for it in match.inputs)
+    if any(map(_strides.has_channels_last, examples)) or _is_ours_to_lay_out(match):
         return True
-    if result.dim() == 4:
-        return bool(V.graph.layout_opt)
-    # Inductor lays out 2-D layers alone. A GPU's matrix units want the channels last in the others.
-    is_open = config.layout_optimization and V.graph.is_inference
-    return bool(is_open and result.is_cuda and match.work.window.groups == 1)
+    return bool(match.result.dim() == 4 and V.graph.layout_opt)
 
 
-def _lower(match: _graph.Match, inputs: Sequence[Any], *operands: Any) -> Any:
+def lay_out_saved_values() -> None:
+    """A node's target, so that its lowering comes before all others and after all passes."""
+
+
+def _lower_layouts() -> None:
+    """Inductor gives a value that is saved for the gradients the strides of its example."""
+    for node in V.graph.module.graph.nodes:
+        match = _matches.get(node.target) if node.op == "call_function" else None
+        if not match or not _is_ours_to_lay_out(match):
+            continue
+        for saved in node, node.args[0][0]:
+            is_read_by_strides = any("as_strided" in str(it.target) for it in saved.users)
+            if saved.op == "call_function" and not is_read_by_strides:
+                example = saved.meta["val"]
+                with example.fake_mode:
+                    saved.meta["val"] = _strides.empty(example, example.shape, channels_last=True)
+
+
+def _lower(inputs: Sequence[Any], *operands: Any) -> Any:
     node = V.graph.current_node
     del lowering.lowerings[node.target]
+    match = _matches.pop(node.target)
     result, first = match.result, list(range(match.result.dim()))
     order = [0, *first[2:], 1] if _wants_channels_last(match) else first
     buffers = [_buffer_of(it, order) for it in (*inputs, *operands)]
@@ -126,7 +149,7 @@ def _emit(match: _graph.Match) -> Node:
         """Inductor's passes call it on fake tensors."""
         return match.result
 
-    lowering.lowerings[convolution] = functools.partial(_lower, match)
+    lowering.lowerings[convolution], _matches[convolution] = _lower, match
     return match.source.graph.call_function(convolution, (inputs, *match.operands))
 
 
@@ -142,6 +165,7 @@ def _register_lowerings() -> None:
 
     lowering.lowerings[aten.convolution.default] = lower_unless_pipe
     lowering.lowerings[count_fallback] = _lower_count
+    lowering.lowerings[lay_out_saved_values] = _lower_layouts
 
 
 @functools.cache
@@ -162,6 +186,10 @@ class _Pass(CustomGraphPass):  # type: ignore[misc]
         for earlier in self._earlier:
             earlier(graph)
         _register_lowerings()
+        if graph.find_nodes(op="call_function", target=aten.convolution.default):
+            _norms.split_group_statistics(graph)
+            with graph.inserting_before(next(it for it in graph.nodes if it.op != "placeholder")):
+                graph.call_function(torch.fx.node.has_side_effect(lay_out_saved_values))
         _graph.rewrite(graph, _emit, count_fallback, not config.emulate_precision_casts)
 
     def uuid(self) -> Any:
