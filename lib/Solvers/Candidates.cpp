@@ -21,12 +21,24 @@ static double timeUs(const Step &step, const Target &target) {
   return launchTimeUs(nest, target, {clocks});
 }
 
+/// Equal terms round the same way each time, so that a chain of n errs by up to n / 5e7.
+constexpr int64_t kChainOfEqualTerms = 1024;
+
+/// The fewest parts in which a GPU adds a long direct sum of f32 within its bound, even if all its
+/// terms are equal. Fewer parts compete only where the workspace has no room for these.
+static int64_t partsForEqualTerms(const Formulation &formulation, const Target &target) {
+  int64_t terms = formulation.nest.volumeOf(Role::Reduction);
+  bool isDirect = formulation.splitsFreely && formulation.longestChain == kLongestChain;
+  bool isLong = terms > kLongestChain / 2 && formulation.nest.inputs[0].type == ElementType::F32;
+  return target.isGpu() && isDirect && isLong ? ceilDiv(terms, kChainOfEqualTerms) : 1;
+}
+
 /// Appends the sum of partial sums. If few threads would each add many, it is split in its turn.
 static void appendSum(Plan &plan, Nest sum, const Target &target) {
   constexpr int64_t kManyTerms = 160, kTermsPerThread = 32, kThreadsPerUnit = 256;
   int64_t terms = sum.volumeOf(Role::Reduction);
   bool isNarrow = target.isGpu() && sum.parallelVolume() < kThreadsPerUnit * target.computeUnits;
-  if (terms <= (isNarrow ? kManyTerms : kLongestChain)) {
+  if (terms <= (isNarrow ? kManyTerms : target.isGpu() ? kChainOfEqualTerms / 2 : kLongestChain)) {
     plan.steps.push_back({std::move(sum), std::nullopt});
     return;
   }
@@ -123,10 +135,10 @@ std::vector<Formulation> formulate(const std::string &suffix, const Staging &sta
 
 /// The fewest parts that keep the sums accurate, and those that fill one or two waves of tasks.
 static std::set<int64_t> splitsWorthTrying(const Formulation &formulation, const TileFit &fit,
-                                           const Target &target) {
+                                           const Target &target, int64_t atLeast = 1) {
   // The CPU adds each step's products up apart, so its chain has one link a step.
   int64_t chain = saturatingMultiply(fit.steps, target.isGpu() ? fit.depth : 1);
-  int64_t fewest = ceilDiv(chain, formulation.longestChain);
+  int64_t fewest = std::max(ceilDiv(chain, formulation.longestChain), atLeast);
   int64_t most = std::max(formulation.splitsFreely ? fit.steps / 2 : 1, fewest);
   int64_t waves = ceilDiv(saturatingMultiply(fit.tasks, fewest), fit.slots);
   std::set<int64_t> splits{fewest};
@@ -150,9 +162,12 @@ void addTiledCandidates(std::vector<Candidate> &candidates, const Formulation &f
       maker.emplace(formulation, target);
     std::string stem = concat(tile.rows, "x", tile.columns, "x", tile.depth,
                               tile.slides ? "-slide" : "", tile.resident > 1 ? "-pair" : "");
-    for (int64_t parts : splitsWorthTrying(formulation, *fitted, target)) {
+    int64_t enough = tile.engine == Engine::Fma ? partsForEqualTerms(formulation, target) : 1;
+    std::set<int64_t> splits = splitsWorthTrying(formulation, *fitted, target);
+    splits.merge(splitsWorthTrying(formulation, *fitted, target, enough));
+    for (int64_t parts : splits) {
       candidates.push_back(maker->make(stem, {.tile = tile}, parts, fitted->clocks));
-      candidates.back().isAlias = fitted->isAlias;
+      candidates.back().isAlias = fitted->isAlias || parts < enough;
     }
   }
 }
@@ -188,8 +203,14 @@ std::vector<Candidate> blockedCandidates(const Formulation &formulation, const T
         blocks.push_back(block);
     }
 
+  int64_t accurate = std::max(partsForEqualTerms(formulation, target), fewest);
+  splits.insert(accurate);
   std::vector<Candidate> candidates;
   for (int64_t parts : splits) {
+    // What fewer parts gave is complete by now.
+    if (parts == accurate)
+      for (Candidate &coarse : candidates)
+        coarse.isAlias = true;
     if (nest.inputs.size() == 1) {
       candidates.push_back(maker.make("sum", {}, parts, [&](const Nest &main) {
         return Clocks{bestBlockings(main, target).front().clocks};

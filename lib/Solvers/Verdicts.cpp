@@ -136,16 +136,19 @@ Verdict judge(const Solver &solver, const Context &context, const Preferences &p
     return verdict;
   }
   applyRecord(verdict, context.record);
-  std::erase_if(verdict.candidates, [&](const Candidate &one) {
-    return one.isAlias && !one.measuredUs && one.config != preferences.config;
-  });
+  int64_t limit =
+      std::min(context.target.maxAllocation, preferences.workspaceLimit.value_or(kSaturated));
+  auto isUsual = [&](const Candidate &one) { return !one.isAlias && one.workspaceBytes <= limit; };
+  if (std::ranges::any_of(verdict.candidates, isUsual))
+    std::erase_if(verdict.candidates, [&](const Candidate &one) {
+      return one.isAlias && !one.measuredUs && one.config != preferences.config;
+    });
   if (verdict.candidates.empty()) {
     verdict.reason = "passes-check: the find-db marks every config as wrong";
     return verdict;
   }
   applyExclusions(verdict, context);
-  applyLimit(verdict, std::min(context.target.maxAllocation,
-                               preferences.workspaceLimit.value_or(kSaturated)));
+  applyLimit(verdict, limit);
   return verdict;
 }
 

@@ -20,6 +20,21 @@ TEST(Selection, DepthwiseGoesToTheStencil) {
   EXPECT_EQ(chosenFor("conv -c 96 -k 96 -g 96 -F 1", "sm_80").solver->name, "DirectStencil");
 }
 
+TEST(Selection, LongSumsOfF32OnAGpuComeInShortChainsWhereThereIsRoom) {
+  auto partsOf = [](const Choice &choice) {
+    size_t at = choice.candidate.config.find("split");
+    return at == std::string::npos ? 1 : std::stoi(choice.candidate.config.substr(at + 5));
+  };
+  for (const char *groups : {"1", "512"}) {
+    std::string line = concat("conv -n 256 -c 512 -k 512 -y 1 -x 1 -F 4 -g ", groups);
+    EXPECT_GE(partsOf(chosenFor(line, "sm_90a")), 256);
+  }
+  constexpr std::string_view kLine = "conv -n 32 -c 512 -k 512 -y 1 -x 1 -F 4 -I NHWC -O NHWC";
+  EXPECT_EQ(partsOf(chosenFor(kLine, "sm_90a", {.solver = "ImplicitGemm", .workspaceLimit = 0})),
+            1);
+  EXPECT_EQ(partsOf(chosenFor(kLine, "sm_90a", {.config = "128x128x16"})), 1);
+}
+
 TEST(Selection, DeepF32LayersGoThroughSpectra) {
   EXPECT_EQ(chosenFor("conv -n 32 -c 512 -H 28 -W 28 -k 512 -p 1 -q 1 -F 1", "sm_90a").solver->name,
             "Winograd");

@@ -50,7 +50,8 @@ struct Candidate {
   /// Builds the plan on demand, since most candidates are never used.
   std::function<Plan()> plan;
   std::optional<double> measuredUs;
-  /// Whether an earlier candidate has the same kernels. Then this one competes only when named.
+  /// Whether another candidate has the same kernels, or the same with shorter sums. Then this one
+  /// competes only when it is named or measured, or when no other fits the workspace.
   bool isAlias = false;
 };
 
