@@ -59,6 +59,15 @@ def test_what_rounding_takes_away_is_not_zero(tmp_path):
     np.testing.assert_array_equal(y, x - rounded(x, "bf16"))
 
 
+def test_the_last_cast_is_left_to_the_store():
+    f = Function()
+    inputs = [f.argument([1, 1, 4], "f16"), f.argument([1, 1, 1], "f16")]
+    zeros = f.linalg("fill", [f.constant("0.0", "f32")], f.empty(tensor([1, 1, 4])))
+    y, narrow = f.linalg("conv_1d_ncw_fcw", inputs, zeros), "%r = arith.truncf %x : f32 to f16"
+    y = f.generic("ncw", [ALL, ALL], [y], f.empty(tensor([1, 1, 4], "f16")), narrow)
+    assert "arith." not in raise_and_fuse(f.text(y))
+
+
 def test_a_cast_that_rounds_another_way_is_not_fused():
     body = "%h = arith.truncf %x toward_zero : f32 to f16\n%r = arith.extf %h : f16 to f32"
     assert "toward_zero" in raise_and_fuse(identity_then([(body, "f32")], values())[0])

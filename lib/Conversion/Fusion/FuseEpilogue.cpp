@@ -47,7 +47,7 @@ public:
     ImplicitLocOpBuilder b(op.getLoc(), yield);
     scalars[op->getResult(0)] = narrowed(b, yield.getValue(), op->getResult(0));
     for (Operation *link : tail)
-      absorb(b, cast<LinalgOp>(link));
+      absorb(b, cast<LinalgOp>(link), /*isStored=*/link == tail.back());
     Value result = scalars.at(last);
     if (result.getType().isInteger(8))
       result = arith::ExtSIOp::create(b, b.getI32Type(), result);
@@ -145,12 +145,12 @@ private:
     return narrowed(b, epilogueArgumentFor(op, extra), value);
   }
 
-  void absorb(ImplicitLocOpBuilder &b, LinalgOp link) {
+  void absorb(ImplicitLocOpBuilder &b, LinalgOp link, bool isStored) {
     SmallVector<Value> arguments;
     for (OpOperand *operand : link.getOpOperandsMatchingBBargs())
       arguments.push_back(elementOf(b, link, *operand));
     b.setLoc(link.getLoc());
-    Value result = copyBody(b, *link.getBlock(), arguments);
+    Value result = copyBody(b, *link.getBlock(), arguments, isStored);
     scalars[link->getResult(0)] = result;
   }
 

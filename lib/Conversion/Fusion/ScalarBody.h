@@ -11,7 +11,7 @@ bool fitsEpilogue(mlir::Block &body);
 /// Builds `body` on `arguments`, and returns what it yields. Its casts to 16 bits still round, but
 /// for a last one whose result `isStored`, since the store does that.
 mlir::Value copyBody(mlir::ImplicitLocOpBuilder &b, mlir::Block &body, mlir::ValueRange arguments,
-                     bool isStored = false);
+                     bool isStored);
 
 mlir::Value createWidenedConstant(mlir::ImplicitLocOpBuilder &b, mlir::TypedAttr value);
 
