@@ -46,6 +46,7 @@ FORMS = {
     "escapes": f"\x1b[?25l\x1b[2K{LOG} {A}\x1b(B\x1b[m\r\x1b[{'1' * 50_000}\n{B}",
     "utf-16": f"{LOG} {A}\r\n{LOG} {B}\r\n".encode("utf-16"),
     "big-endian": f"\ufeff{A}\r\n{B}".encode("utf-16-be"),
+    "zeros": f"{LOG} {A}\n\0\0\0{LOG} {B}\n\0",
     "joined files": f"\ufeff{A}\n\ufeff{B}",
     "web page": f"$ {DRIVER}\u00a0{A.replace('-k', chr(0x2013) + 'k')}\u200b\n* `{B}`",
     "wrapped": f"{LOG} {HEAD}\n{TAIL}\n{LOG}\n{B.replace('-k ', '-k' + chr(10))}",

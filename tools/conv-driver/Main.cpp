@@ -69,17 +69,15 @@ bool handleCommand(Driver &driver, const Command &command, const std::string &pl
   }
 }
 
-std::string readLines(const std::string &path) {
-  std::string text = readText(path);
-  if (text.find('\0') != std::string::npos)
-    refuse(path, " is not UTF-8 text: it holds a zero byte, as UTF-16 without a byte order mark ",
-           "and compressed files do");
-  return text;
-}
-
 bool handleFile(Driver &driver, const std::string &path, const DriverFlags &overrides) {
-  std::vector<Command> commands = findCommands(readLines(path));
+  using namespace std::string_view_literals;
+  std::string text = readText(path);
+  if (text.find("c\0o\0n\0v"sv) != std::string::npos)
+    refuse(path, " is not UTF-8 text: it holds UTF-16 without a byte order mark");
+  std::vector<Command> commands = findCommands(text);
   size_t total = std::ranges::count(commands, "", &Command::whySkipped), done = 0;
+  if (total == 0 && text.find('\0') != std::string::npos)
+    refuse(path, " is not UTF-8 text: it holds a zero byte");
   Progress progress(total, "problems done");
   bool allPass = true;
   for (const Command &command : commands) {
