@@ -139,7 +139,8 @@ ConvStatus convCompileSolution(const ConvDevice *device, const ConvProblem *prob
                                const ConvOptions *options, int64_t solver);
 
 /* These run the best solution of all, of one algorithm and of one solver, as convRun does. The
- * first call builds the code, which the device keeps until it is closed. */
+ * first call builds the code, which the device keeps while it is among those used last, or is in
+ * a captured graph. */
 ConvStatus convRunProblem(const ConvDevice *device, const ConvProblem *problem,
                           const ConvOptions *options, void *const *buffers, size_t count,
                           void *workspace, int64_t workspaceBytes, void *stream);

@@ -72,7 +72,7 @@ ConvStatus convRun(const ConvExecutable *executable, void *const *buffers, size_
                    void *workspace, int64_t workspaceBytes, void *stream);
 
 /* Runs a saved executable on buffers in host memory. It is loaded once for each `checksum`, and
- * stays loaded. A failure is also logged. */
+ * stays loaded while it is among those used last. A failure is also logged. */
 ConvStatus convCallExecutable(const char *bytes, size_t size, uint64_t checksum,
                               void *const *buffers, size_t count);
 /* What --convert-conv-to-runtime calls for static shapes. `shapes` holds the extents and then the

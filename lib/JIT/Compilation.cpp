@@ -17,7 +17,9 @@ Compilation::Compilation(const Source &source) : isNamed(!source.name.empty()) {
   registerDialects(registry);
   context.appendDialectRegistry(registry);
   context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { note(diagnostic); });
-  parsed = parseSourceString<ModuleOp>(source.text, &context, source.name);
+  StringRef text = source.text;
+  text.consume_front("\ufeff");
+  parsed = parseSourceString<ModuleOp>(text, &context, source.name);
   throwUnless(success(static_cast<bool>(parsed)));
 }
 

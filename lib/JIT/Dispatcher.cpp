@@ -19,19 +19,19 @@ static size_t hashOf(const Problem &problem) {
   return hash;
 }
 
-const LoadedExecutable *Dispatcher::lookUp(const Call &call, const Settings &settings,
-                                           const Pick &pick) const {
+std::shared_ptr<KeptCode> Dispatcher::lookUp(const Call &call, const Settings &settings,
+                                             const Pick &pick) const {
   for (auto [it, end] = entries.equal_range(hashOf(call.problem)); it != end; ++it)
     if (const Entry &entry = it->second;
         entry.pick == pick && entry.call == call && entry.settings == settings)
-      return entry.code;
+      return entry.code.lock();
   return nullptr;
 }
 
-const LoadedExecutable &Dispatcher::codeFor(const Call &call, const Settings &settings,
-                                            const Pick &pick) {
-  if (std::shared_lock lock(guard); const LoadedExecutable *code = lookUp(call, settings, pick))
-    return *code;
+std::shared_ptr<KeptCode> Dispatcher::codeFor(const Call &call, const Settings &settings,
+                                              const Pick &pick) {
+  if (std::shared_lock lock(guard); auto code = lookUp(call, settings, pick))
+    return code;
 
   CompileOptions options = CompileOptions::of(settings, device.target());
   pick.narrow(options.preferences);
@@ -40,13 +40,28 @@ const LoadedExecutable &Dispatcher::codeFor(const Call &call, const Settings &se
     executable.command += concat(" -S ", idOf(*pick.solver));
 
   std::scoped_lock lock(guard);
-  if (const LoadedExecutable *code = lookUp(call, settings, pick))
-    return *code;
-  std::unique_ptr<LoadedExecutable> &code = loaded[executable.serialize()];
-  if (!code)
-    code = device.load(std::move(executable));
-  entries.emplace(hashOf(call.problem), Entry{call, settings, pick, code.get()});
-  return *code;
+  if (auto code = lookUp(call, settings, pick))
+    return code;
+  std::string bytes = executable.serialize();
+  if (!loaded.contains(bytes))
+    loaded.emplace(bytes, std::make_shared<KeptCode>(device.load(std::move(executable))));
+  // Settings that differ from call to call may all lead to the same code.
+  if (constexpr size_t kEntriesPerCode = 64; entries.size() > kEntriesPerCode * loaded.size())
+    entries.clear();
+  entries.emplace(hashOf(call.problem), Entry{call, settings, pick, loaded.at(bytes)});
+  isOverLimit = loaded.size() > Environment::get().loadedLimit;
+  return loaded.at(bytes);
+}
+
+void Dispatcher::noteRun(KeptCode &code, void *stream) {
+  code.noteUse();
+  if (device.isCapturing(stream)) {
+    code.isInGraph = true;
+  } else if (isOverLimit && isOverLimit.exchange(false)) {
+    std::scoped_lock lock(guard);
+    dropSurplusCode(loaded);
+    std::erase_if(entries, [](const auto &it) { return it.second.code.expired(); });
+  }
 }
 
 void Dispatcher::forget(const Call &call) {

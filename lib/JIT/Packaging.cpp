@@ -14,6 +14,9 @@ static void addParameter(Executable &executable, func::FuncOp function, unsigned
   if (!type || !type.isStrided() || !alignment)
     refuse("argument ", index, " must be a strided memref with a kernel.align");
   SmallVector<int64_t> strides = type.getStridesAndOffset().first;
+  // MLIR leaves open the strides outside an extent of zero.
+  if (llvm::is_contained(type.getShape(), 0))
+    std::ranges::replace(strides, ShapedType::kDynamic, 0);
   executable.parameters.push_back({elementTypeOf(type.getElementType()), type.getShape().vec(),
                                    Extents(strides.begin(), strides.end()), alignment.getInt()});
   if (!function.getArgAttr(index, KernelDialect::kWriteOnly))

@@ -2,6 +2,7 @@
 #include "conv/Dialect/Conv/Problems.h"
 #include "conv/JIT/Compilation.h"
 #include "conv/JIT/Solutions.h"
+#include "conv/Problem/HostLimits.h"
 #include "conv/Runtime/HostCall.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -25,8 +26,8 @@ static void specialize(Value value, const void *address, ArrayRef<int64_t> &shap
   value.setType(RankedTensorType::get(tensor.extents, stated.getElementType(), encoding));
 }
 
-Executable buildSpecialized(std::string_view text, std::span<void *const> buffers,
-                            std::span<const int64_t> shapes) {
+static Executable specializeAndBuild(std::string_view text, std::span<void *const> buffers,
+                                     std::span<const int64_t> shapes) {
   Compilation compilation({std::string(text)});
   ModuleOp module = compilation.module();
   auto function = module.lookupSymbol<func::FuncOp>(compilation.keepOnly(""));
@@ -54,6 +55,11 @@ Executable buildSpecialized(std::string_view text, std::span<void *const> buffer
   llvm::raw_string_ostream(source.text) << module;
   CompileOptions options = optionsOf(module->getAttrOfType<TargetAttr>(ConvDialect::kTarget), {});
   return build(source, "", options, sharedDevice(options.target.name));
+}
+
+Executable buildSpecialized(std::string_view text, std::span<void *const> buffers,
+                            std::span<const int64_t> shapes) {
+  return withRoomToCompile([&] { return specializeAndBuild(text, buffers, shapes); });
 }
 
 } // namespace conv

@@ -3,6 +3,7 @@
 #include "conv/Problem/Error.h"
 
 #include <bit>
+#include <mutex>
 #include <thread>
 
 namespace conv {
@@ -25,6 +26,22 @@ public:
 
 private:
   int (*popContext)(Handle *) = driver().popContext.unchecked;
+};
+
+struct Contexts {
+  int device;
+  Handle primary;
+
+  /// Where the work of `stream` runs. A default stream is of the thread's current context.
+  Handle of(Handle stream) const {
+    Handle own = nullptr;
+    if (driver().getStreamContext.unchecked(stream, &own) != 0 || !own || own == primary)
+      return primary;
+    Within current(own);
+    int itsDevice = 0;
+    driver().getContextDevice(&itsDevice);
+    return itsDevice == device ? own : primary;
+  }
 };
 
 /// A deleter. Its errors are dropped, since a context that has failed fails every call.
@@ -103,12 +120,12 @@ int64_t sharedBytesToSpread(const Launch &launch, Handle function, Multiprocesso
 
 class CudaExecutable final : public LoadedExecutable {
 public:
-  CudaExecutable(Executable compiled, Device &device, Handle context, Multiprocessors units)
-      : LoadedExecutable(std::move(compiled), device), context(context),
+  CudaExecutable(Executable compiled, Device &device, Contexts contexts, Multiprocessors units)
+      : LoadedExecutable(std::move(compiled), device), contexts(contexts),
         overlapsLaunches(Target::parse(executable.target).overlapsLaunches()) {
     if (executable.launches.empty())
       return;
-    Within current(context);
+    Within current(contexts.primary);
     driver().getVersion(&driverVersion);
     loadModule();
     for (const Launch &launch : executable.launches) {
@@ -124,6 +141,8 @@ public:
 private:
   struct Kernel {
     Handle function = nullptr;
+    /// The same, for the contexts that the caller has made.
+    mutable Handle portable = nullptr;
     int64_t sharedBytes = 0;
 
     void claim(int64_t bytes) {
@@ -136,27 +155,48 @@ private:
   void loadModule() {
     Handle loaded = nullptr;
     // Another card or an older driver refuses the assembled code, and compiles the PTX instead.
+    image = executable.assembled.c_str();
     if (executable.assembled.empty() ||
-        driver().loadModule.unchecked(&loaded, executable.assembled.data(), 0, nullptr, nullptr) !=
-            0)
-      withJitLog([&](auto... options) {
-        driver().loadModule(&loaded, executable.binary.c_str(), options...);
-      });
-    module = {loaded, releaseWithin(context, driver().unloadModule)};
+        driver().loadModule.unchecked(&loaded, image, 0, nullptr, nullptr) != 0) {
+      image = executable.binary.c_str();
+      withJitLog([&](auto... options) { driver().loadModule(&loaded, image, options...); });
+    }
+    module = {loaded, releaseWithin(contexts.primary, driver().unloadModule)};
+  }
+
+  void loadLibrary() const {
+    Handle loaded = nullptr;
+    driver().loadLibrary(&loaded, image, nullptr, nullptr, 0, nullptr, nullptr, 0);
+    library = {loaded, driver().unloadLibrary.unchecked};
+    for (size_t index = 0; index < kernels.size(); ++index) {
+      const Kernel &kernel = kernels[index];
+      driver().getKernel(&kernel.portable, loaded, executable.launches[index].kernel.c_str());
+      driver().setKernelAttribute(cuda::kMaxDynamicSharedBytes,
+                                  static_cast<int>(kernel.sharedBytes), kernel.portable,
+                                  contexts.device);
+    }
+  }
+
+  Handle kernelIn(Handle context, size_t index) const {
+    if (context == contexts.primary)
+      return kernels[index].function;
+    std::call_once(hasLibrary, [&] { loadLibrary(); });
+    return kernels[index].portable;
   }
 
   Allocation allocateScratch(void *stream) const override {
-    Within current(context);
+    Within current(contexts.of(stream));
     void *start = nullptr;
     driver().allocateInOrder(&start, executable.scratchBytes, stream);
     // Two words of captures fit a std::function without an allocation.
     return {static_cast<std::byte *>(start), [this, stream](std::byte *scratch) {
-              releaseWithin(context, driver().freeInOrder, stream)(scratch);
+              releaseWithin(contexts.of(stream), driver().freeInOrder, stream)(scratch);
             }};
   }
 
   void launch(size_t index, void **buffers, int64_t turn, void *stream) const override {
     const Launch &launch = executable.launches[index];
+    Handle context = contexts.of(stream);
     Within current(context);
     std::array<cuda::EncodedMap, 4> maps;
     std::array<void *, maps.size() + kMostLaunchBuffers + 1> arguments{};
@@ -177,13 +217,16 @@ private:
                               stream,
                               &overlap,
                               overlapsLaunches ? 1U : 0U};
-    driver().launch(&config, kernels[index].function, arguments.data(), nullptr);
+    driver().launch(&config, kernelIn(context, index), arguments.data(), nullptr);
   }
 
-  Handle context;
+  Contexts contexts;
   bool overlapsLaunches;
   int driverVersion = 0;
+  const char *image = nullptr;
   OwnedHandle module;
+  mutable std::once_flag hasLibrary;
+  mutable OwnedHandle library;
   std::vector<Kernel> kernels;
 };
 
@@ -207,33 +250,39 @@ public:
   int64_t freeBytes() const override { return memory().free; }
 
   Allocation allocate(int64_t bytes) override {
-    Within current(context.get());
+    Handle home = contexts().of(nullptr);
+    Within current(home);
     void *start = nullptr;
     try {
       driver().allocate(&start, std::max<int64_t>(bytes, 1));
     } catch (const Error &error) {
       throw Error(error.status, "cannot allocate ", bytes, " bytes: ", error.what());
     }
-    return {static_cast<std::byte *>(start), releaseWithin(context.get(), driver().free)};
+    return {static_cast<std::byte *>(start), releaseWithin(home, driver().free)};
   }
 
   void copyIn(void *device, const void *host, size_t bytes) override {
-    Within current(context.get());
+    Within current(contexts().of(nullptr));
     driver().copyIn(device, host, bytes);
   }
 
   void copyOut(void *host, const void *device, size_t bytes) override {
-    Within current(context.get());
+    Within current(contexts().of(nullptr));
     driver().copyOut(host, device, bytes);
   }
 
   void synchronize(void *stream) override {
-    Within current(context.get());
+    Within current(contexts().of(stream));
     driver().synchronizeStream(stream);
   }
 
+  bool isCapturing(void *stream) const override {
+    int status = 0;
+    return stream && driver().isCapturing.unchecked(stream, &status) == 0 && status != 0;
+  }
+
   double timeUs(const std::function<void()> &work) override {
-    Within current(context.get());
+    Within current(contexts().of(nullptr));
     // A small kernel ends sooner than the host can launch the next, so the host gets a head start.
     auto pause = [](void *) { std::this_thread::sleep_for(std::chrono::milliseconds(1)); };
     driver().launchOnHost(nullptr, pause, nullptr);
@@ -263,13 +312,15 @@ public:
     checkRuns(Target::parse(executable.target));
     Multiprocessors units{attribute(cuda::MultiprocessorCount),
                           attribute(cuda::SharedBytesPerMultiprocessor)};
-    return std::make_unique<CudaExecutable>(std::move(executable), *this, context.get(), units);
+    return std::make_unique<CudaExecutable>(std::move(executable), *this, contexts(), units);
   }
 
 private:
   struct Memory {
     int64_t free, total;
   };
+
+  Contexts contexts() const { return {device, context.get()}; }
 
   Memory memory() const {
     Within current(context.get());
@@ -292,7 +343,7 @@ private:
   OwnedHandle recordEvent() {
     Handle event = nullptr;
     driver().createEvent(&event, 0);
-    OwnedHandle owned{event, releaseWithin(context.get(), driver().destroyEvent)};
+    OwnedHandle owned{event, releaseWithin(contexts().of(nullptr), driver().destroyEvent)};
     driver().recordEvent(event, nullptr);
     return owned;
   }

@@ -58,6 +58,9 @@ struct Driver {
   Entry<int> releaseContext{"cuDevicePrimaryCtxRelease_v2"};
   Entry<Handle> pushContext{"cuCtxPushCurrent_v2"};
   Entry<Handle *> popContext{"cuCtxPopCurrent_v2"};
+  Entry<int *> getContextDevice{"cuCtxGetDevice"};
+  Entry<Handle, Handle *> getStreamContext{"cuStreamGetCtx"};
+  Entry<Handle, int *> isCapturing{"cuStreamIsCapturing"};
 
   Entry<size_t *, size_t *> getMemory{"cuMemGetInfo_v2"};
   Entry<void **, size_t> allocate{"cuMemAlloc_v2"};
@@ -78,6 +81,14 @@ struct Driver {
   Entry<Handle> unloadModule{"cuModuleUnload"};
   Entry<Handle *, Handle, const char *> getFunction{"cuModuleGetFunction"};
   Entry<Handle, int, int> setFunctionAttribute{"cuFuncSetAttribute"};
+  /// A library is a module that the driver loads into whichever context launches its kernels.
+  /// Result, code, no options for the compiler and none for the library.
+  Entry<Handle *, const void *, int *, void **, unsigned, int *, void **, unsigned> loadLibrary{
+      "cuLibraryLoadData"};
+  Entry<Handle> unloadLibrary{"cuLibraryUnload"};
+  Entry<Handle *, Handle, const char *> getKernel{"cuLibraryGetKernel"};
+  /// Attribute, value, kernel, device.
+  Entry<int, int, Handle, int> setKernelAttribute{"cuKernelSetAttribute"};
   /// Result, function, threads, dynamic shared memory.
   Entry<int *, Handle, int, size_t> residentBlocks{"cuOccupancyMaxActiveBlocksPerMultiprocessor"};
   Entry<const LaunchConfig *, Handle, void **, void **> launch{"cuLaunchKernelEx"};

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <thread>
 #include <unistd.h>
 
 namespace conv {
@@ -31,6 +32,24 @@ private:
   int (*setDevice)(int) = hipApi().setDevice.unchecked;
 };
 
+/// The number of the capture that `stream` is in, if it is.
+std::optional<uint64_t> captureOf(void *stream) {
+  int status = 0;
+  unsigned long long number = 0;
+  if (!stream || hipApi().getCapture.unchecked(stream, &status, &number) != 0 || status == 0)
+    return std::nullopt;
+  return number;
+}
+
+/// An allocation would otherwise spoil the capture.
+Allocation allocateDuringCapture(Device &device, int64_t bytes) {
+  static const hip::CaptureModes modes;
+  int mode = hip::kRelaxedCapture;
+  modes.exchange(&mode);
+  std::unique_ptr<int, int (*)(int *)> restore(&mode, modes.exchange.unchecked);
+  return device.allocate(bytes);
+}
+
 class HipExecutable final : public LoadedExecutable {
 public:
   HipExecutable(Executable compiled, Device &device, int ordinal)
@@ -48,13 +67,20 @@ public:
   }
 
 private:
-  /// HIP 5 has no dependable allocation in a stream's order. So each stream keeps its scratch, and
-  /// one call at a time queues work on it.
+  /// Work that runs in order. A graph has its own order, since it may be launched on any stream.
+  using Queue = std::tuple<void *, std::thread::id, std::optional<uint64_t>>;
+
+  /// HIP 5 has no dependable allocation in a stream's order. So each queue keeps its scratch, and
+  /// one call at a time adds work to it.
   Allocation allocateScratch(void *stream) const override {
+    bool isPerThread = std::bit_cast<size_t>(stream) == hip::kStreamPerThread;
+    std::optional<uint64_t> capture = captureOf(stream);
+    Queue queue{stream, isPerThread ? std::this_thread::get_id() : std::thread::id(), capture};
     std::unique_lock lock(guard);
-    Allocation &scratch = scratchOf[stream];
+    Allocation &scratch = scratchOf[queue];
     if (!scratch)
-      scratch = device.allocate(executable.scratchBytes);
+      scratch = capture ? allocateDuringCapture(device, executable.scratchBytes)
+                        : device.allocate(executable.scratchBytes);
     return {scratch.get(), [held = lock.release()](std::byte *) { held->unlock(); }};
   }
 
@@ -88,7 +114,7 @@ private:
   std::map<std::string_view, OwnedHandle> modules;
   std::vector<Handle> functions;
   mutable std::mutex guard;
-  mutable std::map<void *, Allocation> scratchOf;
+  mutable std::map<Queue, Allocation> scratchOf;
 };
 
 class HipDevice final : public Device {
@@ -131,6 +157,8 @@ public:
     OnDevice current(ordinal);
     hipApi().synchronizeStream(stream);
   }
+
+  bool isCapturing(void *stream) const override { return captureOf(stream).has_value(); }
 
   double timeUs(const std::function<void()> &work) override {
     OnDevice current(ordinal);

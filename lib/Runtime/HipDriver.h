@@ -13,6 +13,9 @@ using Handle = void *;
 
 constexpr int kMultiprocessorCount = 63, kToDevice = 1, kToHost = 2;
 constexpr int kOutOfMemory = 2, kNoDevice = 100;
+/// The stream that stands for another on each thread, and the capture mode that forbids no call.
+constexpr size_t kStreamPerThread = 2;
+constexpr int kRelaxedCapture = 2;
 /// The marks in the list that gives a launch its arguments as one block.
 constexpr size_t kArgumentBlock = 1, kArgumentBytes = 2, kEndOfList = 3;
 
@@ -53,12 +56,19 @@ struct Driver {
         void **, void **>
       launch{"hipModuleLaunchKernel"};
   Entry<Handle> synchronizeStream{"hipStreamSynchronize"};
+  /// Stream, its status, and the number of its capture.
+  Entry<Handle, int *, unsigned long long *> getCapture{"hipStreamGetCaptureInfo"};
 
   Entry<Handle *> createEvent{"hipEventCreate"};
   Entry<Handle> destroyEvent{"hipEventDestroy"};
   Entry<Handle, Handle> recordEvent{"hipEventRecord"};
   Entry<Handle> synchronizeEvent{"hipEventSynchronize"};
   Entry<float *, Handle, Handle> elapsedMs{"hipEventElapsedTime"};
+};
+
+/// Looked up only once a stream is captured, since HIP has it from 5.2 on.
+struct CaptureModes {
+  Entry<int *> exchange{"hipThreadExchangeStreamCaptureMode"};
 };
 
 } // namespace conv::hip

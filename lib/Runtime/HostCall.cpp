@@ -1,26 +1,22 @@
 #include "conv/Runtime/HostCall.h"
 
 #include "conv/Problem/Error.h"
+#include "conv/Runtime/KeptCode.h"
 
 #include <map>
 #include <mutex>
 
 namespace conv {
 
-/// The value that `make` gave first for `key`. It is never destroyed, since at exit the GPU's
-/// driver may be gone.
-template <class Key, class Make> static auto &kept(const Key &key, const Make &make) {
-  static std::mutex guard;
-  static auto &values = *new std::map<Key, decltype(make())>;
-  if (std::scoped_lock lock(guard); values.contains(key))
-    return *values.at(key);
-  auto value = make();
-  std::scoped_lock lock(guard);
-  return *values.try_emplace(key, std::move(value)).first->second;
-}
-
+// Devices and code are not destroyed at exit, since the GPU's driver may be gone by then.
 Device &sharedDevice(const std::string &target) {
-  return kept(target, [&] { return Device::open(target); });
+  static std::mutex guard;
+  static auto &devices = *new std::map<std::string, std::shared_ptr<Device>>;
+  std::scoped_lock lock(guard);
+  std::shared_ptr<Device> &device = devices[target];
+  if (!device)
+    device = Device::open(target);
+  return *device;
 }
 
 static void runThroughCopies(const LoadedExecutable &code, Device &device,
@@ -66,12 +62,24 @@ static void runInPlace(const LoadedExecutable &code, Device &device,
   code.run(buffers, workspace.get(), nullptr);
 }
 
-const LoadedExecutable &sharedCode(const Extents &key, const std::function<Executable()> &make) {
-  return kept(key, [&] {
+std::shared_ptr<const LoadedExecutable> sharedCode(const Extents &key,
+                                                   const std::function<Executable()> &make) {
+  static std::mutex guard;
+  static auto &kept = *new std::map<Extents, std::shared_ptr<KeptCode>>;
+  std::unique_lock lock(guard);
+  auto found = kept.find(key);
+  std::shared_ptr<KeptCode> code = found != kept.end() ? found->second : nullptr;
+  if (!code) {
+    lock.unlock();
     Executable executable = make();
     Device &device = sharedDevice(executable.target);
-    return device.load(std::move(executable));
-  });
+    auto made = std::make_shared<KeptCode>(device.load(std::move(executable)));
+    lock.lock();
+    code = kept.try_emplace(key, made).first->second;
+    dropSurplusCode(kept);
+  }
+  code->noteUse();
+  return {code, code->loaded.get()};
 }
 
 void callOnHostMemory(const LoadedExecutable &code, std::span<void *const> buffers) {

@@ -8,12 +8,9 @@ namespace conv {
 
 LoadedExecutable::LoadedExecutable(Executable compiled, Device &device)
     : executable(std::move(compiled)), device(device) {
-  for (const Tensor &tensor : executable.parameters) {
-    Interval reach = tensor.reach();
-    bool isDense = reach.high - reach.low + 1 == tensor.elements() && !tensor.mayOverlapItself();
-    footprints.push_back({reach * bytesOf(tensor.type), tensor.alignment, isDense});
-  }
-  footprints.push_back({{0, executable.workspaceBytes - 1}, kFullAlignment, true});
+  for (const Tensor &tensor : executable.parameters)
+    footprints.emplace_back(tensor);
+  footprints.emplace_back(Tensor::packed(ElementType::I8, {executable.workspaceBytes}, {0}));
 }
 
 void LoadedExecutable::checkBuffers(std::span<void *const> parameters, void *workspace) const {
@@ -22,21 +19,11 @@ void LoadedExecutable::checkBuffers(std::span<void *const> parameters, void *wor
   };
   auto pointerOf = [&](size_t i) { return i < parameters.size() ? parameters[i] : workspace; };
   auto addressOf = [&](size_t i) { return reinterpret_cast<intptr_t>(pointerOf(i)); };
-  auto isEmpty = [&](size_t i) { return footprints[i].bytes.high < 0; };
-  // Views may interleave without sharing an element, so only a certain overlap is refused.
-  auto endsWithin = [&](size_t inner, size_t outer) {
-    Interval ends = footprints[inner].bytes, room = footprints[outer].bytes;
-    auto isInside = [&](int64_t end) {
-      int64_t at = addressOf(inner) - addressOf(outer) + end;
-      return at >= room.low && at <= room.high;
-    };
-    return footprints[outer].isDense && (isInside(ends.low) || isInside(ends.high));
-  };
+  auto isEmpty = [&](size_t i) { return footprints[i].isEmpty(); };
   auto checkApart = [&](size_t written) {
     for (size_t other = 0; other < footprints.size(); ++other)
-      if (other != written && !isEmpty(other) && !isEmpty(written) &&
-          (pointerOf(other) == pointerOf(written) || endsWithin(other, written) ||
-           endsWithin(written, other)))
+      if (other != written &&
+          footprints[written].overlaps(pointerOf(written), footprints[other], pointerOf(other)))
         refuse(nameOf(written), " is written, but overlaps ", nameOf(other));
   };
 

@@ -163,6 +163,7 @@ def test_an_empty_batch_comes_from_the_cache(tmp_path):
     )
     assert done.returncode == 0
     assert "lacks" not in done.stderr
+    assert "does not load" not in done.stderr
 
 
 def test_an_entry_that_does_not_load_is_compiled_again(tmp_path):

@@ -1,12 +1,15 @@
 // The library within a host's limits. Each test that sets one runs in a process of its own.
 #include "CapiSupport.h"
 #include "Support.h"
-#include "conv/JIT/Compiler.h"
+#include "common/Simulator.h"
+#include "conv/JIT/Dispatcher.h"
 
+#include <dlfcn.h>
 #include <filesystem>
 #include <fstream>
 #include <functional>
 #include <sys/resource.h>
+#include <thread>
 
 namespace conv {
 namespace {
@@ -52,6 +55,7 @@ protected:
     ASSERT_EQ(convCreateOptions(&cached), ConvStatusSuccess);
   }
   void TearDown() override {
+    unsetenv("CONV_LOADED_LIMIT");
     convDestroyOptions(cached);
     std::filesystem::remove_all(folder);
   }
@@ -129,6 +133,9 @@ TEST_F(Host, AThreadWithASmallStackCompiles) {
     EXPECT_TRUE(failsWith(convCompileModule(device, "(", 1, nullptr, nullptr, &executable), "1:1"));
     EXPECT_EQ(convCompileModule(device, text.data(), text.size(), nullptr, nullptr, &executable),
               ConvStatusSuccess);
+    text.insert(0, "\ufeff");
+    EXPECT_EQ(convRunPasses(text.data(), text.size(), "conv-pipeline", append, &verdicts),
+              ConvStatusSuccess);
     return nullptr;
   };
   expectToSurvive([&] {
@@ -159,6 +166,82 @@ TEST_F(Host, ALocaleThatGroupsDigitsChangesNoKey) {
   EXPECT_EQ(filesAfterCompiling(), files);
   EXPECT_NE(driverLineOf(callsOf("conv -c 2048").front()).find("-c 2048 "), std::string::npos);
   std::locale::global(before);
+}
+
+int64_t pagesOfLoadedCode() {
+  int64_t pages = 0;
+  std::ifstream maps("/proc/self/maps");
+  for (std::string line; std::getline(maps, line);)
+    if (line.ends_with("r-xp 00000000 00:00 0 ") || line.ends_with("r-xp 00000000 00:00 0"))
+      pages += (std::stoll(line.substr(line.find('-') + 1), nullptr, 16) -
+                std::stoll(line, nullptr, 16)) /
+               4096;
+  return pages;
+}
+
+TEST_F(Host, LoadedCodeIsBounded) {
+  setenv("CONV_LOADED_LIMIT", "2", /*overwrite=*/1);
+  expectToSurvive([] {
+    for (int filters : {1, 2, 3, 4, 5, 6, 7, 8, 1})
+      EXPECT_EQ(HostedLayer(filters).run(), ConvStatusSuccess);
+    EXPECT_GE(pagesOfLoadedCode(), 2);
+    EXPECT_LT(pagesOfLoadedCode(), 8);
+  });
+}
+
+/// Calls `work` while the simulator captures `stream`.
+void whileCaptured(void *stream, const std::function<void()> &work) {
+  void *hip = dlopen("libamdhip64.so.7", RTLD_NOW | RTLD_NOLOAD), *graph = nullptr;
+  reinterpret_cast<int (*)(void *, int)>(dlsym(hip, "hipStreamBeginCapture"))(stream, 0);
+  work();
+  reinterpret_cast<int (*)(void *, void **)>(dlsym(hip, "hipStreamEndCapture"))(stream, &graph);
+}
+
+TEST_F(Host, CodeThatAGraphMayLaunchStaysLoaded) {
+  setenv("CONV_LOADED_LIMIT", "1", /*overwrite=*/1);
+  expectToSurvive([] {
+    startSimulator("gfx906", /*foreignKernels=*/false);
+    std::shared_ptr<Device> device = Device::open("gfx906");
+    Dispatcher dispatcher(*device);
+    int stream = 0;
+    auto run = [&](int filters) -> std::weak_ptr<KeptCode> {
+      Call call = callsOf(concat("conv -n 1 -c 1 -_ 1 -W 4 -x 1 -F 1 -k ", filters)).front();
+      std::shared_ptr<KeptCode> code = dispatcher.codeFor(call, {}, {});
+      dispatcher.noteRun(*code, &stream);
+      return code;
+    };
+    std::weak_ptr<KeptCode> captured;
+    whileCaptured(&stream, [&] { captured = run(1); });
+    std::weak_ptr<KeptCode> older = run(2), newer = run(3);
+    EXPECT_FALSE(captured.expired());
+    EXPECT_TRUE(older.expired());
+    EXPECT_FALSE(newer.expired());
+  });
+}
+
+TEST_F(Host, HipWorkThatMayRunAtOnceSharesNoScratch) {
+  expectToSurvive([] {
+    startSimulator("gfx906", /*foreignKernels=*/false);
+    std::shared_ptr<Device> device = Device::open("gfx906");
+    constexpr int64_t kScratch = 4096;
+    Executable executable{"gfx906"};
+    executable.scratchBytes = kScratch;
+    std::unique_ptr<LoadedExecutable> loaded = device->load(executable);
+    auto scratchesAddedOn = [&](void *stream) {
+      int64_t before = device->freeBytes();
+      loaded->run({}, nullptr, stream);
+      return (before - device->freeBytes()) / kScratch;
+    };
+    auto *perThread = std::bit_cast<void *>(size_t{2});
+    EXPECT_EQ(scratchesAddedOn(perThread), 1);
+    EXPECT_EQ(scratchesAddedOn(perThread), 0);
+    std::thread([&] { EXPECT_EQ(scratchesAddedOn(perThread), 1); }).join();
+    whileCaptured(perThread, [&] {
+      EXPECT_EQ(scratchesAddedOn(perThread), 1);
+      EXPECT_EQ(scratchesAddedOn(perThread), 0);
+      EXPECT_TRUE(refuses([&] { device->allocate(1); }, "while a stream is captured"));
+    });
+  });
 }
 
 } // namespace

@@ -13,13 +13,17 @@ using namespace conv::sim;
 namespace {
 
 constexpr int kInvalidValue = 1, kInvalidDevice = 101, kInvalidImage = 200, kNotFound = 500,
-              kLaunchFailure = 719, kNotSupported = 801;
+              kLaunchFailure = 719, kNotSupported = 801, kCaptureUnsupported = 900;
 
 struct Card {
   Target target = Target::parse(variable("HIP_SIM_TARGET", "gfx906"));
   bool isStrict = variable("HIP_SIM_STRICT", "1") != "0";
   AddressSpace memory;
   Counts counts{};
+  std::map<void *, size_t> allocations;
+  /// The number of each stream's capture. Its work still runs at once, and no graph is made.
+  std::map<void *, uint64_t> captures;
+  uint64_t capturesBegun = 0;
 
   static std::string variable(const char *name, const char *usual) {
     const char *value = std::getenv(name);
@@ -28,6 +32,7 @@ struct Card {
 };
 
 thread_local std::string lastMessage;
+thread_local int captureMode = 0;
 
 /// An `Error` of `work` becomes `code`, whose string then names the cause.
 int attempt(int code, llvm::function_ref<void(Card &)> work) noexcept {
@@ -91,14 +96,24 @@ int hipDeviceGetAttribute(int *value, int attribute, int /*ordinal*/) {
 }
 
 int hipMemGetInfo(size_t *free, size_t *total) {
-  return attempt(kInvalidValue, [&](Card &card) { *free = *total = card.target.maxAllocation; });
+  return attempt(kInvalidValue, [&](Card &card) {
+    *free = *total = card.target.maxAllocation;
+    for (auto [start, bytes] : card.allocations)
+      *free -= std::min(bytes, *free);
+  });
 }
 
 int hipMalloc(void **start, size_t bytes) {
+  if (int failure = attempt(kCaptureUnsupported, [](Card &card) {
+        if (!card.captures.empty() && captureMode != hip::kRelaxedCapture)
+          refuse("an allocation is not permitted while a stream is captured");
+      }))
+    return failure;
   return attempt(hip::kOutOfMemory, [&](Card &card) {
     if (posix_memalign(start, 256, bytes) != 0)
       refuse("the host has no room for ", bytes, " bytes");
     card.memory.add({static_cast<std::byte *>(*start), bytes});
+    card.allocations[*start] = bytes;
   });
 }
 
@@ -106,6 +121,7 @@ int hipFree(void *start) {
   return attempt(kInvalidValue, [&](Card &card) {
     if (!card.memory.remove(start))
       refuse(start, " is not an allocation");
+    card.allocations.erase(start);
     std::free(start);
   });
 }
@@ -152,6 +168,27 @@ int hipModuleLaunchKernel(Function *function, unsigned groupsX, unsigned groupsY
 }
 
 int hipStreamSynchronize(void * /*stream*/) { return 0; }
+
+int hipStreamBeginCapture(void *stream, int /*mode*/) {
+  return attempt(kInvalidValue, [&](Card &card) { card.captures[stream] = ++card.capturesBegun; });
+}
+
+int hipStreamEndCapture(void *stream, void **graph) {
+  *graph = nullptr;
+  return attempt(kInvalidValue, [&](Card &card) { card.captures.erase(stream); });
+}
+
+int hipStreamGetCaptureInfo(void *stream, int *status, unsigned long long *number) {
+  return attempt(kInvalidValue, [&](Card &card) {
+    *status = card.captures.contains(stream) ? 1 : 0;
+    *number = *status != 0 ? card.captures.at(stream) : 0;
+  });
+}
+
+int hipThreadExchangeStreamCaptureMode(int *mode) {
+  std::swap(*mode, captureMode);
+  return 0;
+}
 
 int hipEventCreate(void **event) {
   *event = nullptr;

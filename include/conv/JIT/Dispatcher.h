@@ -2,6 +2,7 @@
 #pragma once
 
 #include "conv/JIT/Solutions.h"
+#include "conv/Runtime/KeptCode.h"
 
 #include <shared_mutex>
 #include <unordered_map>
@@ -23,7 +24,9 @@ public:
   explicit Dispatcher(Device &device) : device(device) {}
 
   /// Builds the code on the first call. Later calls allocate nothing.
-  const LoadedExecutable &codeFor(const Call &call, const Settings &settings, const Pick &pick);
+  std::shared_ptr<KeptCode> codeFor(const Call &call, const Settings &settings, const Pick &pick);
+  /// To be called before each run. Unless `stream` is being captured, unloads what is too much.
+  void noteRun(KeptCode &code, void *stream);
   /// Makes the next call choose anew, as it should after a Find.
   void forget(const Call &call);
 
@@ -32,17 +35,18 @@ private:
     Call call;
     Settings settings;
     Pick pick;
-    const LoadedExecutable *code;
+    std::weak_ptr<KeptCode> code;
   };
 
-  const LoadedExecutable *lookUp(const Call &call, const Settings &settings,
-                                 const Pick &pick) const;
+  std::shared_ptr<KeptCode> lookUp(const Call &call, const Settings &settings,
+                                   const Pick &pick) const;
 
   Device &device;
   std::shared_mutex guard;
   std::unordered_multimap<size_t, Entry> entries;
-  /// By their bytes. Never unloaded, since a captured graph may launch a kernel at any time.
-  std::unordered_map<std::string, std::unique_ptr<LoadedExecutable>> loaded;
+  /// By their bytes.
+  std::unordered_map<std::string, std::shared_ptr<KeptCode>> loaded;
+  std::atomic<bool> isOverLimit = false;
 };
 
 } // namespace conv

@@ -3,6 +3,7 @@
 
 #include "conv/Problem/Target.h"
 #include "conv/Runtime/Executable.h"
+#include "conv/Runtime/Footprint.h"
 
 #include <functional>
 #include <memory>
@@ -36,13 +37,6 @@ protected:
   virtual Allocation allocateScratch(void *stream) const = 0;
 
 private:
-  struct Footprint {
-    /// From the buffer's pointer to its lowest and its highest element.
-    Interval bytes;
-    int64_t alignment;
-    bool isDense;
-  };
-
   void checkBuffers(std::span<void *const> parameters, void *workspace) const;
 
   Device &device;
@@ -67,6 +61,8 @@ public:
   /// Waits for the default stream first.
   virtual void copyOut(void *host, const void *device, size_t bytes) = 0;
   virtual void synchronize(void *stream) = 0;
+  /// Whether the work that is queued on `stream` goes into a graph.
+  virtual bool isCapturing(void * /*stream*/) const { return false; }
   /// The device's time for what `work` queues on the default stream.
   virtual double timeUs(const std::function<void()> &work) = 0;
   /// Does the slow part of loading, and keeps its outcome in the executable.

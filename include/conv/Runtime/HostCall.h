@@ -8,8 +8,10 @@ namespace conv {
 /// The first device for `target`. It stays open until the process ends.
 Device &sharedDevice(const std::string &target);
 
-/// The executable that `make` gave on the first call with this `key`, loaded on that device.
-const LoadedExecutable &sharedCode(const Extents &key, const std::function<Executable()> &make);
+/// The executable that `make` gave on the first call with this `key`, loaded on that device. Past
+/// the limit on loaded code, it may have to be made again.
+std::shared_ptr<const LoadedExecutable> sharedCode(const Extents &key,
+                                                   const std::function<Executable()> &make);
 
 /// For a GPU, the buffers are copied there and back.
 void callOnHostMemory(const LoadedExecutable &code, std::span<void *const> buffers);

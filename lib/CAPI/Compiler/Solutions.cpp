@@ -31,11 +31,18 @@ template <class Work> static decltype(auto) failingAs(Status status, const Work 
   }
 }
 
-static const LoadedExecutable &codeFor(const ConvDevice *device, const ConvProblem *problem,
-                                       const ConvOptions *options, const Pick &pick) {
-  return *failingAs(pick == Pick() ? Status::UnsupportedOp : Status::BadParm, [&] {
-    return &dispatcherOf(device).codeFor(callOf(problem), settingsOf(options), pick);
+static std::shared_ptr<KeptCode> codeFor(const ConvDevice *device, const ConvProblem *problem,
+                                         const ConvOptions *options, const Pick &pick) {
+  return failingAs(pick == Pick() ? Status::UnsupportedOp : Status::BadParm, [&] {
+    return dispatcherOf(device).codeFor(callOf(problem), settingsOf(options), pick);
   });
+}
+
+static void runKept(const ConvDevice *device, const std::shared_ptr<KeptCode> &code,
+                    void *const *buffers, size_t count, void *workspace, int64_t workspaceBytes,
+                    void *stream) {
+  dispatcherOf(device).noteRun(*code, stream);
+  run(*code->loaded, buffers, count, workspace, workspaceBytes, stream);
 }
 
 static void report(const std::vector<Solution> &found, std::span<ConvSolution> room,
@@ -109,7 +116,8 @@ ConvStatus convRunProblem(const ConvDevice *device, const ConvProblem *problem,
                           const ConvOptions *options, void *const *buffers, size_t count,
                           void *workspace, int64_t workspaceBytes, void *stream) {
   return guarded([&] {
-    run(codeFor(device, problem, options, {}), buffers, count, workspace, workspaceBytes, stream);
+    runKept(device, codeFor(device, problem, options, {}), buffers, count, workspace,
+            workspaceBytes, stream);
   });
 }
 
@@ -118,8 +126,8 @@ ConvStatus convRunAlgorithm(const ConvDevice *device, const ConvProblem *problem
                             void *const *buffers, size_t count, void *workspace,
                             int64_t workspaceBytes, void *stream) {
   return guarded([&] {
-    run(codeFor(device, problem, options, pickAlgorithm(algorithm)), buffers, count, workspace,
-        workspaceBytes, stream);
+    runKept(device, codeFor(device, problem, options, pickAlgorithm(algorithm)), buffers, count,
+            workspace, workspaceBytes, stream);
   });
 }
 
@@ -127,7 +135,7 @@ ConvStatus convRunSolution(const ConvDevice *device, const ConvProblem *problem,
                            const ConvOptions *options, int64_t solver, void *const *buffers,
                            size_t count, void *workspace, int64_t workspaceBytes, void *stream) {
   return guarded([&] {
-    run(codeFor(device, problem, options, {&solverWithId(solver)}), buffers, count, workspace,
-        workspaceBytes, stream);
+    runKept(device, codeFor(device, problem, options, {&solverWithId(solver)}), buffers, count,
+            workspace, workspaceBytes, stream);
   });
 }

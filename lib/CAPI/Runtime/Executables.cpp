@@ -76,7 +76,7 @@ ConvStatus convCallExecutable(const char *bytes, size_t size, uint64_t checksum,
                               void *const *buffers, size_t count) {
   return logged(guarded([&] {
     auto read = [&] { return Executable::deserialize({nonNull(bytes, "bytes"), size}); };
-    callOnHostMemory(sharedCode({static_cast<int64_t>(checksum)}, read),
+    callOnHostMemory(*sharedCode({static_cast<int64_t>(checksum)}, read),
                      {nonNull(buffers, "buffers"), count});
   }));
 }
@@ -86,7 +86,7 @@ ConvStatus convCallExecutableStrided(const char *bytes, size_t size, uint64_t ch
                                      size_t shapeCount) {
   return logged(guarded([&] {
     auto read = [&] { return Executable::deserialize({nonNull(bytes, "bytes"), size}); };
-    callOnStridedMemory(sharedCode({static_cast<int64_t>(checksum)}, read),
+    callOnStridedMemory(*sharedCode({static_cast<int64_t>(checksum)}, read),
                         {nonNull(buffers, "buffers"), count},
                         {nonNull(shapes, "shapes"), shapeCount});
   }));

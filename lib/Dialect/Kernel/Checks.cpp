@@ -22,14 +22,14 @@ static Interval bytesSpannedBy(Type element, ArrayRef<int64_t> extents, ArrayRef
 
 static Interval bytesSpannedBy(Value buffer) {
   auto type = cast<MemRefType>(buffer.getType());
+  if (llvm::is_contained(type.getShape(), 0))
+    return {0, -1};
   SmallVector<int64_t> strides;
   int64_t offset = 0;
   if (!type.hasStaticShape() || failed(type.getStridesAndOffset(strides, offset)) || offset != 0 ||
       llvm::any_of(strides, ShapedType::isDynamic))
     refuse("a buffer must have static extents and strides, and no offset");
-  return type.getNumElements() == 0
-             ? Interval{0, -1}
-             : bytesSpannedBy(type.getElementType(), type.getShape(), strides);
+  return bytesSpannedBy(type.getElementType(), type.getShape(), strides);
 }
 
 /// What the address of the buffer is a multiple of.
