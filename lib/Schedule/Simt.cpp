@@ -59,8 +59,8 @@ SimtSchedule::SimtSchedule(const Nest &nest, const Tile &tile, const Target &tar
     int64_t perThread = std::max<int64_t>(side.size * tile.depth / threads(), 1);
     operand.width = runWidth(nest, view, operand.readsAlongSide ? side : reduction,
                              std::min(kFullAlignment / bytesOf(sharedType()), perThread));
-    // ldmatrix transposes 16-bit elements only.
     Feed feed = fragment.instruction->feed;
+    // ldmatrix transposes 16-bit elements only.
     operand.liesAlongSide =
         feed == Feed::SideVectors ||
         (feed == Feed::Matrices && operand.readsAlongSide && bytesOf(sharedType()) == 2);
@@ -90,11 +90,12 @@ double SimtSchedule::clocks(const Nest &nest, const Target &target) const {
                    rates.issuesPerLoad * (loadsPerThread(*this, 0) + loadsPerThread(*this, 1)));
   double sharedBytes = (rows.size * (warpColumns + 1) + columns.size * (warpRows + 1)) *
                        reduction.size * bytesOf(sharedType());
-  double rate =
-      productsPerClock /
-      (fragment.instruction->engine == Engine::Fma ? rates.fmaSlowdown : rates.matrixSlowdown);
-  double step =
-      products / rate + issues / rates.issuesPerClock + sharedBytes / rates.sharedBytesPerClock;
+  double multiplying = products / productsPerClock;
+  double feeding = issues / rates.issuesPerClock + sharedBytes / rates.sharedBytesPerClock;
+  // Plain multiply-adds take the issues that the rest needs, and matrix instructions run beside it.
+  double step = fragment.instruction->engine == Engine::Fma
+                    ? multiplying * rates.fmaSlowdown + feeding
+                    : overlapped({multiplying * rates.matrixSlowdown, feeding}, rates.matrixNorm);
 
   double stores =
       ceilDiv(rows.size * columns.size, runWidth(nest, nest.output, columns, fragment.run));

@@ -4,11 +4,38 @@
 
 namespace conv {
 
+/// Matrix instructions outrun loads of single elements, so a copy that allows wide ones may pay.
+static std::vector<Formulation> widelyLoaded(const Staging &plain, Math math) {
+  bool sumsWeights = plain.problem.direction == Direction::BackwardWeights;
+  Staging repacked = plain;
+  for (Operand input : inputsOf(plain.problem.direction))
+    repacked.alignChannelsLast(input);
+  std::vector<Formulation> forms;
+  if (!repacked.plan.steps.empty()) {
+    if (sumsWeights)
+      repacked.sumChannelsLast();
+    forms = formulate("-repack", repacked, math);
+  }
+  if (plain.canFoldWidth()) {
+    Staging folded = plain;
+    if (sumsWeights)
+      folded.alignChannelsLast(Operand::Y);
+    folded.foldWidth(kFullAlignment);
+    std::ranges::move(formulate("-fold", folded, math), std::back_inserter(forms));
+  }
+  return forms;
+}
+
 static std::vector<Candidate> implicitGemmCandidates(const Context &at) {
   std::vector<Candidate> candidates;
   Staging staging(at.problem);
   for (const Formulation &form : formulate("", staging, at.math))
     addContractionsBothWays(candidates, form, at.target, at.math);
+  // Where there is wgmma, its solver makes better use of the same copies.
+  if (ElementType type = at.problem.inputType();
+      isHalf(type) && at.target.matrixInstructionFor(type) && !at.target.hasWgmma())
+    for (const Formulation &form : widelyLoaded(staging, at.math))
+      addContractionsBothWays(candidates, form, at.target, at.math);
   // The CPU packs a run of channels at a time, and a few channels make short runs.
   if (!at.target.isGpu() && staging.canFoldWidth()) {
     staging.foldWidth(/*alignment=*/1);
