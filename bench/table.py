@@ -19,7 +19,7 @@ class Result:
         return self.theirs_us / self.ours_us
 
 
-def _summarize(name: str, results: list[Result]) -> str:
+def summarize(name: str, results: list[Result]) -> str:
     """Only a case that verifies counts."""
     passed = [result for result in results if result.verified]
 
@@ -51,6 +51,6 @@ def report(cases: Iterable[Case], measure: Callable[[Case], Result], rival: str)
     print(f"\n| Group | Verified | {rival} time / ours | Forward | Data | Weights | Slowest case |")
     print("|---" * 7 + "|")
     for group in dict.fromkeys(result.case.group for result in results):
-        print(_summarize(group, [result for result in results if result.case.group == group]))
-    print(_summarize("**all**", results))
+        print(summarize(group, [result for result in results if result.case.group == group]))
+    print(summarize("**all**", results))
     return results

@@ -1,6 +1,6 @@
 #include "conv/Schedule/Blocking.h"
 
-#include "conv/Schedule/Rates.h"
+#include "conv/Schedule/CpuBlocks.h"
 
 #include <cmath>
 #include <numeric>
@@ -21,14 +21,26 @@ VectorAccess VectorAccess::within(const Blocking &blocking) const {
   return width == 1 ? *this : VectorAccess{axis, std::gcd(width, blocking.sizeOf(axis))};
 }
 
+double Blocking::elementsOf(const View &view) const {
+  double elements = 1;
+  for (const Dimension &dim : view.dims) {
+    double points = 1, reach = 1;
+    for (auto [axis, coefficient] : dim.index.terms) {
+      points *= sizeOf(axis);
+      reach += std::abs(coefficient) * unitOf(axis) * (sizeOf(axis) - 1.0);
+    }
+    elements *= std::min(points, reach);
+  }
+  return elements;
+}
+
 namespace {
 
-/// Estimates the clocks of a blocking by counting instructions and cache lines.
-class BlockModel {
+/// Estimates the clocks of a blocking on a GPU by counting instructions and cache lines.
+class GpuBlockModel {
 public:
-  BlockModel(const Nest &nest, const Target &target, const Rates &rates)
-      : nest(nest), target(target), cpu(rates.cpuBlock), gpu(rates.gpuBlock),
-        fastestFirst(itemAxes(nest, target)),
+  GpuBlockModel(const Nest &nest, const Target &target, const Rates &rates)
+      : nest(nest), target(target), gpu(rates.gpuBlock), fastestFirst(itemAxes(nest, target)),
         innerStep(nest.volumeOf(Role::Reduction) > 1 ? reductionWalk(nest).inner() : AxisId{}) {
     for (const View &view : nest.inputs)
       accesses.emplace_back(&view, VectorAccess::widest(nest, view));
@@ -44,15 +56,9 @@ public:
     }
     steps = std::ceil(steps / nest.volumeOf(Role::Split) / nest.volumeOf(Role::Repeat));
 
-    Work step{.issues = (target.isGpu() ? gpu.issuesPerStep : cpu.issuesPerStep) + sums * terms};
-    Work finish{.issues = target.isGpu() ? gpu.issuesPerItem : cpu.issuesPerItem};
+    Work step{.issues = gpu.issuesPerStep + sums * terms}, finish{.issues = gpu.issuesPerItem};
     for (const auto &[view, widest] : accesses)
       addAccesses(view == &nest.output ? finish : step, *view, widest.within(blocking), blocking);
-    if (!target.isGpu())
-      return sums > target.lanes * 1.5 || sums * terms > 160 || step.accesses > 64
-                 ? HUGE_VAL
-                 : std::ceil(items / target.computeUnits) * (steps * step.issues + finish.issues) /
-                       cpu.issuesPerClock;
 
     double registers = 24 + sums + std::min(step.elements, 40 + 0.4 * step.elements);
     if (sums > 64 || sums * terms > 1000 || step.accesses > 96 || registers > 200)
@@ -72,19 +78,6 @@ private:
     /// The cache lines that a warp touches.
     double lines = 0;
   };
-
-  static double distinctElements(const View &view, const Blocking &blocking) {
-    double elements = 1;
-    for (const Dimension &dim : view.dims) {
-      double points = 1, reach = 1;
-      for (auto [axis, coefficient] : dim.index.terms) {
-        points *= blocking.sizeOf(axis);
-        reach += std::abs(coefficient) * blocking.unitOf(axis) * (blocking.sizeOf(axis) - 1.0);
-      }
-      elements *= std::min(points, reach);
-    }
-    return elements;
-  }
 
   /// The pieces of memory, of `unit` bytes, that one access of a warp touches.
   double piecesPerWarp(const View &view, const Blocking &blocking, double accessBytes,
@@ -108,35 +101,36 @@ private:
 
   void addAccesses(Work &work, const View &view, VectorAccess vector,
                    const Blocking &blocking) const {
-    double elements = distinctElements(view, blocking), conversions = bytesOf(view.type) < 4;
-    double count = target.isGpu() ? elements / vector.width : elements;
+    double elements = blocking.elementsOf(view), conversions = bytesOf(view.type) < 4;
+    double count = elements / vector.width;
     work.elements += elements;
     work.accesses += count;
-    if (target.isGpu()) {
-      work.issues += gpu.issuesPerAccess * count + conversions * elements;
-      // Loads come from the first-level cache in lines, but stores go through it in sectors.
-      double bytes = vector.width * bytesOf(view.type);
-      work.lines += count * (&view == &nest.output
-                                 ? gpu.linesPerSector * piecesPerWarp(view, blocking, bytes, 32)
-                                 : piecesPerWarp(view, blocking, bytes, 128));
-      return;
-    }
-    int64_t stride = blocking.laneAxis ? view.strideOf(*blocking.laneAxis) : 0;
-    work.issues +=
-        count * (conversions + (stride == 0 || stride == 1 ? cpu.issuesPerAccess
-                                                           : cpu.issuesPerLane * target.lanes));
+    work.issues += gpu.issuesPerAccess * count + conversions * elements;
+    // Loads come from the first-level cache in lines, but stores go through it in sectors.
+    double bytes = vector.width * bytesOf(view.type);
+    work.lines += count * (&view == &nest.output
+                               ? gpu.linesPerSector * piecesPerWarp(view, blocking, bytes, 32)
+                               : piecesPerWarp(view, blocking, bytes, 128));
   }
 
   const Nest &nest;
   const Target &target;
-  const decltype(Rates::cpuBlock) &cpu;
   const decltype(Rates::gpuBlock) &gpu;
   std::vector<AxisId> fastestFirst;
   AxisId innerStep;
   std::vector<std::pair<const View *, VectorAccess>> accesses;
 };
 
+/// Gives the clocks of a blocking.
+using BlockModel = std::function<double(const Blocking &)>;
+
 } // namespace
+
+static BlockModel blockModelOf(const Nest &nest, const Target &target, const Rates &rates) {
+  if (target.isGpu())
+    return std::bind_front(&GpuBlockModel::clocks, GpuBlockModel(nest, target, rates));
+  return std::bind_front(&CpuBlockModel::clocks, CpuBlockModel(nest, target, rates));
+}
 
 static bool canBlock(const Axis &axis) {
   return axis.role != Role::Phase && axis.role != Role::Split && axis.role != Role::Repeat &&
@@ -144,7 +138,7 @@ static bool canBlock(const Axis &axis) {
 }
 
 static Blocking climb(const Nest &nest, const BlockModel &model, Blocking best) {
-  best.clocks = model.clocks(best);
+  best.clocks = model(best);
   for (bool improved = true; improved;) {
     improved = false;
     Blocking start = best;
@@ -155,7 +149,7 @@ static Blocking climb(const Nest &nest, const BlockModel &model, Blocking best) 
       // Small moves keep the axes in balance: one axis must not take all the registers first.
       int64_t longest = std::min({most, std::max<int64_t>(2 * size, 8), int64_t{32}});
       for (size = 1; size <= longest; ++size)
-        if (trial.clocks = model.clocks(trial); trial.clocks < 0.99 * best.clocks) {
+        if (trial.clocks = model(trial); trial.clocks < 0.99 * best.clocks) {
           best = trial;
           improved = true;
         }
@@ -170,7 +164,7 @@ Blocking::Blocking(const Nest &nest, RegisterBlock block, const Target &target)
   bool isLegal = !(laneAxis && target.isGpu());
   for (AxisId axis : nest.allAxes())
     isLegal &= spanOf(axis) == 1 || canBlock(nest[axis]);
-  clocks = isLegal ? BlockModel(nest, target, ratesOf(target)).clocks(*this) : HUGE_VAL;
+  clocks = isLegal ? blockModelOf(nest, target, ratesOf(target))(*this) : HUGE_VAL;
 }
 
 /// A patch pays only once its pixels and its taps have both grown, which no single move finds.
@@ -183,7 +177,7 @@ static void addPatchStarts(const Nest &nest, std::vector<RegisterBlock> &starts,
       if (std::ranges::count_if(dim.index.terms, sums) != 1 || dim.index.terms.size() < 2)
         continue;
       for (auto [axis, coefficient] : dim.index.terms)
-        if (canBlock(nest[axis]))
+        if (canBlock(nest[axis]) && axis != start.laneAxis)
           start.sizes[axis.index] = evenPiece(nest[axis].extent, 7);
       starts.push_back(start);
     }
@@ -197,7 +191,9 @@ std::vector<Blocking> bestBlockings(const Nest &nest, const Target &target) {
     if (!canBlock(nest[axis]))
       continue;
     if (!target.isGpu()) {
-      starts.push_back({unit.sizes, axis});
+      RegisterBlock start{unit.sizes, axis};
+      starts.push_back(start);
+      addPatchStarts(nest, starts, start);
     } else if (axis == contiguousAxis(nest, nest.inputs[0]) ||
                axis == contiguousAxis(nest, nest.output)) {
       for (int64_t width : {2, 4, 8}) {
@@ -209,7 +205,7 @@ std::vector<Blocking> bestBlockings(const Nest &nest, const Target &target) {
     }
   }
 
-  BlockModel model(nest, target, kStartingRates);
+  BlockModel model = blockModelOf(nest, target, kStartingRates);
   std::vector<Blocking> best;
   for (const RegisterBlock &start : starts)
     if (Blocking top = climb(nest, model, {nest, start, target});
@@ -217,9 +213,9 @@ std::vector<Blocking> bestBlockings(const Nest &nest, const Target &target) {
       best.push_back(top);
   std::ranges::stable_sort(best, {}, &Blocking::clocks);
   best.erase(best.begin() + std::min(best.size(), kMostBlockings), best.end());
-  BlockModel fitted(nest, target, ratesOf(target));
+  BlockModel fitted = blockModelOf(nest, target, ratesOf(target));
   for (Blocking &blocking : best)
-    blocking.clocks = fitted.clocks(blocking);
+    blocking.clocks = fitted(blocking);
   return best;
 }
 

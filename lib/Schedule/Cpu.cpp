@@ -2,6 +2,8 @@
 
 #include "conv/Schedule/Rates.h"
 
+#include <cmath>
+
 namespace conv {
 
 /// Cuts `walk` into tiles of at most about `most` positions, each a whole number of runs, and
@@ -14,63 +16,129 @@ static int64_t cutIntoRuns(TiledWalk &walk, int64_t most, int64_t granule) {
   return run;
 }
 
-/// The widest panel that wastes few of its lanes on `columns`.
-static int64_t choosePanelVectors(int64_t columns, int64_t lanes) {
-  int64_t vectors = ceilDiv(columns, lanes), best = lanes == 16 ? 4 : 2;
-  for (int64_t narrower = best - 1; narrower >= 1; --narrower)
-    if (roundUp(vectors, narrower) * 8 < roundUp(vectors, best) * 7)
-      best = narrower;
-  return best;
+/// The clocks that a strip takes for one position of the reduction, on a core with two multipliers.
+static double stripClocks(int64_t rows, int64_t vectors, int64_t panelVectors, const Rates &all) {
+  const auto &rates = all.cpuTile;
+  auto panelClocks = [&](double width) {
+    constexpr double kLatency = 4, kNorm = 6;
+    return rates.clocksPerPosition +
+           overlapped({rows * width / 2, (rows + width + 2) * rates.clocksPerLoad,
+                       width * rates.clocksPerStreamedVector, kLatency},
+                      kNorm);
+  };
+  int64_t whole = vectors / panelVectors, rest = vectors % panelVectors;
+  return whole * panelClocks(panelVectors) + (rest > 0 ? panelClocks(rest) : 0);
 }
 
-CpuSchedule::CpuSchedule(const Nest &nest, const Tile &tile, const Target &target)
-    : readsAlongSide{isContiguousAlongSide(nest, 0), isContiguousAlongSide(nest, 1)} {
+void CpuSchedule::chooseRegisterTile(int64_t height, int64_t lanes) {
+  // Past these, the rows' addresses spill. A narrower last panel doubles the code.
+  constexpr int64_t kMostRowsInPlace = 10, kMostPackedRows = 12, kMostVectors = 6;
+  constexpr double kTwoWidthsHandicap = 1.01;
+  int64_t vectors = ceilDiv(columns.size, lanes);
+  double least = HUGE_VAL;
+  for (int64_t width = 1; width <= std::min(vectors, kMostVectors); ++width) {
+    // Beside the sums, registers hold a line of the panel, an element of a row and a spare.
+    int64_t most = std::min((vectorRegistersFor(lanes) - 2 - width) / width,
+                            readsRowsInPlace ? kMostRowsInPlace : kMostPackedRows);
+    for (int64_t strip : {evenPiece(height, most), evenPiece(height, ceilDiv(most * 3, 4))}) {
+      double clocks = ceilDiv(height, strip) * stripClocks(strip, vectors, width, kStartingRates) *
+                      (vectors % width == 0 ? 1 : kTwoWidthsHandicap);
+      if (clocks < least)
+        std::tie(least, stripRows, panelVectors) = std::tuple(clocks, strip, width);
+    }
+  }
+}
+
+int64_t CpuSchedule::stretchOf(const Nest &nest, size_t input) const {
+  const View &view = nest.inputs[input];
+  int64_t span = 1;
+  size_t joined = 0;
+  for (size_t digit = reduction.axes.size(); digit-- > 0; ++joined) {
+    AxisId axis = reduction.axes[digit];
+    auto meetsEdge = [&](const Dimension &dim) {
+      return dim.index.uses(axis) && !nest.rangeOf(dim.index).isWithin(dim.extent);
+    };
+    if (view.strideOf(axis) != span || nest[axis].limit ||
+        std::ranges::any_of(view.dims, meetsEdge))
+      break;
+    span *= nest[axis].extent;
+  }
+  if (readsAlongSide.at(input) || joined == 0)
+    return 0;
+  return span == reduction.length() ? reduction.size : reductionRun;
+}
+
+CpuSchedule::CpuSchedule(const Nest &nest, const Tile &tile, const Target &target) {
   rows = {Walk::through(nest, nest.axesOf(Role::Row), nest.inputs[0])};
   columns = {Walk::through(nest, nest.axesOf(Role::Column), nest.output)};
   reduction = {reductionWalk(nest)};
+  for (size_t input : {0, 1}) {
+    // A few taps that are neighbours make worse runs than many pixels that are a stride apart.
+    constexpr int64_t kShortRun = 8;
+    const View &view = nest.inputs[input];
+    const Walk &side = sideOf(input);
+    readsAlongSide.at(input) = isContiguousAlongSide(nest, input) ||
+                               (picksLanes(view.strideOf(side.inner()), bytesOf(view.type)) &&
+                                reduction.counts.back() < std::min(kShortRun, side.counts.back()));
+  }
 
-  columnRun = cutIntoRuns(columns, tile.columns, 2 * target.lanes);
-  panelVectors = choosePanelVectors(columns.size, target.lanes);
-  // Three quarters of the vector registers hold sums. Past 12 rows, their addresses spill.
-  stripRows = std::min({(target.lanes == 16 ? 24 : 12) / panelVectors, int64_t{12}, rows.length()});
-  if (readsAlongSide[0])
-    rowRun = cutIntoRuns(rows, tile.rows, target.lanes);
-  else
-    rows.size = roundUp(evenPiece(rows.length(), tile.rows), stripRows);
   if ((readsAlongSide[0] && readsAlongSide[1]) || nest[reduction.inner()].limit)
     reduction.size = evenPiece(reduction.length(), tile.depth);
   else
     reductionRun = cutIntoRuns(reduction, tile.depth, target.lanes);
+  stretches = {stretchOf(nest, 0), stretchOf(nest, 1)};
+  readsRowsInPlace = stretches[0] > 0 && nest.inputs[0].type == nest.sumType();
+  transposesStretches = stretches[1] >= target.lanes;
+
+  columnRun = cutIntoRuns(columns, tile.columns, target.lanes);
+  hasWholeVectors = columnRun == columns.size || columnRun % target.lanes == 0;
+  storesFromRegisters = hasWholeVectors && nest.output.strideOf(columns.inner()) == 1;
+
+  if (readsAlongSide[0])
+    rowRun = cutIntoRuns(rows, tile.rows, target.lanes);
+  else
+    rows.size = evenPiece(rows.length(), tile.rows);
+  chooseRegisterTile(rows.size, target.lanes);
+  if (!readsAlongSide[0])
+    rows.size = roundUp(rows.size, stripRows);
 }
 
 double CpuSchedule::clocks(const Nest &nest, const Target &target) const {
   const auto &rates = ratesOf(target).cpuTile;
+  int64_t lanes = target.lanes, vectors = ceilDiv(columns.size, lanes);
   auto copyClocks = [&](const View &view, const Walk &walk, int64_t run) {
-    bool gathers = run > 1 && view.strideOf(walk.inner()) != 1;
-    double perVector = rates.clocksPerVector * (gathers ? target.lanes : 1);
-    return (rates.clocksPerRun + ceilDiv(run, target.lanes) * perVector) / run;
+    int64_t stride = run > 1 ? view.strideOf(walk.inner()) : 1;
+    bool isPicked = &view != &nest.output && picksLanes(stride, bytesOf(view.type));
+    double perVector =
+        stride == 1 || isPicked ? rates.clocksPerVector * stride : rates.clocksPerLane * lanes;
+    return (rates.clocksPerRun + ceilDiv(run, lanes) * perVector) / run;
   };
   auto packClocks = [&](size_t input) {
     return copyClocks(nest.inputs[input], alongLines(input), runOf(input));
   };
-  double perRowElement = packClocks(0);
-  double perColumnElement =
-      packClocks(1) + (readsAlongSide[1] ? 0 : rates.clocksPerTransposedVector / target.lanes);
+  double perRowElement =
+      readsRowsInPlace ? rates.clocksPerStretch * ceilDiv(vectors, panelVectors) / stretches[0]
+                       : packClocks(0);
+  double perColumnElement = (transposesStretches ? 0 : packClocks(1)) +
+                            (readsAlongSide[1] ? 0 : rates.clocksPerTransposedVector / lanes);
 
-  double sums = roundUp(rows.size, stripRows) * roundUp(columns.size, panelVectors * target.lanes);
-  double slowdown = rates.multiplySlowdown * (panelVectors == 1 ? rates.narrowSlowdown : 1);
-  double step = reduction.size * (sums * slowdown / target.fmaPerClock + rows.size * perRowElement +
-                                  columns.size * perColumnElement) +
-                sums * rates.clocksPerVector / target.lanes;
+  double strips = ceilDiv(rows.size, stripRows), sums = strips * stripRows * vectors;
+  double multiplies = strips * stripClocks(stripRows, vectors, panelVectors, ratesOf(target)) *
+                      rates.multiplySlowdown * 2 * lanes / target.fmaPerClock;
+  double step =
+      reduction.size * (multiplies + rows.size * perRowElement + columns.size * perColumnElement) +
+      sums * rates.clocksPerSum + strips * rates.clocksPerStrip;
   // Panels and sums that outgrow a core's second-level cache stream from further away.
   constexpr double kCachedFloats = 140e3;
   double rowPanel = readsAlongSide[0] ? rows.size * reduction.size : 0;
-  double keptSums = reduction.tiles() > 1 ? sums : 0;
+  double keptSums = reduction.tiles() > 1 ? sums * lanes : 0;
   if (rowPanel + columns.size * reduction.size + keptSums > kCachedFloats)
     step *= rates.uncachedSlowdown;
-  double task = stepsPerTask(nest) * step +
-                rows.size * columns.size * copyClocks(nest.output, columns, columnRun);
-  return ceilDiv(tasks(nest), target.computeUnits) * task;
+  double task = rates.clocksPerTask + stepsPerTask(nest) * step;
+  if (!storesFromRegisters)
+    task += rows.size * columns.size * copyClocks(nest.output, columns, columnRun);
+  bool wakesThreads = tasks(nest) > 1 && target.computeUnits > 1;
+  return ceilDiv(tasks(nest), target.computeUnits) * task + (wakesThreads ? rates.clocksToWake : 0);
 }
 
 std::vector<Tile> cpuTiles() {

@@ -69,6 +69,8 @@ public:
   // Memory. An access is aligned to its size on a GPU, and to its element on the CPU.
 
   Value advance(Value pointer, Index count, int64_t bytesEach = 1);
+  /// A vector of `count` pointers, `bytes` apart.
+  Value spread(Value pointer, int64_t count, int64_t bytes);
   Value load(Value pointer, mlir::Type type);
   void store(Value pointer, Value value);
   /// Accesses to lanes that are `stride` elements apart. A lane outside `mask` reads zero.
@@ -88,6 +90,7 @@ private:
     Value pointers, mask;
   };
   StridedLanes stridedLanes(Value pointer, mlir::VectorType type, int64_t stride, Value mask);
+  Value pickLanes(Value pointer, mlir::VectorType type, int64_t stride, Value mask);
 
   llvm::DenseMap<mlir::Attribute, Value> constants;
   Value spare;

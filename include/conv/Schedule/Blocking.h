@@ -18,6 +18,8 @@ struct Blocking : RegisterBlock {
   /// How far the axis moves from one point of a block to the next, and from block to block.
   int64_t unitOf(AxisId axis) const { return axis == laneAxis ? lanes : 1; }
   int64_t spanOf(AxisId axis) const { return sizeOf(axis) * unitOf(axis); }
+  /// The distinct elements, or vectors, of `view` in one block.
+  double elementsOf(const View &view) const;
 };
 
 /// The few best blockings that hill climbing finds, the fastest first.

@@ -2,45 +2,104 @@
 
 namespace conv {
 
+Point movedAlong(Point point, const Walk &walk, const Point &other) {
+  for (AxisId axis : walk.axes)
+    point[axis] = other[axis];
+  point.isValid = point.isValid & other.isValid;
+  return point;
+}
+
 Index TaskWalker::depthOf(Index step) const {
   Index left = k.lengthOf(schedule.reduction, task.point) - step * schedule.reduction.size;
   return Index::max(Index::min(left, schedule.reduction.size), 0);
 }
 
-void TaskWalker::forEachVector(const Point &line, Index number, const TiledWalk &walk, Index tile,
-                               int64_t run, Index length, Visit visit) const {
-  AxisId axis = walk.inner();
-  int64_t lanes = k.target.lanes;
-  k.loop(length / run, [&](Index runs) {
-    Point start = k.placed(line, walk, tile * (walk.size / run) + runs, run);
-    k.loop(ceilDiv(run, lanes), [&](Index piece) {
-      Point point = start;
-      point[axis] = start[axis] + piece * lanes;
-      Index left = Index::min(Index(run) - piece * lanes, Index(k.nest[axis].extent) - point[axis]);
-      visit(point, {run > 1 ? std::optional(axis) : std::nullopt, lanes, left}, number,
-            runs * run + piece * lanes);
+Point TaskWalker::onSide(size_t input, Index place) const {
+  const TiledWalk &side = schedule.sideOf(input);
+  return k.placed(task.point, side, task.tile.at(input) * side.size + place);
+}
+
+Index TaskWalker::stretchesIn(size_t input, Index step) const {
+  int64_t stretch = schedule.stretches.at(input);
+  return (depthOf(step) + (stretch - 1)) / stretch;
+}
+
+TaskWalker::Stretch TaskWalker::stretchAt(size_t input, Index step, Index number) const {
+  const TiledWalk &walk = schedule.reduction;
+  int64_t run = schedule.reductionRun;
+  Point start = k.placed(task.point, walk, step * (walk.size / run) + number, run);
+  if (schedule.stretches.at(input) > run)
+    return {start, 0, depthOf(step)};
+  Index left = Index(k.nest[walk.inner()].extent) - start[walk.inner()];
+  return {start, number * run, Index::min(left, run)};
+}
+
+std::pair<Point, Lanes> TaskWalker::vectorAt(Point start, AxisId axis, int64_t run,
+                                             Index place) const {
+  start[axis] = start[axis] + place;
+  Index left = Index::min(Index(run) - place, Index(k.nest[axis].extent) - start[axis]);
+  return {start, {run > 1 ? std::optional(axis) : std::nullopt, k.target.lanes, left}};
+}
+
+std::pair<Point, Lanes> TaskWalker::vectorOfColumns(Index place) const {
+  const TiledWalk &walk = schedule.columns;
+  int64_t run = schedule.columnRun;
+  Point start = k.placed(task.point, walk, task.tile[1] * (walk.size / run) + place / run, run);
+  return vectorAt(start, walk.inner(), run, place % run);
+}
+
+void TaskWalker::forEachVector(const Point &start, AxisId axis, int64_t run, Index line,
+                               Index number, Visit visit) const {
+  // Unrolled, the vectors share their checks, and only the last of a run needs a mask.
+  constexpr int64_t kUnrolled = 4;
+  int64_t lanes = k.target.lanes, group = kUnrolled * lanes;
+  auto visitGroup = [&](Index first, int64_t length) {
+    for (int64_t offset = 0; offset < length; offset += lanes) {
+      auto [point, which] = vectorAt(start, axis, run, first + offset);
+      visit(point, which, line, number * run + first + offset);
+    }
+  };
+  k.loop(run / group, [&](Index groups) { visitGroup(groups * group, group); });
+  visitGroup(run / group * group, run % group);
+}
+
+void TaskWalker::forEachInputRun(size_t input, int64_t run, Index step, Index first, Index count,
+                                 VisitRun visit) const {
+  bool isAlongSide = schedule.readsAlongSide.at(input);
+  const TiledWalk &across = schedule.acrossLines(input), &along = schedule.alongLines(input);
+  int64_t unit = schedule.runOf(input);
+  Index side = task.tile.at(input), tile = isAlongSide ? side : step;
+  Index runs = isAlongSide || run > unit ? along.size / run : depthOf(step) / run;
+  k.loop(count, [&](Index number) {
+    Point line =
+        k.placed(task.point, across, (isAlongSide ? step : side) * across.size + first + number);
+    k.loop(runs, [&](Index place) {
+      visit(k.placed(line, along, tile * (along.size / unit) + place, unit), number, place);
     });
   });
 }
 
 void TaskWalker::forEachInput(size_t input, Index step, Index first, Index count,
                               Visit visit) const {
-  bool isAlongSide = schedule.readsAlongSide.at(input);
-  const TiledWalk &across = schedule.acrossLines(input), &along = schedule.alongLines(input);
-  Index side = task.tile.at(input), length = isAlongSide ? along.size : depthOf(step);
-  k.loop(count, [&](Index number) {
-    Point line =
-        k.placed(task.point, across, (isAlongSide ? step : side) * across.size + first + number);
-    forEachVector(line, number, along, isAlongSide ? side : step, schedule.runOf(input), length,
-                  visit);
+  int64_t run = schedule.runOf(input);
+  forEachInputRun(input, run, step, first, count, [&](const Point &start, Index line, Index place) {
+    forEachVector(start, schedule.alongLines(input).inner(), run, line, place, visit);
+  });
+}
+
+void TaskWalker::forEachOutputRun(Index first, VisitRun visit) const {
+  int64_t run = schedule.columnRun, runs = schedule.columns.size / run;
+  k.loop(Index::min(Index(schedule.rows.size) - first, schedule.stripRows), [&](Index row) {
+    Point line = onSide(0, first + row);
+    k.loop(runs, [&](Index place) {
+      visit(k.placed(line, schedule.columns, task.tile[1] * runs + place, run), row, place);
+    });
   });
 }
 
 void TaskWalker::forEachOutput(Index first, Visit visit) const {
-  const TiledWalk &rows = schedule.rows, &columns = schedule.columns;
-  k.loop(Index::min(Index(rows.size) - first, schedule.stripRows), [&](Index row) {
-    Point line = k.placed(task.point, rows, task.tile[0] * rows.size + first + row);
-    forEachVector(line, row, columns, task.tile[1], schedule.columnRun, columns.size, visit);
+  forEachOutputRun(first, [&](const Point &start, Index row, Index place) {
+    forEachVector(start, schedule.columns.inner(), schedule.columnRun, row, place, visit);
   });
 }
 

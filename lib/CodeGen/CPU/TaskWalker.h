@@ -6,9 +6,14 @@
 
 namespace conv {
 
+/// `point`, moved to where `other` is along the axes of `walk`.
+Point movedAlong(Point point, const Walk &walk, const Point &other);
+
 class TaskWalker {
 public:
-  /// Gets a vector, the number of its line among those visited, and its place in that line.
+  /// A run's first point, the number of its line among those visited, and its number in that line.
+  using VisitRun = llvm::function_ref<void(const Point &, Index, Index)>;
+  /// A vector, the number of its line among those visited, and its place in that line.
   using Visit = llvm::function_ref<void(const Point &, const Lanes &, Index, Index)>;
 
   TaskWalker(Kernel &k, const CpuSchedule &schedule, Index number)
@@ -16,16 +21,35 @@ public:
 
   /// The positions of the reduction in `step`.
   Index depthOf(Index step) const;
+  /// Position `place` of the task's rows, for input 0, or of its columns.
+  Point onSide(size_t input, Index place) const;
+
+  /// Positions of the reduction that are neighbours in an input: see `CpuSchedule::stretches`.
+  struct Stretch {
+    Point start;
+    /// Its place in the step, and how many of its positions exist.
+    Index place, length;
+  };
+  Index stretchesIn(size_t input, Index step) const;
+  Stretch stretchAt(size_t input, Index step, Index number) const;
+
   /// Visits `count` lines of an input's tile, from `first` on: see `CpuSchedule::acrossLines`.
+  /// `run` is the input's run, or its stretch.
+  void forEachInputRun(size_t input, int64_t run, Index step, Index first, Index count,
+                       VisitRun visit) const;
   void forEachInput(size_t input, Index step, Index first, Index count, Visit visit) const;
   /// Visits the rows of the strip that starts at row `first`.
+  void forEachOutputRun(Index first, VisitRun visit) const;
   void forEachOutput(Index first, Visit visit) const;
+  /// The vector at `place` among the task's columns, which must not straddle two runs.
+  std::pair<Point, Lanes> vectorOfColumns(Index place) const;
 
   Task task;
 
 private:
-  void forEachVector(const Point &line, Index number, const TiledWalk &walk, Index tile,
-                     int64_t run, Index length, Visit visit) const;
+  std::pair<Point, Lanes> vectorAt(Point start, AxisId axis, int64_t run, Index place) const;
+  void forEachVector(const Point &start, AxisId axis, int64_t run, Index line, Index number,
+                     Visit visit) const;
 
   Kernel &k;
   const CpuSchedule &schedule;

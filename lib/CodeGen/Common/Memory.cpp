@@ -1,4 +1,5 @@
 #include "conv/CodeGen/Code.h"
+#include "conv/Schedule/Cpu.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
 using namespace mlir;
@@ -13,6 +14,8 @@ unsigned Code::alignmentOf(Type type) const {
   auto vector = dyn_cast<VectorType>(type);
   if (!vector)
     return type.isIntOrFloat() ? type.getIntOrFloatBitWidth() / 8 : 0;
+  if (!vector.getElementType().isIntOrFloat())
+    return alignof(void *);
   return vector.getElementTypeBitWidth() / 8 * (target.isGpu() ? vector.getNumElements() : 1);
 }
 
@@ -23,6 +26,14 @@ Value Code::advance(Value pointer, Index count, int64_t bytesEach) {
   if (count.constantPart() != 0)
     pointer = LLVM::GEPOp::create(b, pointerType, step, pointer, integer(count.constantPart(), 64));
   return pointer;
+}
+
+Value Code::spread(Value pointer, int64_t count, int64_t bytes) {
+  SmallVector<int64_t> offsets;
+  for (int64_t i = 0; i < count; ++i)
+    offsets.push_back(saturatingMultiply(i, bytes));
+  return LLVM::GEPOp::create(b, VectorType::get(count, pointer.getType()), b.getI8Type(), pointer,
+                             constant(b.getI64VectorAttr(offsets)));
 }
 
 Value Code::load(Value pointer, Type type) {
@@ -45,11 +56,7 @@ Value Code::spareWord() {
 
 Code::StridedLanes Code::stridedLanes(Value pointer, VectorType type, int64_t stride, Value mask) {
   int64_t lanes = type.getNumElements();
-  SmallVector<int64_t> offsets;
-  for (int64_t lane = 0; lane < lanes; ++lane)
-    offsets.push_back(saturatingMultiply(lane, stride));
-  Value pointers = LLVM::GEPOp::create(b, type.clone(pointer.getType()), type.getElementType(),
-                                       pointer, constant(b.getI64VectorAttr(offsets)));
+  Value pointers = spread(pointer, lanes, saturatingMultiply(stride, alignmentOf(type)));
   Value all = splat(integer(1, 1), lanes);
   if (!mask || type.getElementTypeBitWidth() >= 32)
     return {pointers, mask ? mask : all};
@@ -57,11 +64,28 @@ Code::StridedLanes Code::stridedLanes(Value pointer, VectorType type, int64_t st
   return {LLVM::SelectOp::create(b, mask, pointers, splat(spareWord(), lanes)), all};
 }
 
+/// Loads all that the lanes span, with the elements between them masked off.
+Value Code::pickLanes(Value pointer, VectorType type, int64_t stride, Value mask) {
+  int64_t lanes = type.getNumElements();
+  SmallVector<int32_t> spaced(lanes * stride, static_cast<int32_t>(lanes)), picked;
+  for (int32_t lane = 0; lane < lanes; ++lane) {
+    picked.push_back(static_cast<int32_t>(lane * stride));
+    spaced[picked.back()] = lane;
+  }
+  Value wanted = mask ? mask : splat(integer(1, 1), lanes);
+  Value spacedMask = LLVM::ShuffleVectorOp::create(b, wanted, zero(wanted.getType()), spaced);
+  Value whole =
+      loadLanes(pointer, VectorType::get(lanes * stride, type.getElementType()), 1, spacedMask);
+  return LLVM::ShuffleVectorOp::create(b, whole, whole, picked);
+}
+
 Value Code::loadLanes(Value pointer, VectorType type, int64_t stride, Value mask) {
   if (stride == 1 && !mask)
     return load(pointer, type);
   if (stride == 1)
     return LLVM::MaskedLoadOp::create(b, type, pointer, mask, zero(type), alignmentOf(type), false);
+  if (picksLanes(stride, alignmentOf(type)))
+    return pickLanes(pointer, type, stride, mask);
   auto [pointers, accessed] = stridedLanes(pointer, type, stride, mask);
   Value loaded =
       LLVM::masked_gather::create(b, type, pointers, accessed, zero(type), alignmentOf(type));
