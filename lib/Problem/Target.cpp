@@ -21,9 +21,9 @@ Target Target::ofProcessor(std::string_view name, std::vector<std::string> featu
           .lanes = lanes,
           .features = std::move(features),
           .clocksPerUs = 3000,
-          .fmaPerClock = 2.0 * std::min<int64_t>(lanes, 8),
-          .memoryBytesPerUs = 10e3 * std::min<int64_t>(threads, 8),
-          .launchUs = 5};
+          .fmaPerClock = 2.0 * lanes,
+          .memoryBytesPerUs = 25e3 * std::min<int64_t>(threads, 6),
+          .launchUs = 1};
 }
 
 static Target hostProcessor(std::string_view name) {
