@@ -13,6 +13,7 @@ namespace {
 struct Entrant {
   const Solver *solver;
   const Candidate *candidate;
+  double handicap;
 };
 } // namespace
 
@@ -26,7 +27,7 @@ static std::vector<Entrant> entrantsOf(const std::vector<Verdict> &verdicts,
         (verdict.exclusion.empty() || (isForced && !verdict.isOverLimit)))
       for (const Candidate &candidate : verdict.candidates)
         if (preferences.config.empty() || preferences.config == candidate.config)
-          entrants.push_back({verdict.solver, &candidate});
+          entrants.push_back({verdict.solver, &candidate, verdict.handicap});
   std::ranges::stable_sort(entrants, {}, [](Entrant it) { return it.candidate->estimateUs; });
   return entrants;
 }
@@ -72,6 +73,8 @@ std::vector<Choice> rank(const std::vector<Verdict> &verdicts, const Preferences
   std::vector<Entrant> entrants = entrantsOf(verdicts, preferences);
   if (entrants.empty())
     throw Error(Status::UnsupportedOp, describeFailures(verdicts, preferences));
+  std::ranges::stable_sort(entrants, {},
+                           [](Entrant it) { return it.candidate->estimateUs * it.handicap; });
   // A record that lacks the model's favourite was made under narrower preferences.
   if (entrants.front().candidate->measuredUs)
     std::ranges::stable_sort(

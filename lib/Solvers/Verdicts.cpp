@@ -55,6 +55,19 @@ static bool isForMatrixCores(const Solver &solver, const Context &at) {
          problem.conv.groups == 1 && problem.x.extents[1] >= kDepthOfMfma;
 }
 
+/// Only the H100's rates are measured. Elsewhere a dense 16-bit layer leaves the matrix
+/// instructions for plain multiply-adds only on an estimate that is far ahead, or on Find's word.
+static double handicapOf(const Solver &solver, const Context &at) {
+  constexpr double kFarAhead = 2.5;
+  ElementType type = at.problem.inputType();
+  // Under relaxed math, Winograd has 16-bit spectra too.
+  bool isPlain = &solver == &directStencilSolver() || &solver == &tiledFftSolver() ||
+                 (&solver == &winogradSolver() && !at.math.isRelaxed);
+  bool hasRival =
+      isHalf(type) && at.problem.conv.groups == 1 && at.target.matrixInstructionFor(type);
+  return isPlain && hasRival && !at.target.hasWgmma() ? kFarAhead : 1;
+}
+
 static void applyExclusions(Verdict &verdict, const Context &at) {
   const Solver &solver = *verdict.solver;
   verdict.queriedBytes = solver.isMiopens() ? verdict.candidates.front().workspaceBytes : 0;
@@ -147,6 +160,7 @@ Verdict judge(const Solver &solver, const Context &context, const Preferences &p
     verdict.reason = "passes-check: the find-db marks every config as wrong";
     return verdict;
   }
+  verdict.handicap = handicapOf(solver, context);
   applyExclusions(verdict, context);
   applyLimit(verdict, limit);
   return verdict;
@@ -160,6 +174,10 @@ std::string Verdict::describe() const {
                 std::fixed, std::setprecision(1), best.measuredUs.value_or(best.estimateUs),
                 " us, ", best.workspaceBytes, " bytes of workspace",
                 best.scratchBytes > 0 ? concat(" and ", best.scratchBytes, " of scratch") : "",
+                handicap == 1 || best.measuredUs
+                    ? ""
+                    : concat(", counted ", handicap,
+                             " times beside the matrix instructions until it is measured"),
                 exclusion.empty() ? "" : ", but left out by " + exclusion);
 }
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tools import PROCESSORS, run
+from tools import PROCESSORS, SUITE, drive, run
 
 LAYER = "-n 2 -c 64 -H 8 -W 8 -k 64 -p 1 -q 1 -I NHWC -f NHWC -O NHWC -F 1 --solver ImplicitGemm"
 
@@ -82,6 +82,20 @@ def test_a_tile_of_plain_multiply_adds_may_be_named(target):
     code = assembly_for(target, "convfp16", "--config", "64x64x16")
     assert re.search(r"fma(\.rn\.|c?_)f32", code)
     assert not re.search(r"mma\.sync|v_mfma", code)
+
+
+@pytest.mark.parametrize("target", ["sm_75", "sm_86", "sm_89", "sm_100", "sm_120"])
+def test_dense_half_layers_of_the_suite_take_the_tensor_cores(target):
+    ops = ("convfp16", "convbfp16") if int(target[3:]) >= 80 else ("convfp16",)
+    lines = [it for it in SUITE.read_text().splitlines() if it.startswith(ops) and "-g 1 " in it]
+    records = drive(lines, "--target", target, "--explain")
+    others = [
+        f"{it['chosen']} {it['config']}: {it['direction']} of {it['problem']}"
+        for it in records
+        if "Gemm" not in it["chosen"] or re.match(r"\d+x\d+x16\b", it["config"])
+    ]
+    assert len(records) > 50
+    assert not others, "\n".join(others)
 
 
 def test_a_driver_that_is_too_old_leaves_the_cpu_as_the_default(tmp_path, monkeypatch):

@@ -35,6 +35,20 @@ TEST(Selection, LongSumsOfF32OnAGpuComeInShortChainsWhereThereIsRoom) {
   EXPECT_EQ(partsOf(chosenFor(kLine, "sm_90a", {.config = "128x128x16"})), 1);
 }
 
+TEST(Selection, AHalfLayerLeavesUntimedTensorCoresOnlyForAFarLeadOrAMeasuredOne) {
+  EXPECT_EQ(
+      chosenFor("convfp16 -n 32 -c 64 -H 64 -W 64 -k 64 -y 15 -x 15 -F 1", "sm_86").solver->name,
+      "TiledFft");
+  Problem problem = problemOfLine("convfp16 -n 1 -c 512 -H 128 -W 128 -k 512 -p 1 -q 1 -F 1");
+  Target target = Target::parse("sm_86");
+  Context context{problem, target};
+  EXPECT_EQ(select(context, {}).solver->name, "ImplicitGemm");
+  for (const Choice &it : contenders(explain(context, {}), {}, 1))
+    context.record.push_back({std::string(it.solver->name), it.candidate.config, Outcome::Right,
+                              it.candidate.estimateUs});
+  EXPECT_EQ(select(context, {}).solver->name, "Winograd");
+}
+
 TEST(Selection, DeepF32LayersGoThroughSpectra) {
   EXPECT_EQ(chosenFor("conv -n 32 -c 512 -H 28 -W 28 -k 512 -p 1 -q 1 -F 1", "sm_90a").solver->name,
             "Winograd");

@@ -100,11 +100,10 @@ void report(std::span<const Replay> replays, std::string_view name, const Rates 
   llvm::outs() << llvm::formatv(", worst {0:F2} {1}\n", regret.worst, regret.worstLine);
 }
 
-std::string sourceOf(Rates fitted) {
-  Rates starting;
+std::string sourceOf(Rates fitted, bool isGpu) {
   std::string text = "// Written by `./x fit`. A rate that is not here has its starting value.\n";
-  for (auto [rate, start] : llvm::zip(listRates(fitted), listRates(starting)))
-    if (*rate.value != *start.value)
+  for (const NamedRate &rate : listRates(fitted))
+    if (rate.group.starts_with("cpu") != isGpu)
       text += concat("rates.", rate.group, ".", rate.name, " = ", *rate.value, ";\n");
   return text;
 }
@@ -124,7 +123,8 @@ int runFit(const FitFlags &given) {
       if (fitted.empty())
         refuse("the timings of the family ", family, " have no case to fit");
       refitted = fitRates(fitted);
-      writeFile(concat(given.output.getValue(), "/", family, ".inc"), sourceOf(*refitted));
+      writeFile(concat(given.output.getValue(), "/", family, ".inc"),
+                sourceOf(*refitted, files[0].target.isGpu()));
       report(fitted, "starting", kStartingRates);
       report(fitted, "refitted", *refitted);
     }

@@ -35,6 +35,8 @@ struct Verdict {
   bool isOverLimit = false;
   /// The term that one of MIOpen's solvers has in the combined workspace query.
   int64_t queriedBytes = 0;
+  /// What its estimates are multiplied by when nothing measured decides the choice.
+  double handicap = 1;
 
   bool applies() const { return !candidates.empty(); }
   /// One line: "ImplicitGemm: 128x64x16, about 41.2 us, 0 bytes of workspace".
