@@ -98,7 +98,8 @@ void Kernel::awaitEarlierKernels() {
   if (pairing == Pairing::Second)
     b.setInsertionPoint(b.getInsertionPoint()->getPrevNode());
   if (pairing == Pairing::First) {
-    ptx::fenceDevice(*this);
+    // The second starts only after every block has admitted it, so one block's fence is enough.
+    when(block == 0, [&] { ptx::fenceDevice(*this); });
     ptx::admitNextKernel(*this);
   }
 }
