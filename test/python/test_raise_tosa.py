@@ -60,6 +60,18 @@ def test_the_transposed_op(tmp_path, stride, pads):
     assert " transposed " in assert_matches_upstream(tmp_path, f, result)
 
 
+def test_a_crop_after_the_transposed_op_is_folded(tmp_path):
+    f = Function()
+    shapes = [2, 4, 5, 3], [4, 3, 4, 3], 4, [2, 10, 16, 4]
+    y = convolve(f, "tosa.transpose_conv2d", *shapes, out_pad=[0, 1, 0, 0], stride=[2, 3])
+    kind = tensor([2, 4, 13, 4])
+    place = f"[0, 1, 3, 0] [2, 4, 13, 4] [1, 1, 1, 1] : {y[1]} to {kind}"
+    module = assert_matches_upstream(
+        tmp_path, f, f.add(f"tensor.extract_slice {y[0]}{place}", kind)
+    )
+    assert "extract_slice" not in module
+
+
 def test_pads_transposes_and_elementwise_ops_are_folded(tmp_path):
     f = Function()
     counts = "values = dense<[0, 0, 0, 0, 1, 0, 0, 2]> : tensor<8xindex>"

@@ -21,6 +21,7 @@ static void prepareOperands(ImplicitLocOpBuilder &b, LinalgConvolution &it) {
   it.images = merged(b, it.images, 'g', 'c');
   peelImages(it.images, it.conv);
   it.filter = merged(b, it.filter, 'g', 'k');
+  peelTransposes(it.filter);
   // A filter's zeros count where it has a zero point.
   if (!it.zeroPoints.images && !it.zeroPoints.filter)
     foldSpreadFilter(it);

@@ -32,6 +32,14 @@ TypedAttr uniformValueOf(Value value) {
     TypedAttr source = uniformValueOf(op->getOperand(0));
     return source && source.getType() == getElementTypeOrSelf(value) ? source : nullptr;
   }
+  // A fill may have been generalized.
+  if (auto loops = dyn_cast_if_present<linalg::GenericOp>(op);
+      loops && op->getNumResults() == 1 && loops.getIndexingMapsArray().back().isPermutation()) {
+    Value element = loops.getBody()->getTerminator()->getOperand(0);
+    auto argument = dyn_cast<BlockArgument>(element);
+    bool isOperand = argument && argument.getOwner() == loops.getBody();
+    return uniformValueOf(isOperand ? loops.getMatchingOpOperand(argument)->get() : element);
+  }
   Attribute constant;
   if (!matchPattern(value, m_Constant(&constant)))
     return nullptr;
@@ -116,6 +124,11 @@ static bool peelPad(LaidOut &images, Convolution &conv) {
   return true;
 }
 
+void peelTransposes(LaidOut &tensor) {
+  while (peelCopy(tensor, /*mayBroadcast=*/false)) {
+  }
+}
+
 void peelImages(LaidOut &images, Convolution &conv) {
   while (peelCopy(images, /*mayBroadcast=*/false) || peelPad(images, conv)) {
   }
@@ -139,6 +152,52 @@ static bool foldTransposeAfter(ConvOp op) {
   return true;
 }
 
+/// Where the slice that `op` takes starts, if it has a static place and no strides.
+static SmallVector<int64_t> startOfSlice(Operation *op) {
+  SmallVector<int64_t> start;
+  if (auto slice = dyn_cast_if_present<tosa::SliceOp>(op))
+    tosa::getConstShapeValues(slice.getStart().getDefiningOp(), start);
+  if (auto slice = dyn_cast_if_present<tensor::ExtractSliceOp>(op);
+      slice && slice.hasUnitStride() && slice.getOffsets().empty())
+    llvm::append_range(start, slice.getStaticOffsets());
+  return start;
+}
+
+/// The pads of a transposed convolution crop its result.
+static bool foldCropAfter(ConvOp op) {
+  LaidOut result = resultOf(op);
+  Convolution conv = op.getConvolution();
+  Operation *user = result.value.hasOneUse() ? *result.value.user_begin() : nullptr;
+  SmallVector<int64_t> start = startOfSlice(user);
+  if (start.size() != result.layout.size() || op.getDirection() != Direction::Forward ||
+      !conv.transposed || conv.paddingMode != PaddingMode::Explicit)
+    return false;
+  auto type = dyn_cast<RankedTensorType>(user->getResultTypes()[0]);
+  if (!type || type.getRank() != result.type().getRank() || type.getEncoding() ||
+      !type.hasStaticShape() || !result.type().hasStaticShape() || type.getNumElements() == 0)
+    return false;
+  for (auto [letter, before, kept] : llvm::zip(result.layout, start, type.getShape())) {
+    int64_t after = result.extent(letter) - before - kept;
+    if (before == 0 && after == 0)
+      continue;
+    size_t axis = spatialLetters(conv.windows.size()).find(letter);
+    auto hasAxis = [&](unsigned number) { return operandOf(op, number).has(letter); };
+    if (axis == std::string::npos || before < 0 || after < 0 ||
+        llvm::any_of(llvm::seq(2U, op->getNumOperands()), hasAxis))
+      return false;
+    Window &window = conv.windows[axis];
+    window.padLow += before;
+    window.padHigh += after;
+    if (std::max(window.padLow, window.padHigh) > kMaxWindowValue)
+      return false;
+  }
+  setConvolution(op, conv);
+  setResult(op, {type, result.layout});
+  user->replaceAllUsesWith(op);
+  user->erase();
+  return true;
+}
+
 void foldNeighbours(ConvOp op) {
   Convolution conv = op.getConvolution();
   std::vector<Operand> inputs = inputsOf(op.getDirection());
@@ -152,7 +211,7 @@ void foldNeighbours(ConvOp op) {
     setOperand(op, number, operand);
   }
   setConvolution(op, conv);
-  while (foldTransposeAfter(op)) {
+  while (foldTransposeAfter(op) || foldCropAfter(op)) {
   }
 }
 

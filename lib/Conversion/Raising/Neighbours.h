@@ -9,10 +9,12 @@ namespace conv {
 mlir::TypedAttr uniformValueOf(mlir::Value value);
 bool isZero(mlir::Value value);
 
+/// Steps from `tensor` back past transposes.
+void peelTransposes(LaidOut &tensor);
 /// Steps from `images` back past transposes, and past zero pads, which `conv` takes over.
 void peelImages(LaidOut &images, Convolution &conv);
 
-/// Folds the pads, transposes and broadcasts before `op`, and the transposes after it.
+/// Folds the pads, transposes and broadcasts before `op`, and the transposes and crops after it.
 void foldNeighbours(ConvOp op);
 
 /// Cancels the reshapes that undo each other, computes extents from operands, and drops dead ops.

@@ -41,7 +41,7 @@ func.func @a_bias_gradient_has_one_input(%dy: !y) -> tensor<32xf32> {
 // CHECK-LABEL: @an_empty_batch_gives_a_gradient_of_zeros
 // CHECK: kernel.view %arg0[0] {{.*}} extents [0]
 // CHECK: kernel.reduce
-func.func @an_empty_batch_gives_a_gradient_of_zeros(%x: tensor<0x16x20xf32>, %dy: tensor<0x32x18xf32>) -> !w {
-  %dw = conv.backward_weights %x, %dy layouts [ncw, ncw, kcw] : (tensor<0x16x20xf32>, tensor<0x32x18xf32>) -> !w
+func.func @an_empty_batch_gives_a_gradient_of_zeros(%x: tensor<16x0x20xf32>, %dy: tensor<0x32x18xf32>) -> !w {
+  %dw = conv.backward_weights %x, %dy layouts [cnw, ncw, kcw] : (tensor<16x0x20xf32>, tensor<0x32x18xf32>) -> !w
   return %dw : !w
 }

@@ -40,6 +40,20 @@ func.func @a_depthwise_op_has_a_group_for_each_channel(%x: tensor<2x4x4xf32>, %w
   return %y : !y
 }
 
+// CHECK-LABEL: @a_generic_fill_of_zeros_is_no_initial_value
+// CHECK-NEXT: conv.forward {{.*}} -> tensor<2x4x3xf32>{{$}}
+func.func @a_generic_fill_of_zeros_is_no_initial_value(%x: tensor<2x3x4xf32>, %w: tensor<4x3x2xf32>) -> !y {
+  %zero = arith.constant 0.0 : f32
+  %empty = tensor.empty() : !y
+  %zeros = linalg.generic {indexing_maps = [affine_map<(n, c, w) -> ()>, affine_map<(n, c, w) -> (n, c, w)>],
+      iterator_types = ["parallel", "parallel", "parallel"]} ins(%zero : f32) outs(%empty : !y) {
+  ^bb0(%in: f32, %out: f32):
+    linalg.yield %in : f32
+  } -> !y
+  %y = linalg.conv_1d_ncw_fcw ins(%x, %w : tensor<2x3x4xf32>, tensor<4x3x2xf32>) outs(%zeros : !y) -> !y
+  return %y : !y
+}
+
 // CHECK-LABEL: @images_to_spare_are_cropped
 // CHECK: tensor.extract_slice %arg0[0] [5] [1]
 func.func @images_to_spare_are_cropped(%x: tensor<9xf32>, %w: tensor<3xf32>, %init: tensor<3xf32>) -> tensor<3xf32> {

@@ -54,6 +54,19 @@ func.func @transpose_conv2d(%x: !x, %w: !w, %bias: !bias, %zero: !point) -> tens
   return %y : tensor<1x10x12x4xf32>
 }
 
+// CHECK-LABEL: @a_crop_after_it_is_its_padding
+// CHECK-NEXT: conv.forward {{.*}} strides [2, 2] padding [1, [0, 2]] transposed : {{.*}} -> tensor<1x9x9x4xf32>
+// CHECK-NOT: tosa
+func.func @a_crop_after_it_is_its_padding(%x: !x, %w: !w, %bias: !bias, %zero: !point) -> tensor<1x9x9x4xf32> {
+  %start = tosa.const_shape {values = dense<[0, 1, 0, 0]> : tensor<4xindex>} : () -> !tosa.shape<4>
+  %size = tosa.const_shape {values = dense<[1, 9, 9, 4]> : tensor<4xindex>} : () -> !tosa.shape<4>
+  %y = tosa.transpose_conv2d %x, %w, %bias, %zero, %zero
+      {acc_type = f32, out_pad = array<i64: 0, 0, 0, 0>, stride = array<i64: 2, 2>}
+      : (!x, !w, !bias, !point, !point) -> tensor<1x11x11x4xf32>
+  %kept = tosa.slice %y, %start, %size : (tensor<1x11x11x4xf32>, !tosa.shape<4>, !tosa.shape<4>) -> tensor<1x9x9x4xf32>
+  return %kept : tensor<1x9x9x4xf32>
+}
+
 // CHECK-LABEL: @pads_and_transposes_are_folded
 // CHECK-NEXT: conv.forward %arg0, %arg1 layouts [nchw, khwc, nhwc] padding [1, 1] :
 func.func @pads_and_transposes_are_folded(%x: tensor<1x4x5x5xf32>, %w: !w, %bias: !bias) -> !x {
