@@ -17,7 +17,7 @@ usage() {
 ./x run [ARGS]      run conv-driver; without arguments, on a ResNet-50 layer
 ./x build           build the tools into build/bin, and the Python module into build/python
 ./x test [ARGS]     run the tests; ARGS go to ctest
-./x frameworks      install HIP, and PyTorch and JAX into .venv; without them, their tests skip
+./x frameworks      build, and install HIP, PyTorch and JAX; without them, their tests skip
 ./x lint            check format, lint and types
 ./x format          format the sources
 ./x reference       rewrite docs/reference.md from the TableGen files
@@ -53,7 +53,10 @@ install_frameworks() {
   packages+=(libamdhip64-dev)
   install_packages
   install_python_packages
-  "$python" -m pip install -q -r "$root/requirements-frameworks.txt"
+  # pip keeps one core busy, so the build takes the others. Of its bytecode we would load little.
+  "$python" -m pip install -q --no-compile -r "$root/requirements-frameworks.txt" &
+  prepare
+  wait $!
 }
 
 # All on standard error, so that the output of `./x run` can be piped.

@@ -36,7 +36,10 @@ foreach(suite IN LISTS suites)
   cmake_path(GET suite STEM name)
   add_test(NAME python.${name} COMMAND ${CONV_PYTHON} -m pytest -q -rs --tb=short ${suite})
   set_tests_properties(python.${name} PROPERTIES
-    ENVIRONMENT "CONV_BUILD=${PROJECT_BINARY_DIR};CONV_LLVM_TOOLS=${LLVM_TOOLS_BINARY_DIR}" SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
+    ENVIRONMENT "PYTHONDONTWRITEBYTECODE=;CONV_BUILD=${PROJECT_BINARY_DIR};CONV_LLVM_TOOLS=${LLVM_TOOLS_BINARY_DIR}" SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in ")
 endforeach()
-# They measure time.
-set_tests_properties(python.test_gpu_timing python.test_outside_data PROPERTIES RUN_SERIAL ON)
+# The longest start first, so that no core idles at the end.
+set_tests_properties(python.test_property python.test_amd_assembly python.test_amd_generated
+  python.test_outside_data python.test_torch PROPERTIES COST 100)
+# It measures time.
+set_tests_properties(python.test_gpu_timing PROPERTIES RUN_SERIAL ON)

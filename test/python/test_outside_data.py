@@ -2,7 +2,7 @@
 
 import json
 import random
-import time
+import resource
 
 import numpy as np
 import pytest
@@ -74,15 +74,21 @@ def test_every_model_layer_gets_a_solver(model_layers, target):
     assert [record for record in records if not record.get("chosen")] == []
 
 
+def seconds_of_children():
+    """On the processor, which other tests do not disturb."""
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
 @pytest.mark.parametrize("target", ["cpu", "sm_80", "sm_90a"])
 def test_model_layers_compile_in_under_two_seconds(model_layers, target):
     times = []
     for line in random.Random(0).sample(model_layers, 100):
-        start = time.monotonic()
+        start = seconds_of_children()
         done = run(
             "conv-driver", "--target", target, "--emit", "asm", "--problems", "-", stdin=line
         )
-        times.append(time.monotonic() - start)
+        times.append(seconds_of_children() - start)
         assert done.returncode == 0, done.stderr
         assert times[-1] < 2, line
     print(f"{target}: median {np.median(times):.2f} s, slowest {max(times):.2f} s")
