@@ -25,7 +25,8 @@ usage() {
 ./x fuzz [SECONDS]  fuzz each reader of files, for 300 seconds by default
 ./x archive         pack build/conv-opt.tar.gz, which runs without LLVM
 ./x fit [gather]    refit the cost model to bench/timings, or time more layers; see docs/cost-model.md
-./x bench cpu|gpu   time against oneDNN or cuDNN, through PyTorch
+./x bench cpu|gpu   time layers against oneDNN or cuDNN, through PyTorch
+./x bench models    time whole models against eager PyTorch and Inductor
 END
 }
 
@@ -141,9 +142,8 @@ fit)
   exec "$build/bin/conv-fit" "$@"
   ;;
 bench)
-  declare -A scripts=([cpu]=onednn.py [gpu]=cudnn.py)
+  declare -A scripts=([cpu]=onednn.py [gpu]=cudnn.py [models]=models.py)
   [[ -n ${1:-} && -v scripts[$1] ]] || { usage >&2; exit 2; }
-  prepare
   install_frameworks
   PYTHONPATH=$build/python exec "$python" "$root/bench/${scripts[$1]}" "${@:2}"
   ;;
