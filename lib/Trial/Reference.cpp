@@ -14,11 +14,16 @@ using Pair = std::pair<int64_t, int64_t>;
 /// Adds the product of `a` and `b` at every combination of one pair from each list.
 void addProducts(ReferenceSum &sum, const HostTensor &a, const HostTensor &b,
                  std::span<const std::vector<Pair>> lists, Pair base) {
-  for (auto [inA, inB] : lists.front())
-    if (lists.size() == 1)
-      sum.add(a.at(base.first + inA) * b.at(base.second + inB));
-    else
+  if (lists.size() > 1) {
+    for (auto [inA, inB] : lists.front())
       addProducts(sum, a, b, lists.subspan(1), {base.first + inA, base.second + inB});
+    return;
+  }
+  // A copy can stay in registers.
+  ReferenceSum running = sum;
+  for (auto [inA, inB] : lists.front())
+    running.add(a.at(base.first + inA) * b.at(base.second + inB));
+  sum = running;
 }
 
 int64_t offsetAt(const HostTensor &tensor, int64_t first, int64_t second) {

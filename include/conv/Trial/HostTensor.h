@@ -4,6 +4,8 @@
 #include "conv/Problem/Elements.h"
 #include "conv/Runtime/Device.h"
 
+#include <cstring>
+
 namespace conv {
 
 class HostTensor {
@@ -13,7 +15,15 @@ public:
   static int64_t bytesFor(const Tensor &tensor);
 
   int64_t offsetOf(std::span<const int64_t> index) const;
-  double at(int64_t offset) const { return decode(tensor.type, &bytes[origin + offset * size]); }
+  double at(int64_t offset) const {
+    const std::byte *element = &bytes[origin + offset * size];
+    // The reference spends its time here, and most of that on a call.
+    if (tensor.type != ElementType::F32)
+      return decode(tensor.type, element);
+    float value = 0;
+    std::memcpy(&value, element, sizeof value);
+    return value;
+  }
   void set(int64_t offset, double value) {
     encode(tensor.type, value, &bytes[origin + offset * size]);
   }
