@@ -88,6 +88,12 @@ static double storeClocks(const HopperSchedule &schedule, const Nest &nest,
     perSum *= rates.scatterSlowdown;
   if (rowStride != 1 && rowStride % (kSectorBytes / bytes) != 0)
     perSum *= rates.offSectorStoreSlowdown * shortRunSlowdown(schedule);
+  // Loads into registers are bound by their latency, so more warpgroups take less time.
+  for (const View &operand : nest.epilogueOperands)
+    if (operand.strideOf(schedule.rows.inner()) != 0 &&
+        operand.strideOf(schedule.columns.inner()) != 0)
+      perSum += rates.clocksPerOperandByte * bytesOf(operand.type) /
+                std::min<int64_t>(schedule.consumers * schedule.resident, 2);
   return rates.clocksPerTile + schedule.rows.size * schedule.columns.size * perSum;
 }
 

@@ -84,7 +84,9 @@ public:
   void storeRun(const Point &point, Value stored);
   /// Applies the epilogue to `sums`, which lie along `walk` from `position` on, and rounds them.
   Value finishRun(const Point &point, const Walk &walk, Index position, Value sums);
-  /// Finishes and stores, in runs as wide as the output allows.
+  /// Stores what `finishRun` gave, in runs as wide as the output allows.
+  void storeFinished(const Point &point, const Walk &walk, Index position, Value stored);
+  /// Does both. No load moves up past a store, so each call waits for its own operands.
   void storeSums(const Point &point, const Walk &walk, Index position, Value sums);
 
   // Views, on the CPU.

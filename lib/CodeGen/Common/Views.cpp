@@ -59,8 +59,11 @@ Value Kernel::finishRun(const Point &point, const Walk &walk, Index position, Va
 }
 
 void Kernel::storeSums(const Point &point, const Walk &walk, Index position, Value sums) {
-  Value stored = finishRun(point, walk, position, sums);
-  int64_t lanes = lanesOf(sums), width = runWidth(nest, nest.output, walk, lanes);
+  storeFinished(point, walk, position, finishRun(point, walk, position, sums));
+}
+
+void Kernel::storeFinished(const Point &point, const Walk &walk, Index position, Value stored) {
+  int64_t lanes = lanesOf(stored), width = runWidth(nest, nest.output, walk, lanes);
   for (int64_t first = 0; first < lanes; first += width) {
     Point at = placed(point, walk, position + first);
     storeRun(at, slice(stored, first, width));

@@ -36,6 +36,23 @@ struct RowStore {
     }
   }
 
+  /// Finishes many columns before it stores any, so that their operands load side by side.
+  void storeInBatches() const {
+    std::array rows{rowPoint(lane / 4), rowPoint(lane / 4 + 8)};
+    for (int64_t first = 0; first < schedule.columns.size; first += kStagedColumns) {
+      int64_t end = std::min(first + kStagedColumns, schedule.columns.size);
+      Values pairs;
+      for (int64_t column = first; column < end; column += 8)
+        for (int64_t half : {0, 1}) {
+          Value pair = ownSums(column, half);
+          pairs.push_back(k.finishRun(rows.at(half), schedule.columns, ownColumn(column), pair));
+        }
+      for (auto [number, pair] : llvm::enumerate(pairs))
+        k.storeFinished(rows.at(number % 2), schedule.columns,
+                        ownColumn(first + static_cast<int64_t>(number / 2) * 8), pair);
+    }
+  }
+
   /// Finishes `count` columns from `first` on, and writes them to the warp's staging rows.
   void stage(int64_t first, int64_t count) const {
     std::array rows{rowPoint(lane / 4), rowPoint(lane / 4 + 8)};
@@ -92,8 +109,10 @@ void storeRows(const Pipeline &pipeline, const Task &task, Index row, const Valu
   RowStore store{pipeline.k, pipeline.schedule, task, row, sums};
   if (pipeline.schedule.stagesOutput)
     store.storeThroughStaging();
-  else
+  else if (pipeline.k.nest.epilogueOperands.empty())
     store.storeDirectly();
+  else
+    store.storeInBatches();
 }
 
 } // namespace conv::hopper
