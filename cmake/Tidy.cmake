@@ -5,16 +5,17 @@ add_custom_target(tidy)
 configure_file(.clang-tidy .clang-tidy COPYONLY)
 configure_file(test/.clang-tidy test/.clang-tidy COPYONLY)
 
-# conv_lint(<list of stamps> <source> <dependency> <option>...)
+# conv_lint(<list of stamps> <source> <dependency> <option of clang-tidy>...)
 function(conv_lint stamps source dependency)
   string(MD5 key ${source})
   set(stamp ${CMAKE_CURRENT_BINARY_DIR}/${key}.tidy)
   file(RELATIVE_PATH shown ${PROJECT_SOURCE_DIR} ${source})
   add_custom_command(OUTPUT ${stamp}
-    COMMAND ${CLANG_TIDY} --quiet -p ${PROJECT_BINARY_DIR} ${ARGN} ${source}
+    COMMAND ${CLANG_TIDY} --quiet -p ${PROJECT_BINARY_DIR} ${source} ${ARGN}
     COMMAND ${CMAKE_COMMAND} -E touch ${stamp}
     DEPENDS ${dependency} ${PROJECT_SOURCE_DIR}/.clang-tidy
     COMMENT "Linting ${shown}"
+    COMMAND_EXPAND_LISTS
     VERBATIM)
   set(${stamps} ${${stamps}} ${stamp} PARENT_SCOPE)
 endfunction()
@@ -38,11 +39,16 @@ function(conv_tidy_unit target)
   set(unit ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${target}.dir/Unity/unity_0_cxx.cxx)
   conv_lint(done ${unit} $<TARGET_OBJECTS:${target}>)
   get_target_property(sources ${target} SOURCES)
+  # The compilation database holds the unit alone.
+  set(folders "$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>")
+  set(macros "NDEBUG$<SEMICOLON>$<TARGET_PROPERTY:${target},COMPILE_DEFINITIONS>")
+  set(flags -std=c++20 "-I$<JOIN:${folders},$<SEMICOLON>-I>" "-D$<JOIN:${macros},$<SEMICOLON>-D>")
   foreach(source IN LISTS sources)
     file(STRINGS ${source} found REGEX "^ *(using [a-zA-Z_]*::|namespace [a-zA-Z_]+ =|#if)")
     if(found)
       conv_lint(done ${source} ${source}
-        --checks=-*,misc-unused-using-decls,misc-unused-alias-decls,readability-redundant-preprocessor)
+        --checks=-*,misc-unused-using-decls,misc-unused-alias-decls,readability-redundant-preprocessor
+        -- -w ${flags})
     endif()
   endforeach()
   add_custom_target(tidy-${target} DEPENDS ${done})
