@@ -8,11 +8,16 @@ from . import _frameworks, _library, _problems
 from ._descriptor import Descriptor, Keywords, describe, whole
 from ._dlpack import Layout, View
 from ._executables import Executable, host_workspace
+from ._kept import Code
 from ._problems import Direction
 
-_executable = functools.cache(Executable.of_problem)
 _output_shape = functools.cache(_problems.output_shape)
 _descriptors: dict[tuple[int, str], Descriptor] = {}
+
+
+@functools.cache
+def _code_of(*problem: Any) -> Code:
+    return Code(functools.partial(Executable.of_problem, *problem))
 
 
 def descriptor_of(rank: int, keywords: Keywords) -> Descriptor:
@@ -49,12 +54,12 @@ def result_form(first: Layout) -> tuple[str, bool]:
     return dtype, first.strides[1] == 1 and first.strides[-1] > 1
 
 
-def _launch(executable: Executable, like: Any, views: list[View]) -> None:
-    gpu, size = views[0].gpu, executable.workspace_bytes
-    workspace = None
-    if size > 0:
-        workspace = host_workspace(size) if gpu is None else _frameworks.workspace(like, gpu, size)
+def _launch(code: Code, like: Any, views: list[View]) -> None:
+    gpu = views[0].gpu
     stream = None if gpu is None else _frameworks.current_stream(like, gpu)
+    executable, workspace = code.for_launch(stream), None
+    if size := executable.workspace_bytes:
+        workspace = host_workspace(size) if gpu is None else _frameworks.workspace(like, gpu, size)
     addresses = [view.address for view in views]
     executable.launch(addresses, workspace.address if workspace else None, stream)
     if gpu is not None and stream is None:
@@ -90,5 +95,5 @@ def call(
         raise ValueError("the arrays are on different devices")
 
     layouts = tuple([view.layout for view in views])
-    _launch(_executable(first.gpu, direction, descriptor, layouts), like, views)
+    _launch(_code_of(first.gpu, direction, descriptor, layouts), like, views)
     return out

@@ -36,8 +36,6 @@ def host_workspace(size: int) -> Memory:
 
 
 class Executable:
-    """Its holder must keep it for good, since a captured graph may launch it at any time."""
-
     def __init__(self, buffers: int, create: Callable[..., None], *arguments: Any) -> None:
         self._handle = Handle(create, *arguments, destroy="convDestroyExecutable")
         self._pack = struct.Struct(f"{buffers}P").pack

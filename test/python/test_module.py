@@ -129,6 +129,21 @@ def test_an_out_that_would_lose_the_result_is_refused():
         convopt.forward(X, W, out=pytest.importorskip("jax.numpy").asarray(y))
 
 
+def test_loaded_code_is_bounded_and_comes_back(monkeypatch):
+    def executable_mappings():
+        lines = Path("/proc/self/maps").read_text().splitlines()
+        spans = [it.split()[0].split("-") for it in lines if it.split()[1:4:2] == ["r-xp", "00:00"]]
+        return sum(int(end, 16) - int(start, 16) for start, end in spans)
+
+    monkeypatch.setenv("CONV_LOADED_LIMIT", "2")
+    sizes = []
+    for width in [*range(3, 23), 3]:
+        x = np.ones((1, 1, width), np.float32)
+        assert convopt.forward(x, x[..., :2]).tolist() == [[[2] * (width - 1)]]
+        sizes.append(executable_mappings())
+    assert sizes[-1] < sizes[2] + 8 * resource.getpagesize()
+
+
 def test_explain_and_find():
     verdicts = convopt.explain(X, W, direction="backward_weights", math="local")
     assert "Winograd: rejected by may-mix-windows" in verdicts

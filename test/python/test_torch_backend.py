@@ -177,6 +177,19 @@ def test_volumes_train_and_group_norms_keep_a_large_mean_apart(device):
     assert_all_close(actual, expected, 1e-3)
 
 
+def test_branches_and_batches_that_depend_on_data(device):
+    def choose(x, w):
+        kept = x[(x[:, 0, 0, 0] > 0).nonzero()[:, 0]]
+        branches = (lambda x: F.conv2d(x, w).relu()), (lambda x: F.conv2d(x, w) * 2)
+        return torch.cond(x.sum() > 0, *branches, (x,)), F.conv2d(kept, w).sum(0)
+
+    x, w = torch.rand(3, 2, 5, 5, device=device), torch.randn(4, 2, 3, 3, device=device)
+    compiled = torch.compile(choose, backend="convopt", fullgraph=True)
+    for sign in 1, -1:
+        assert_all_close(compiled(sign * x, w), choose(sign * x, w))
+    assert sum(it.calls for it in ours.report() if not it.fallback) == 4
+
+
 def test_modes_freezing_and_the_users_own_pass(device):
     model, x = Block(nn.ReLU()).to(device).eval(), torch.randn(2, 8, 6, 6, device=device)
     seen = []

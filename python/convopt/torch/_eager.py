@@ -48,7 +48,7 @@ def _plan_or_fall_back(
         try:
             return plan(window, _strides.puts_channels_last(x, w, window))
         # If the call is a bad one, PyTorch says so in its own words.
-        except (RuntimeError, ValueError) as error:
+        except (MemoryError, RuntimeError, ValueError) as error:
             reason = str(error)
     result = original()
     _report.count_fallback(*_report.fallback_of(direction, x, w, window, reason))

@@ -100,6 +100,17 @@ def lay_out_saved_values() -> None:
     """A node's target, so that its lowering comes before all others and after all passes."""
 
 
+def _takes_any_strides(node: Node) -> bool:
+    """Any other node is promised the strides of its operands' examples."""
+    if node.op == "output" or node.target in _matches:
+        return True
+    return (
+        getattr(node.target, "namespace", None) in ("aten", "prims")
+        and "as_strided" not in str(node.target)
+        and lowering.maybe_layout_constraints(node.target) is None
+    )
+
+
 def _lower_layouts() -> None:
     """Inductor gives a value that is saved for the gradients the strides of its example."""
     for node in V.graph.module.graph.nodes:
@@ -107,8 +118,12 @@ def _lower_layouts() -> None:
         if not match or not _is_ours_to_lay_out(match):
             continue
         for saved in node, node.args[0][0]:
-            is_read_by_strides = any("as_strided" in str(it.target) for it in saved.users)
-            if saved.op == "call_function" and not is_read_by_strides:
+            is_saved = any(it.op == "output" for it in saved.users)
+            if (
+                is_saved
+                and saved.op == "call_function"
+                and all(map(_takes_any_strides, saved.users))
+            ):
                 example = saved.meta["val"]
                 with example.fake_mode:
                     saved.meta["val"] = _strides.empty(example, example.shape, channels_last=True)

@@ -1,7 +1,6 @@
 """A convolution on tensors of fixed layouts: compiled once, launched often, and counted."""
 
 import functools
-import threading
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -11,6 +10,7 @@ from torch.autograd import profiler
 from .._descriptor import Options
 from .._dlpack import Layout, layout_at
 from .._executables import Executable, host_workspace
+from .._kept import Code
 from .._problems import Direction
 from . import _source
 from ._math import math_of
@@ -36,13 +36,7 @@ class Layer:
         self.work, self.layouts, self.gpu = work, layouts, gpu
         self.options = tuple(({"math": math} | dict(work.options)).items())
         self.calls = 0
-        self.executable: Executable | None = None
-        self._compiling = threading.Lock()
-
-    def compile(self) -> Executable:
-        with self._compiling:
-            self.executable = self.executable or self._build()
-            return self.executable
+        self.code = Code(self._build)
 
     def _build(self) -> Executable:
         direction, window, epilogue, operand_dims, *_ = self.work
@@ -53,17 +47,16 @@ class Layer:
         return Executable.of_module(self.gpu, source, self.options, len(self.layouts))
 
     def launch(self, addresses: Sequence[int]) -> None:
-        executable = self.executable or self.compile()
-        size, gpu = executable.workspace_bytes, self.gpu
-        address = stream = None
-        if gpu is not None:
-            stream = torch._C._cuda_getCurrentRawStream(gpu)
-            if size:
+        gpu, address = self.gpu, None
+        stream = None if gpu is None else torch._C._cuda_getCurrentRawStream(gpu)
+        executable = self.code.for_launch(stream)
+        if size := executable.workspace_bytes:
+            if gpu is None:
+                kept = host_workspace(size)
+                address = kept.address
+            else:
                 workspace = torch.empty(size, dtype=torch.uint8, device=gpu)
                 address = workspace.data_ptr()
-        elif size:
-            kept = host_workspace(size)
-            address = kept.address
         if profiler._is_profiler_enabled:
             with profiler.record_function(
                 f"convopt::{Direction(self.work.direction).name.lower()}"
@@ -74,7 +67,6 @@ class Layer:
         self.calls += 1
 
 
-# Never evicted, since a captured graph may launch a layer's kernels at any time.
 layers: dict[Any, Layer] = {}
 
 
@@ -142,5 +134,5 @@ def _allocator_of(example: torch.Tensor) -> Callable[[], torch.Tensor]:
 
 def plan_of(work: Work, inputs: Sequence[torch.Tensor], example: torch.Tensor) -> Plan:
     layer = layer_for(work, [*inputs, example])
-    layer.compile()
+    layer.code.load()
     return Plan(layer, _allocator_of(example))

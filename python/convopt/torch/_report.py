@@ -73,7 +73,7 @@ def count_fallback(*fallback: str) -> None:
 
 def _entry_of(layer: _layers.Layer) -> Entry:
     work, inputs = layer.work, layer.layouts[:2]
-    kernels = layer.compile().kernels()
+    kernels = layer.code.kernels
     solver = re.search("_convopt_(?:fwd|bwd_data|bwd_weights)_([^_]+)", " ".join(kernels))
     return Entry(
         Direction(work.direction).name.lower(),

@@ -36,7 +36,7 @@ class Site:
             self._kind = gpu is not None, getattr(torch, layouts[0].dtype), len(layouts[0].shape)
             # The layers of a graph compile side by side, ahead of its first call.
             _compilers.submit(
-                _layers.layer_of(self._work, layouts, gpu, math_of(*self._kind)).compile
+                _layers.layer_of(self._work, layouts, gpu, math_of(*self._kind)).code.load
             )
             self._fixed = layouts, gpu
 

@@ -37,7 +37,8 @@ def obstacle(tensors: Sequence[torch.Tensor], window: Window) -> str | None:
             return "its tensors differ in type or device"
         if tensor.layout != torch.strided or tensor.is_nested:
             return "a tensor is not a plain strided one"
-        if tensor.numel() == 0:
+        # A size that depends on data cannot be asked about.
+        if isinstance(elements := tensor.numel(), int) and elements == 0:
             return "a tensor is empty"
     if max(*window.stride, *window.dilation, *window.pad_high) > _LARGEST_STEP:
         return f"a stride, dilation or pad is over {_LARGEST_STEP}"
