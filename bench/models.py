@@ -4,11 +4,13 @@ Each model and backend has a process. They compile at once, and take turns on th
 """
 
 import argparse
+import itertools
 import json
 import multiprocessing
 import statistics
 import sys
 import traceback
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +23,8 @@ from zoo import SUITES
 # The compiler of `torch.compile`, if any. Ours are measured against the backend before them.
 BACKENDS = {"eager": None, "enable": None, "inductor": "inductor", "convopt": "convopt"}
 RIVALS = {"enable": "eager", "convopt": "inductor"}
+PROCESSES = multiprocessing.get_context("spawn")
+PROGRESS = ("model", "backend", "called_ms", "graph_ms", "verified")
 Result = dict[str, Any]
 
 
@@ -56,7 +60,8 @@ def check(step: steps.Step) -> Result:
 
 
 def measure(step: steps.Step, backend: str, options: argparse.Namespace) -> Result:
-    result: Result = {"called_ms": steps.milliseconds(step, options.device)}
+    """All but the time as called."""
+    result: Result = {}
     if options.device == "cuda":
         result["graph_ms"] = steps.milliseconds_as_graph(step)
     if options.profile:
@@ -65,7 +70,7 @@ def measure(step: steps.Step, backend: str, options: argparse.Namespace) -> Resu
 
 
 def work(model: str, backend: str, options: argparse.Namespace, turn: Any, pipe: Any) -> None:
-    """Says when it is ready, and measures when it is told to."""
+    """Says when it is ready, and then takes each measurement when it is told to."""
     try:
         torch.backends.cudnn.benchmark = not options.no_cudnn_search
         step = steps.Step(SUITES[options.device][model], options.device)
@@ -77,34 +82,55 @@ def work(model: str, backend: str, options: argparse.Namespace, turn: Any, pipe:
         with turn:
             step()
             torch.cuda.empty_cache()
-        pipe.send(None)
+        pipe.send({})
+        times = []
+        for left in reversed(range(steps.ROUNDS)):
+            pipe.recv()
+            times.append(steps.milliseconds(step, options.device))
+            if not left:
+                torch.cuda.empty_cache()
+            pipe.send({"called_ms": statistics.median(times)})
         pipe.recv()
         pipe.send(measure(step, backend, options))
     except Exception:
         pipe.send({"failure": traceback.format_exc()})
 
 
-def run(jobs: list[tuple[str, str]], options: argparse.Namespace) -> list[Result]:
-    context = multiprocessing.get_context("spawn")
-    turn, workers = context.Lock(), []
-    for job in jobs:
-        ours, theirs = context.Pipe()
-        process = context.Process(target=work, args=(*job, options, turn, theirs))
-        process.start()
+class Worker:
+    def __init__(self, model: str, backend: str, options: argparse.Namespace, turn: Any) -> None:
+        self.result: Result = {"model": model, "backend": backend}
+        self._pipe, theirs = PROCESSES.Pipe()
+        self._process = PROCESSES.Process(target=work, args=(model, backend, options, turn, theirs))
+        self._process.start()
         theirs.close()
-        workers.append((process, ours))
-    failures = [pipe.recv() for _, pipe in workers]
-    results = []
-    for (model, backend), (process, pipe), result in zip(jobs, workers, failures, strict=True):
-        if not result:
-            pipe.send(None)
-            result = pipe.recv()
+
+    def listen(self) -> None:
+        self.result |= self._pipe.recv()
+        print(self.result.get("failure", ""), end="", file=sys.stderr)
+
+    def advance(self) -> None:
+        if "failure" not in self.result:
+            self._pipe.send(None)
+            self.listen()
+
+    def finish(self) -> Result:
+        self.advance()
         # Its memory goes to the next.
-        process.terminate()
-        process.join()
-        print(result.get("failure", ""), end="", file=sys.stderr)
-        results.append({"model": model, "backend": backend} | result)
-    return results
+        self._process.terminate()
+        self._process.join()
+        print(json.dumps({it: self.result.get(it) for it in PROGRESS}), file=sys.stderr)
+        return self.result
+
+
+def run(models: list[str], options: argparse.Namespace, turn: Any) -> Iterator[Result]:
+    teams = [[Worker(model, it, options, turn) for it in options.backends] for model in models]
+    for worker in itertools.chain(*teams):
+        worker.listen()
+    for team in teams:
+        # A model's backends take the rounds in turn, so that a drift in speed meets them all.
+        for worker in team * steps.ROUNDS:
+            worker.advance()
+        yield from map(Worker.finish, team)
 
 
 def print_table(results: list[Result], backends: list[str], measure: str) -> None:
@@ -128,7 +154,7 @@ def main() -> int:
     parser.add_argument("--device", choices=SUITES, default=default)
     parser.add_argument("--models", nargs="+", help="by default, all of the device's")
     parser.add_argument("--backends", nargs="+", choices=BACKENDS, default=list(BACKENDS))
-    parser.add_argument("--at-once", type=int, help="the most processes, if memory is short")
+    parser.add_argument("--at-once", type=int, help="the most models, if memory is short")
     parser.add_argument("--no-cudnn-search", action="store_true", help="leave cudnn.benchmark off")
     parser.add_argument("--profile", action="store_true", help="add each kernel's time to the JSON")
     parser.add_argument("--json", type=Path)
@@ -137,9 +163,12 @@ def main() -> int:
     if unknown := set(models) - SUITES[options.device].keys():
         parser.error(f"no model is named {min(unknown)}; see bench/zoo.py")
 
-    jobs = [(model, backend) for model in models for backend in options.backends]
-    size = options.at_once or (len(jobs) if options.device == "cuda" else len(options.backends))
-    results = [it for i in range(0, len(jobs), size) for it in run(jobs[i : i + size], options)]
+    size, turn = (
+        options.at_once or (len(models) if options.device == "cuda" else 1),
+        PROCESSES.Lock(),
+    )
+    batches = (models[first : first + size] for first in range(0, len(models), size))
+    results = [result for batch in batches for result in run(batch, options, turn)]
     if options.json:
         options.json.write_text(json.dumps(results, indent=1))
     for measure in ["called_ms", "graph_ms"] if options.device == "cuda" else ["called_ms"]:

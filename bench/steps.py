@@ -75,18 +75,15 @@ def error_of(results: list[Tensor], exact: list[Tensor]) -> float:
 
 
 def milliseconds(work: Callable[[], object], device: str) -> float:
+    """Of a step, in one round. Another process may have had the caches, so one goes before."""
     wait = torch.cuda.synchronize if device == "cuda" else contextlib.nullcontext
-
-    def round_of_steps() -> float:
-        wait()
-        start = time.perf_counter()
-        for _ in range(STEPS_IN_A_ROUND):
-            work()
-        wait()
-        return (time.perf_counter() - start) * 1e3 / STEPS_IN_A_ROUND
-
-    round_of_steps()
-    return statistics.median(round_of_steps() for _ in range(ROUNDS))
+    work()
+    wait()
+    start = time.perf_counter()
+    for _ in range(STEPS_IN_A_ROUND):
+        work()
+    wait()
+    return (time.perf_counter() - start) * 1e3 / STEPS_IN_A_ROUND
 
 
 def milliseconds_as_graph(step: Step) -> float:
@@ -97,7 +94,7 @@ def milliseconds_as_graph(step: Step) -> float:
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph, stream=stream):
         step()
-    return milliseconds(graph.replay, "cuda")
+    return statistics.median(milliseconds(graph.replay, "cuda") for _ in range(ROUNDS))
 
 
 def busiest_kernels(step: Step) -> list[tuple[str, int, float]]:
