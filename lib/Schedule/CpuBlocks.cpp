@@ -1,8 +1,13 @@
 #include "conv/Schedule/CpuBlocks.h"
 
 #include <cmath>
+#include <utility>
 
 namespace conv {
+
+/// What a core's caches keep for long, with room to spare.
+constexpr double kFirstLevelBytes = 24e3, kSecondLevelBytes = 600e3;
+constexpr double kPageBytes = 4096;
 
 /// Whether a block may reach the padding, or overhang the end of a parallel axis.
 static bool meetsEdge(const Nest &nest, const Blocking &blocking, const Dimension &dim) {
@@ -60,9 +65,12 @@ bool CpuBlockShape::isUniform(const Dimension &dim) const {
 
 CpuBlockModel::CpuBlockModel(const Nest &nest, const Target &target, const Rates &rates)
     : nest(nest), target(target), rates(rates.cpuBlock), fastestFirst(itemAxes(nest, target)),
-      inputs(nest.inputs) {
-  for (View &view : inputs)
+      inputs(nest.inputs), output(nest.output) {
+  auto sortDimensions = [](View &view) {
     std::ranges::sort(view.dims, {}, [](const Dimension &dim) { return std::abs(dim.stride); });
+  };
+  std::ranges::for_each(inputs, sortDimensions);
+  sortDimensions(output);
 }
 
 CpuBlockModel::Work CpuBlockModel::accessesTo(const View &view, const Blocking &blocking,
@@ -90,7 +98,15 @@ CpuBlockModel::Work CpuBlockModel::accessesTo(const View &view, const Blocking &
   return {count * each.arithmetic, count * each.accesses};
 }
 
-double CpuBlockModel::linesOf(const View &view, const Extents &spans) {
+Extents CpuBlockModel::spansOf(const Blocking &blocking) const {
+  Extents spans;
+  for (AxisId axis : nest.allAxes())
+    spans.push_back(nest[axis].role == Role::Reduction ? nest[axis].extent : blocking.spanOf(axis));
+  return spans;
+}
+
+/// The lines or pages of `view` that a box of the nest touches. Its dimensions go by rising stride.
+static double unitsTouched(const View &view, const Extents &spans, double unitBytes) {
   double bytes = bytesOf(view.type), run = bytes, pieces = 1;
   for (const Dimension &dim : view.dims) {
     double points = 1, reach = 1, gap = std::abs(dim.stride) * bytes;
@@ -99,33 +115,52 @@ double CpuBlockModel::linesOf(const View &view, const Extents &spans) {
       reach += std::abs(coefficient) * (spans[axis.index] - 1.0);
     }
     reach = std::min<double>(reach, std::max<int64_t>(dim.extent, 1));
-    if (gap <= std::max<double>(run, kCacheLineBytes))
+    if (gap <= std::max(run, unitBytes))
       run += gap * (reach - 1);
     else
       pieces *= std::min(points, reach);
   }
-  return pieces * std::ceil(run / kCacheLineBytes);
+  return pieces * std::ceil(run / unitBytes);
+}
+
+std::optional<int64_t> CpuBlockModel::leadOf(const View &view, const Blocking &blocking) const {
+  constexpr int64_t kLeastLead = 8 << 10;
+  double bytes = footprint(nest, view);
+  if (bytes < kSecondLevelBytes || nest.volumeOf(Role::Repeat) > 1 ||
+      std::ranges::any_of(view.dims, [](const Dimension &dim) { return dim.stride < 0; }) ||
+      view.bytes() > 1.25 * bytes)
+    return std::nullopt;
+  int64_t slowest = 0;
+  for (AxisId axis : fastestFirst)
+    if (int64_t stride = view.strideOf(axis);
+        blocking.spanOf(axis) < nest[axis].extent && std::exchange(slowest, stride) > stride)
+      return std::nullopt;
+  double reach = 0;
+  for (AxisId axis : nest.allAxes())
+    reach += std::abs(view.strideOf(axis)) * bytesOf(view.type) *
+             ((nest[axis].isParallel() ? blocking.spanOf(axis) : nest[axis].extent) - 1.0);
+  if (reach > kSecondLevelBytes / 2)
+    return std::nullopt;
+  return static_cast<int64_t>(reach) + kLeastLead;
 }
 
 /// Items come back to an element once they have swept the axes that are faster than the first that
 /// the view lacks. The size of that sweep says which cache holds it.
 double CpuBlockModel::cacheClocksPerItem(const View &view, const Blocking &blocking) const {
-  constexpr double kFirstLevelBytes = 24e3, kSecondLevelBytes = 600e3;
-  Extents spans;
-  for (AxisId axis : nest.allAxes())
-    spans.push_back(nest[axis].role == Role::Reduction ? nest[axis].extent : blocking.spanOf(axis));
-  double lines = linesOf(view, spans) / nest.volumeOf(Role::Split);
+  Extents spans = spansOf(blocking);
+  double lines = unitsTouched(view, spans, kCacheLineBytes) / nest.volumeOf(Role::Split);
   for (AxisId axis : fastestFirst) {
     if (nest[axis].role != Role::Split && !view.uses(axis) &&
         spans[axis.index] < nest[axis].extent) {
-      double swept = linesOf(view, spans) * kCacheLineBytes;
+      double swept = unitsTouched(view, spans, kCacheLineBytes) * kCacheLineBytes;
       return lines * (swept < kFirstLevelBytes    ? 0
                       : swept < kSecondLevelBytes ? rates.clocksPerNearLine
                                                   : rates.clocksPerFarLine);
     }
     spans[axis.index] = nest[axis].extent;
   }
-  return lines * rates.clocksPerNearLine;
+  bool isNear = footprint(nest, view) < kSecondLevelBytes || leadOf(view, blocking);
+  return lines * (isNear ? rates.clocksPerNearLine : rates.clocksPerFreshLine);
 }
 
 double CpuBlockModel::clocks(const Blocking &blocking) const {
@@ -141,15 +176,22 @@ double CpuBlockModel::clocks(const Blocking &blocking) const {
   if (spare < 0 || sums * terms > kMostProducts)
     return HUGE_VAL;
   CpuBlockShape shape(nest, blocking);
+  // Masks are made in vector registers.
+  auto needsMasks = [&](const Dimension &dim) {
+    return blocking.laneAxis && dim.index.uses(*blocking.laneAxis) && dim.index.terms.size() > 1;
+  };
+  spare -= std::ranges::any_of(inputs.front().dims, needsMasks) ? 2 : 0;
   if (inputs.size() == 2 && shape.group.elementsOf(inputs[1 - shape.streamedInput]) > spare)
     return HUGE_VAL;
 
   Work step{.arithmetic = sums * terms}, finish = accessesTo(nest.output, blocking, shape);
-  double cacheClocks = 0;
+  Extents spans = spansOf(blocking);
+  double cacheClocks = 0, pages = unitsTouched(output, spans, kPageBytes);
   for (const View &view : inputs) {
     Work loads = accessesTo(view, blocking, shape);
     step = {step.arithmetic + loads.arithmetic, step.accesses + loads.accesses};
     cacheClocks += cacheClocksPerItem(view, blocking);
+    pages += unitsTouched(view, spans, kPageBytes) / nest.volumeOf(Role::Split);
   }
   if (blocking.laneAxis && !nest[*blocking.laneAxis].isParallel())
     finish.arithmetic += sums * 2 * std::log2(blocking.lanes) * rates.operationsPerShuffle;
@@ -160,8 +202,8 @@ double CpuBlockModel::clocks(const Blocking &blocking) const {
                                         step.accesses * rates.clocksPerLoad, terms * kLatency / 2},
                                        rates.overlapNorm);
   double itemClocks = overlapped({steps * stepClocks, cacheClocks}, rates.overlapNorm) +
-                      rates.clocksPerItem + finish.arithmetic * perOperation +
-                      finish.accesses * rates.clocksPerStore;
+                      rates.clocksPerItem + pages * rates.clocksPerPage +
+                      finish.arithmetic * perOperation + finish.accesses * rates.clocksPerStore;
   double shared = std::ceil(items / target.computeUnits) * itemClocks;
   return std::min(items * itemClocks, shared + rates.clocksToWake);
 }

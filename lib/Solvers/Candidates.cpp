@@ -3,6 +3,7 @@
 #include "Solvers.h"
 #include "conv/Plan/Split.h"
 #include "conv/Schedule/Blocking.h"
+#include "conv/Schedule/Cpu.h"
 #include "conv/Schedule/TransformSchedule.h"
 
 #include <cmath>
@@ -138,7 +139,8 @@ static std::set<int64_t> splitsWorthTrying(const Formulation &formulation, const
                                            const Target &target, int64_t atLeast = 1) {
   // The CPU adds each step's products up apart, so its chain has one link a step.
   int64_t chain = saturatingMultiply(fit.steps, target.isGpu() ? fit.depth : 1);
-  int64_t fewest = std::max(ceilDiv(chain, formulation.longestChain), atLeast);
+  int64_t longest = target.isGpu() ? formulation.longestChain : kLongestCpuChain;
+  int64_t fewest = std::max(ceilDiv(chain, longest), atLeast);
   int64_t most = std::max(formulation.splitsFreely ? fit.steps / 2 : 1, fewest);
   int64_t waves = ceilDiv(saturatingMultiply(fit.tasks, fewest), fit.slots);
   std::set<int64_t> splits{fewest};

@@ -3,6 +3,7 @@
 // A step's products fall into groups that share no element. Within a group, one input stays in
 // registers while the other streams past it. A group that reads only padding is skipped. Along one
 // axis the first and last blocks have code of their own, so that those between check no bounds.
+// Where the items pass through a large tensor from end to end, each prefetches its share of it.
 #pragma once
 
 #include "conv/Schedule/Blocking.h"
@@ -32,6 +33,8 @@ public:
   double clocks(const Blocking &blocking) const;
   /// The tasks that the items are dealt into.
   int64_t tasks(const Blocking &blocking) const;
+  /// How many bytes ahead of the items `view` is prefetched, if it is.
+  std::optional<int64_t> leadOf(const View &view, const Blocking &blocking) const;
 
 private:
   struct Work {
@@ -39,8 +42,8 @@ private:
   };
 
   Work accessesTo(const View &view, const Blocking &blocking, const CpuBlockShape &shape) const;
-  /// The cache lines of `view` that a box of the nest touches.
-  static double linesOf(const View &view, const Extents &spans);
+  /// The points of each axis that one item spans.
+  Extents spansOf(const Blocking &blocking) const;
   double cacheClocksPerItem(const View &view, const Blocking &blocking) const;
 
   const Nest &nest;
@@ -49,6 +52,7 @@ private:
   std::vector<AxisId> fastestFirst;
   /// With their dimensions by rising stride.
   std::vector<View> inputs;
+  View output;
 };
 
 } // namespace conv

@@ -7,6 +7,23 @@
 
 namespace conv {
 
+/// Prefetches the share of each large tensor that belongs to an item some way ahead.
+static void prefetchAhead(Kernel &k, const Blocking &blocking, Index item, int64_t items) {
+  // Shares are counted in fractions of a byte, so that the error does not grow over many items.
+  constexpr int64_t kFractions = 64, kMostLines = 128;
+  CpuBlockModel model(k.nest, k.target, kStartingRates);
+  Nest(k.nest).forEachView([&](const View &view) {
+    std::optional<int64_t> lead = model.leadOf(view, blocking);
+    if (!lead)
+      return;
+    int64_t share = view.bytes() * kFractions / items;
+    Value start = k.advance(k.pointerTo(view, Point(k.nest)), item * share / kFractions + *lead);
+    for (int64_t line = 0;
+         line < std::min(ceilDiv(share, kFractions * kCacheLineBytes), kMostLines); ++line)
+      k.prefetch(k.advance(start, line, kCacheLineBytes));
+  });
+}
+
 Launch emitBlocks(const KernelRequest &request) {
   const Nest &nest = request.step.nest;
   const Target &target = request.target;
@@ -42,7 +59,10 @@ Launch emitBlocks(const KernelRequest &request) {
     k.awaitEarlierKernels();
     k.when(first + k.thread < items, [&] { emitItem(first + k.thread); });
   } else {
-    k.loop(Index::min(Index(items) - first, perBlock), [&](Index item) { emitItem(first + item); });
+    k.loop(Index::min(Index(items) - first, perBlock), [&](Index item) {
+      prefetchAhead(k, blocking, first + item, items);
+      emitItem(first + item);
+    });
   }
   return launch;
 }
