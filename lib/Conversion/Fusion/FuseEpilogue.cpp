@@ -171,7 +171,7 @@ static bool isStaticButForOne(Type type) {
 }
 
 /// Upstream knows what TOSA's elementwise ops mean, so a tail of them becomes linalg first.
-static LogicalResult lowerTosaTail(ConvOp op) {
+static LogicalResult lowerTosaTail(ConvOp op, Operation *root) {
   auto isElementwise = [](Operation *user) {
     return (user->hasTrait<OpTrait::tosa::TosaElementwiseOperator>() ||
             isa<tosa::RescaleOp, tosa::ClampOp, tosa::SigmoidOp, tosa::TanhOp, tosa::ErfOp,
@@ -194,28 +194,33 @@ static LogicalResult lowerTosaTail(ConvOp op) {
   if (failed(applyPartialConversion(tail, target, std::move(patterns))))
     return failure();
   if (!resultOf(op).type().hasStaticShape()) {
-    dropIdleBroadcasts(op->getParentOp());
-    tidyUp(op->getParentOp());
+    dropIdleBroadcasts(root);
+    tidyUp(root);
   }
   return success();
+}
+
+/// A solver that an op names may not apply to anything else, and nothing follows an op in a call.
+static SmallVector<ConvOp> fusableOpsIn(Operation *root) {
+  SmallVector<ConvOp> ops;
+  root->walk([&](ConvOp op) {
+    if (!op.getSolver() && !resultOf(op).type().getEncoding() && !isa<CallOp>(op->getParentOp()))
+      ops.push_back(op);
+  });
+  return ops;
 }
 
 namespace {
 struct FuseEpilogue final : impl::FuseEpiloguePassBase<FuseEpilogue> {
   void runOnOperation() override {
-    SmallVector<ConvOp> ops;
-    // A solver that an op names may not apply to anything else.
-    getOperation()->walk([&](ConvOp op) {
-      if (!op.getSolver() && !resultOf(op).type().getEncoding())
-        ops.push_back(op);
-    });
-    if (ops.empty())
+    if (fusableOpsIn(getOperation()).empty())
       return;
     dropIdleBroadcasts(getOperation());
+    // This may erase a dead loop, and the ops in it.
     tidyUp(getOperation());
-    for (ConvOp op : ops) {
+    for (ConvOp op : fusableOpsIn(getOperation())) {
       foldNeighbours(op);
-      if (failed(lowerTosaTail(op)))
+      if (failed(lowerTosaTail(op, getOperation())))
         return signalPassFailure();
       Fusion(op).run();
       foldNeighbours(op);

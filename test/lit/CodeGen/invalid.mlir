@@ -58,3 +58,32 @@ module attributes {conv.target = #conv.target<"gfx906", compute_units = 1, max_a
     return
   }
 }
+
+// -----
+
+!view = !kernel.view<f32>
+module attributes {conv.target = #conv.target<"sm_80", compute_units = 1, max_alloc = 1024, math = "strict">} {
+  func.func @sums_fit_the_registers(%x: memref<4096xf32>) {
+    %v = kernel.view %x[0] affine_map<(i) -> (i)> extents [4096] strides [1] align 4 : memref<4096xf32> -> !view
+    // expected-error @below {{does not fit the registers of sm_80}}
+    kernel.stencil %v, %v into %v over [#kernel.axis<"i" "batch" 4096>] block <sizes = [4096]> : !view, !view, !view
+    return
+  }
+}
+
+// -----
+
+!view = !kernel.view<f16>
+!x = memref<128x65xf16>
+module attributes {conv.target = #conv.target<"sm_90a", compute_units = 1, max_alloc = 1024, math = "strict">} {
+  func.func @tma_takes_whole_lines(%x: !x) {
+    %a = kernel.view %x[0] affine_map<(m, n, k) -> (m, k)> extents [128, 64] strides [65, 1] align 16 : !x -> !view
+    %b = kernel.view %x[0] affine_map<(m, n, k) -> (n, k)> extents [64, 64] strides [65, 1] align 16 : !x -> !view
+    %c = kernel.view %x[0] affine_map<(m, n, k) -> (m, n)> extents [128, 64] strides [65, 1] align 16 : !x -> !view
+    // expected-error @below {{TMA cannot load these views in this tile}}
+    kernel.contract %a, %b into %c
+        over [#kernel.axis<"m" "row" 128>, #kernel.axis<"n" "column" 64>, #kernel.axis<"k" "reduction" 64>]
+        tile <engine = "wgmma", rows = 128, columns = 64, depth = 64> : !view, !view, !view
+    return
+  }
+}

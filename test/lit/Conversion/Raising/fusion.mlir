@@ -47,6 +47,17 @@ func.func @an_op_with_a_solver_is_left_alone(%x: !y, %w: !w) -> !y {
   return %negated : !y
 }
 
+// CHECK-LABEL: @a_dead_call_goes_with_its_op
+// CHECK-NEXT: return
+func.func @a_dead_call_goes_with_its_op(%x: !y, %w: !w) {
+  %dead = conv.call ins(%x, %w : !y, !w) outs(%x : !y) -> !y {
+  ^bb0(%images: !y, %filters: !w):
+    %y = conv.forward %images, %filters layouts [ncw, kcw, ncw] : (!y, !w) -> !y
+    conv.yield %y : !y
+  }
+  return
+}
+
 !batch = tensor<?x4x6xf16>
 
 // CHECK-LABEL: @a_tosa_tail_under_a_dynamic_batch
