@@ -71,6 +71,12 @@ int64_t convWorkspaceBytes(const ConvExecutable *executable);
 ConvStatus convRun(const ConvExecutable *executable, void *const *buffers, size_t count,
                    void *workspace, int64_t workspaceBytes, void *stream);
 
+/* From now on, the convCall functions of this thread, and so the convolutions of a compiled module,
+ * take buffers in the memory of `device` and run as convRun does. They copy nothing. Their code
+ * stays loaded until the device is closed. A NULL device goes back to host memory. */
+ConvStatus convBindCalls(const ConvDevice *device, void *workspace, int64_t workspaceBytes,
+                         void *stream);
+
 /* Runs a saved executable on buffers in host memory. It is loaded once for each `checksum`, and
  * stays loaded while it is among those used last. A failure is also logged. */
 ConvStatus convCallExecutable(const char *bytes, size_t size, uint64_t checksum,

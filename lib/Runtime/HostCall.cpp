@@ -1,6 +1,7 @@
 #include "conv/Runtime/HostCall.h"
 
 #include "conv/Problem/Error.h"
+#include "conv/Runtime/BoundCalls.h"
 #include "conv/Runtime/KeptCode.h"
 
 #include <map>
@@ -10,6 +11,8 @@ namespace conv {
 
 // Devices and code are not destroyed at exit, since the GPU's driver may be gone by then.
 Device &sharedDevice(const std::string &target) {
+  if (const std::optional<Binding> &binding = currentBinding())
+    return *binding->lock()->device;
   static std::mutex guard;
   static auto &devices = *new std::map<std::string, std::shared_ptr<Device>>;
   std::scoped_lock lock(guard);
@@ -64,6 +67,10 @@ static void runInPlace(const LoadedExecutable &code, Device &device,
 
 std::shared_ptr<const LoadedExecutable> sharedCode(const Extents &key,
                                                    const std::function<Executable()> &make) {
+  if (const std::optional<Binding> &binding = currentBinding()) {
+    std::shared_ptr<BoundCode> bound = binding->lock();
+    return {bound, &bound->find(key, make)};
+  }
   static std::mutex guard;
   static auto &kept = *new std::map<Extents, std::shared_ptr<KeptCode>>;
   std::unique_lock lock(guard);
@@ -82,7 +89,9 @@ std::shared_ptr<const LoadedExecutable> sharedCode(const Extents &key,
   return {code, code->loaded.get()};
 }
 
-void callOnHostMemory(const LoadedExecutable &code, std::span<void *const> buffers) {
+void callForHost(const LoadedExecutable &code, std::span<void *const> buffers) {
+  if (const std::optional<Binding> &binding = currentBinding())
+    return binding->run(code, buffers);
   const Executable &executable = code.executable;
   if (buffers.size() != executable.parameters.size())
     refuse("the executable takes ", executable.parameters.size(), " buffers, not ", buffers.size());

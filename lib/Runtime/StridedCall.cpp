@@ -2,6 +2,7 @@
 #include "conv/Problem/Convolution.h"
 #include "conv/Problem/Elements.h"
 #include "conv/Problem/Error.h"
+#include "conv/Runtime/BoundCalls.h"
 #include "conv/Runtime/HostCall.h"
 
 #include <cstring>
@@ -43,8 +44,8 @@ struct Detour {
 
 } // namespace
 
-void callOnStridedMemory(const LoadedExecutable &code, std::span<void *const> buffers,
-                         std::span<const int64_t> shapes) {
+void callWithStrides(const LoadedExecutable &code, std::span<void *const> buffers,
+                     std::span<const int64_t> shapes) {
   const Executable &executable = code.executable;
   std::vector<void *> addresses(buffers.begin(), buffers.end());
   std::vector<Detour> detours;
@@ -57,6 +58,9 @@ void callOnStridedMemory(const LoadedExecutable &code, std::span<void *const> bu
     shapes = shapes.subspan(2 * rank);
     if (!given.start || given.suits(parameter))
       continue;
+    if (currentBinding() && sharedDevice(executable.target).target().isGpu())
+      refuse("buffer ", place, " is in a GPU's memory, so it must have the strides (",
+             join(parameter.strides, ", "), ") and be aligned to ", parameter.alignment, " bytes");
     Interval reach = parameter.reach() * bytesOf(parameter.type);
     int64_t origin = roundUp(-reach.low, kFullAlignment);
     Detour &detour = detours.emplace_back(Detour{static_cast<int64_t>(place), given});
@@ -66,7 +70,7 @@ void callOnStridedMemory(const LoadedExecutable &code, std::span<void *const> bu
     if (detour.place < executable.arguments)
       given.copyTo(detour.copy, parameter);
   }
-  callOnHostMemory(code, addresses);
+  callForHost(code, addresses);
   for (const Detour &detour : detours)
     if (std::ranges::count(executable.results, detour.place) > 0)
       detour.copy.copyTo(detour.given, executable.parameters[detour.place]);

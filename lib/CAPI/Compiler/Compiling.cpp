@@ -60,6 +60,6 @@ ConvStatus convCallSource(const char *text, size_t size, uint64_t checksum, void
     auto specialize = [&] {
       return buildSpecialized({nonNull(text, "text"), size}, addresses, words);
     };
-    callOnHostMemory(*sharedCode(key, specialize), addresses);
+    callForHost(*sharedCode(key, specialize), addresses);
   }));
 }

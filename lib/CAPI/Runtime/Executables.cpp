@@ -72,12 +72,21 @@ ConvStatus convRun(const ConvExecutable *executable, void *const *buffers, size_
   });
 }
 
+ConvStatus convBindCalls(const ConvDevice *device, void *workspace, int64_t workspaceBytes,
+                         void *stream) {
+  return guarded([&] {
+    currentBinding().reset();
+    if (device)
+      currentBinding() = Binding{device->boundCode, stream, workspace, workspaceBytes};
+  });
+}
+
 ConvStatus convCallExecutable(const char *bytes, size_t size, uint64_t checksum,
                               void *const *buffers, size_t count) {
   return logged(guarded([&] {
     auto read = [&] { return Executable::deserialize({nonNull(bytes, "bytes"), size}); };
-    callOnHostMemory(*sharedCode({static_cast<int64_t>(checksum)}, read),
-                     {nonNull(buffers, "buffers"), count});
+    callForHost(*sharedCode({static_cast<int64_t>(checksum)}, read),
+                {nonNull(buffers, "buffers"), count});
   }));
 }
 
@@ -86,8 +95,7 @@ ConvStatus convCallExecutableStrided(const char *bytes, size_t size, uint64_t ch
                                      size_t shapeCount) {
   return logged(guarded([&] {
     auto read = [&] { return Executable::deserialize({nonNull(bytes, "bytes"), size}); };
-    callOnStridedMemory(*sharedCode({static_cast<int64_t>(checksum)}, read),
-                        {nonNull(buffers, "buffers"), count},
-                        {nonNull(shapes, "shapes"), shapeCount});
+    callWithStrides(*sharedCode({static_cast<int64_t>(checksum)}, read),
+                    {nonNull(buffers, "buffers"), count}, {nonNull(shapes, "shapes"), shapeCount});
   }));
 }

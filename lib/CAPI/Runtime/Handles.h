@@ -3,7 +3,7 @@
 
 #include "conv-c/Runtime.h"
 #include "conv/Problem/Log.h"
-#include "conv/Runtime/Device.h"
+#include "conv/Runtime/BoundCalls.h"
 
 #include <mutex>
 
@@ -13,6 +13,7 @@ class Dispatcher;
 
 struct ConvDevice {
   std::shared_ptr<conv::Device> device;
+  std::shared_ptr<conv::BoundCode> boundCode = std::make_shared<conv::BoundCode>(device);
   /// Made on first use, by the part of the API that can compile.
   mutable std::once_flag hasDispatcher;
   mutable std::shared_ptr<conv::Dispatcher> dispatcher;
