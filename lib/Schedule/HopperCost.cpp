@@ -13,15 +13,21 @@ constexpr int64_t kSectorBytes = 32;
 
 /// The clocks of one step on the tensor cores. Narrow tiles wait for shared memory instead, which
 /// they share with TMA's writes.
-static double multiplyClocks(const HopperSchedule &schedule, const HopperRates &rates) {
+static double multiplyClocks(const HopperSchedule &schedule, bool isLone,
+                             const HopperRates &rates) {
   double columns = schedule.columns.size, written = 0;
   double instructions = static_cast<double>(schedule.rows.size) / kWgmmaRows * schedule.taps() *
                         schedule.reduction.size / schedule.wgmmaDepth;
   for (const HopperOperand &operand : schedule.operands)
     written += operand.isKept ? 0 : operand.loadedLines() * operand.lineBytes() / 128.0;
-  return std::max(instructions * columns / 2 * rates.multiplySlowdown,
-                  instructions * rates.clocksPerSharedRead * (16 + columns / 4) +
-                      written * rates.clocksPerSharedWrite);
+  double reading = instructions * rates.clocksPerSharedRead * (16 + columns / 4) +
+                   written * rates.clocksPerSharedWrite;
+  double clocks = std::max(instructions * columns / 2 * rates.multiplySlowdown, reading);
+  if (std::ranges::any_of(schedule.operands, [](const auto &it) { return it.lineBytes() < 128; }))
+    clocks *= rates.shortLineSlowdown;
+  if (isLone)
+    clocks = std::max(clocks * rates.loneSlowdown, instructions * rates.loneClocksPerWgmma);
+  return clocks + rates.clocksPerStep;
 }
 
 /// The share of the elements that `view` reaches which are padding.
@@ -50,6 +56,7 @@ static double clocksPerLine(const HopperSchedule &schedule, const Nest &nest, si
   double overhang = (side.tiles() - 1.0 * side.length() / side.size) /
                     std::min<double>(side.tiles(), tasksPerUnit);
   return unlessAlignedTo(kSectorBytes, rates.offSectorLoadSlowdown) *
+         (operand.liesAlongSide ? rates.sideLoadSlowdown : 1) *
          (std::max(streaming, map.lowerCorner.empty() ? rates.tiledClocks : rates.im2colClocks) +
           rates.overhangClocks * overhang +
           rates.paddingClocks * paddingShare(nest, nest.inputs[input]));
@@ -99,15 +106,24 @@ static double storeClocks(const HopperSchedule &schedule, const Nest &nest,
 
 Clocks HopperSchedule::clocks(const Nest &nest, const Target &target) const {
   const HopperRates &rates = ratesOf(target).hopper;
-  double perUnit = ceilDiv(tasks(nest), target.computeUnits);
-  double loadsInFlight = (stages - 1) * std::min<double>(perUnit, resident);
-  double load = loadClocks(*this, nest, perUnit, rates), store = storeClocks(*this, nest, rates);
-  double step = overlapped({multiplyClocks(*this, rates), load, rates.ringClocks / loadsInFlight},
-                           rates.stepNorm);
+  double waves = 1.0 * tasks(nest) / target.computeUnits, perUnit = std::ceil(waves);
+  double together = std::min<double>(perUnit, resident);
+  bool isLone = consumers * together == 1;
+  double multiply = multiplyClocks(*this, isLone, rates);
+  double load = loadClocks(*this, nest, perUnit, rates) *
+                std::lerp(rates.quietLoadShare, 1, std::min(waves, 1.0));
+  double store = storeClocks(*this, nest, rates) * (together > 1 ? rates.pairedStoreShare
+                                                    : isLone     ? rates.loneStoreSlowdown
+                                                                 : 1);
+  double ring = (rates.ringClocks + rates.ringLoadShare * load) / ((stages - 1) * together);
+  double step = overlapped({multiply, load, ring}, rates.stepNorm);
   double task = stepsPerTask(nest) * step + store;
   double longestTask = stepsOfLongestTask(nest) * step + store;
-  return {.busy = std::max(perUnit * task, longestTask),
-          .ramp = rates.loadLatency + rates.firstLoadShare * load + rates.lastStoreShare * store};
+  double lastWave = std::lerp(1, rates.thinWaveShare, perUnit - waves);
+  double ramp = rates.loadLatency + rates.firstLoadShare * load +
+                rates.lastMultiplyShare * multiply + rates.lastStoreShare * store;
+  return {.busy = std::max((perUnit - 1 + lastWave) * task, longestTask),
+          .ramp = ramp * (resident > 1 ? rates.pairedRampShare : 1)};
 }
 
 } // namespace conv

@@ -52,6 +52,24 @@ static double weighedBytes(const Nest &nest, const View &view, const Target &tar
   return bytes * (bytes < kCachedBytes ? rates.cachedShare : rates.uncachedShare);
 }
 
+namespace {
+/// What a launch's kind and size do to its overhead, to its time for memory, and to all its work.
+struct LaunchShares {
+  double overhead = 1, memory = 1, work = 1;
+};
+} // namespace
+
+static LaunchShares sharesOnGpu(const Nest &nest, double bytes, const Target &target) {
+  constexpr double kCachedBytes = 30e6;
+  const auto &rates = ratesOf(target).gpuLaunch;
+  double memory = bytes < kCachedBytes ? rates.cachedShare : 1;
+  if (nest.inputs.size() > 1 || nest.volumeOf(Role::Point) > 1)
+    return {.memory = memory};
+  if (nest.volumeOf(Role::Reduction) > 1)
+    return {rates.sumOverheadShare, memory, rates.sumSlowdown};
+  return {rates.copyOverheadShare, memory, rates.copySlowdown};
+}
+
 double launchTimeUs(const Nest &nest, const Target &target, Clocks clocks) {
   std::optional<AxisId> nearest = contiguousAxis(nest, nest.output);
   bool interleaves = nearest && nest[*nearest].role == Role::Phase;
@@ -60,10 +78,13 @@ double launchTimeUs(const Nest &nest, const Target &target, Clocks clocks) {
         weighedBytes(nest, nest.output, target) * (interleaves ? rates.interleavedShare : 1);
     for (const View &input : nest.inputs)
       bytes += weighedBytes(nest, input, target);
-    double memoryUs = bytes / target.memoryBytesPerUs * rates.memorySlowdown;
+    LaunchShares shares = target.isGpu() ? sharesOnGpu(nest, bytes, target) : LaunchShares();
+    double memoryUs = bytes / target.memoryBytesPerUs * rates.memorySlowdown * shares.memory;
     return nest.volumeOf(Role::Repeat) * rates.slowdown *
-           (target.launchUs * rates.overheadSlowdown + clocks.ramp / target.clocksPerUs +
-            overlapped({memoryUs, clocks.busy / target.clocksPerUs}, rates.memoryNorm));
+           (target.launchUs * rates.overheadSlowdown * shares.overhead +
+            clocks.ramp / target.clocksPerUs +
+            shares.work *
+                overlapped({memoryUs, clocks.busy / target.clocksPerUs}, rates.memoryNorm));
   };
   return target.isGpu() ? timeUs(ratesOf(target).gpuLaunch) : timeUs(ratesOf(target).cpuLaunch);
 }

@@ -58,7 +58,7 @@ static bool isForMatrixCores(const Solver &solver, const Context &at) {
 /// Only the H100's rates are measured. Elsewhere a dense 16-bit layer leaves the matrix
 /// instructions for plain multiply-adds only on an estimate that is far ahead, or on Find's word.
 static double handicapOf(const Solver &solver, const Context &at) {
-  constexpr double kFarAhead = 2.5;
+  constexpr double kFarAhead = 3;
   ElementType type = at.problem.inputType();
   // Under relaxed math, Winograd has 16-bit spectra too.
   bool isPlain = &solver == &directStencilSolver() || &solver == &tiledFftSolver() ||

@@ -18,8 +18,9 @@ using Vector = std::vector<double>;
 constexpr double kTemperature = 0.04;
 /// A miss counts by its size, or by its square while it is under `kSmallMiss`.
 constexpr double kMissWeight = 0.3, kSmallMiss = 0.1;
-/// Moving a rate by a factor of e must save half this much of some case's regret.
-constexpr double kStiffness = 0.2;
+/// Moving a rate by a factor of e must save half this much of some case's regret. It was
+/// chosen by cross-validation among the H100's fitted layers.
+constexpr double kStiffness = 0.6;
 
 /// The slope of a case's loss by each of its estimates. All are logarithms.
 static Vector lossSlopes(const Vector &estimated, const Vector &measured) {
@@ -85,8 +86,8 @@ Rates fitRates(std::span<const Replay> replays) {
   Vector moved(listed.size());
   std::vector<Tangent> tangents(replays.size());
   for (size_t i = 0; i < replays.size(); ++i)
-    for (double timeUs : replays[i].measuredUs)
-      tangents[i].measured.push_back(std::log(timeUs));
+    for (const Timing &timing : replays[i].timings)
+      tangents[i].measured.push_back(std::log(timing.timeUs));
   for (double reach : {0.6, 0.6, 0.5, 0.4, 0.3, 0.2}) {
     llvm::parallelFor(0, replays.size(),
                       [&](size_t i) { tangents[i].terms = replays[i].linearized(rates); });

@@ -3,6 +3,7 @@
 #include "Gather.h"
 #include "common/Tool.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
 
 #include <filesystem>
 
@@ -34,6 +35,9 @@ struct FitFlags {
                                 cl::sub(command), cl::sub(replay)};
   cl::opt<std::string> output{"output", cl::desc("The folder for each family's rates"),
                               cl::Required, cl::sub(command)};
+  cl::opt<std::string> estimates{
+      "estimates", cl::desc("Write each fitted timing's estimate here, as JSON lines"),
+      cl::sub(command)};
 };
 
 /// A GPU multiplies f32 in other ways under relaxed math, so such a layer is two cases.
@@ -77,8 +81,8 @@ std::vector<Replay> replaysOf(const std::vector<Timings> &files, bool isHeldOut)
       if (it.isHeldOut != isHeldOut)
         continue;
       timed += it.timings.size();
-      offered += replays.emplace_back(it, file.target).measuredUs.size();
-      if (replays.back().measuredUs.empty())
+      offered += replays.emplace_back(it, file.target).timings.size();
+      if (replays.back().timings.empty())
         replays.pop_back();
     }
   llvm::outs() << llvm::formatv("  {0}: {1} cases, {2} timings, {3} of configs that are gone\n",
@@ -97,7 +101,21 @@ void report(std::span<const Replay> replays, std::string_view name, const Rates 
     llvm::outs() << ", " << std::ranges::count_if(replays, [&](const Replay &it) {
       return !it.choosesTimedConfig(rates);
     }) << " choices not timed";
-  llvm::outs() << llvm::formatv(", worst {0:F2} {1}\n", regret.worst, regret.worstLine);
+  llvm::outs() << llvm::formatv(", worst {0:F2}\n", regret.worst);
+}
+
+std::string estimatesOf(std::span<const Replay> replays, const Rates &rates) {
+  std::string text;
+  for (const Replay &replay : replays)
+    for (auto [timing, estimateUs] : llvm::zip(replay.timings, replay.estimatesUs(rates)))
+      text += llvm::formatv("{0}\n", llvm::json::Value(llvm::json::Object{
+                                         {"layer", replay.timed.line},
+                                         {"math", std::string(nameOf(replay.timed.math))},
+                                         {"solver", timing.solver},
+                                         {"config", timing.config},
+                                         {"measured_us", timing.timeUs},
+                                         {"estimate_us", estimateUs}}));
+  return text;
 }
 
 std::string sourceOf(Rates fitted, bool isGpu) {
@@ -114,6 +132,7 @@ int runFit(const FitFlags &given) {
     Timings file = Timings::read(path);
     families[rateFamilyOf(file.target)].push_back(std::move(file));
   }
+  std::string estimates;
   for (const auto &[family, files] : families) {
     for (const Timings &file : files)
       llvm::outs() << family << ", on " << file.device << '\n';
@@ -125,6 +144,7 @@ int runFit(const FitFlags &given) {
       refitted = fitRates(fitted);
       writeFile(concat(given.output.getValue(), "/", family, ".inc"),
                 sourceOf(*refitted, files[0].target.isGpu()));
+      estimates += estimatesOf(fitted, *refitted);
       report(fitted, "starting", kStartingRates);
       report(fitted, "refitted", *refitted);
     }
@@ -133,6 +153,8 @@ int runFit(const FitFlags &given) {
     report(heldOut, refitted ? "refitted" : "built-in",
            refitted.value_or(ratesOf(files[0].target)));
   }
+  if (!given.estimates.empty())
+    writeFile(given.estimates, estimates);
   return 0;
 }
 

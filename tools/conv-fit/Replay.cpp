@@ -43,7 +43,7 @@ Replay::Replay(const Case &timed, Target timedOn) : timed(timed), target(std::mo
       config.steps.push_back(numberOf(step));
       config.restUs -= steps[config.steps.back()](starting);
     }
-    measuredUs.push_back(timing.timeUs);
+    timings.push_back(timing);
   }
 }
 
@@ -115,18 +115,15 @@ bool Replay::choosesTimedConfig(const Rates &rates) const {
 }
 
 Regret regretOf(std::span<const Replay> replays, const Rates &rates) {
-  Regret regret{.cases = replays.size()};
+  Regret regret;
   for (const Replay &replay : replays) {
     std::vector<double> estimates = replay.estimatesUs(rates);
     size_t choice = std::ranges::min_element(estimates) - estimates.begin();
-    double measured = replay.measuredUs[choice], share = 1.0 / replays.size();
-    double ratio = measured / std::ranges::min(replay.measuredUs);
+    double measured = replay.timings[choice].timeUs, share = 1.0 / replays.size();
+    double ratio = measured / std::ranges::min(replay.timings, {}, &Timing::timeUs).timeUs;
     regret.mean *= std::pow(ratio, share);
     regret.miss *= std::exp(std::abs(std::log(estimates[choice] / measured)) * share);
-    if (ratio > regret.worst) {
-      regret.worst = ratio;
-      regret.worstLine = replay.timed.line;
-    }
+    regret.worst = std::max(regret.worst, ratio);
   }
   return regret;
 }

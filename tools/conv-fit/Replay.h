@@ -12,10 +12,8 @@ struct Regret {
   /// Geometric.
   double mean = 1;
   double worst = 1;
-  std::string worstLine;
   /// The mean of the factors by which estimates miss.
   double miss = 1;
-  size_t cases = 0;
 };
 
 /// One case, with the schedules of its timed configs worked out once.
@@ -31,7 +29,8 @@ public:
   bool choosesTimedConfig(const Rates &rates) const;
 
   const Case &timed;
-  std::vector<double> measuredUs;
+  /// Those of its timings that are replayed.
+  std::vector<Timing> timings;
 
 private:
   struct Config {
