@@ -165,6 +165,7 @@ def test_a_terminal_shows_progress_and_the_end_sums_up(tmp_path):
     lines = subprocess.run(
         command, stdout=subprocess.PIPE, stderr=terminal, text=True, check=True
     ).stdout.splitlines()
+    os.close(terminal)
     shown = os.read(screen, 4096).decode()
     assert "1 of 2 problems done" in shown
     assert shown.endswith("\r\x1b[K")
