@@ -139,7 +139,8 @@ void Store::noteGrowth(int64_t bytes) {
   int64_t marks = std::min(ceilDiv(bytes * kMarksBetweenPrunings, slack), kMarksBetweenPrunings);
   fs::path tally = folder.parent_path() / concat(".conv-opt-growth-", folder.filename().string());
   std::scoped_lock lock(guard);
-  if (std::max(ownMarks += marks, addToTally(tally, marks)) < kMarksBetweenPrunings)
+  ownMarks += marks;
+  if (std::max(ownMarks, addToTally(tally, marks)) < kMarksBetweenPrunings)
     return;
   ownMarks = 0;
   unlink(tally.c_str());

@@ -105,10 +105,10 @@ TEST(MiopenFindDb, ReadsBothFormatsAndSkipsWhatItCannotUse) {
 
 TEST(MiopenFindDb, ADamagedLineIsNamedAndTheRestAreRead) {
   const std::string key(kKey), whole = key + "=fft:1,0,FFT";
-  for (auto [line, fault] : std::map<std::string, std::string>{
+  for (const auto &[line, fault] : std::map<std::string, std::string>{
            {key, "expected key=entry"},
            {key + "=", "expected key=entry"},
-           {key + "=fft:1," + whole, "expected key=entry"},
+           {concat(key, "=fft:1,", whole), "expected key=entry"},
            {key + "=fft:1,0", "3 or 5 values"},
            {key + "=fft:nan,0,FFT", "'nan' is not a time"},
            {whole.substr(20), "has only"},

@@ -20,6 +20,7 @@ static std::set<int64_t> everyByteOf(const Tensor &tensor, int64_t start) {
 }
 
 TEST(Overlap, IsExactlyASharedByte) {
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): a failure must repeat.
   std::mt19937 source(0);
   auto between = [&](int64_t low, int64_t high) {
     return std::uniform_int_distribution(low, high)(source);

@@ -4,6 +4,7 @@
 #include "conv/Problem/Processors.h"
 #include "conv/Runtime/ThreadPool.h"
 
+#include <algorithm>
 #include <fstream>
 #include <latch>
 #include <set>

@@ -3,7 +3,7 @@
 
 #include <csignal>
 #include <functional>
-#include <optional>
+#include <memory>
 
 namespace conv {
 
@@ -27,9 +27,10 @@ void runWithRoomToCompile(const std::function<void()> &work);
 
 /// The same for work with a result.
 template <class Work> auto withRoomToCompile(const Work &work) {
-  std::optional<decltype(work())> result;
-  runWithRoomToCompile([&] { result.emplace(work()); });
-  return std::move(result).value();
+  using Result = decltype(work());
+  std::unique_ptr<Result> result;
+  runWithRoomToCompile([&] { result = std::make_unique<Result>(work()); });
+  return std::move(*result);
 }
 
 } // namespace conv
