@@ -14,6 +14,7 @@
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/Dialect/Tensor/Utils/Utils.h"
+#include "mlir/Pass/PassManager.h"
 
 using namespace mlir;
 

@@ -41,6 +41,10 @@ template <class Model, class Op> struct Reader : BufferizableOpInterface::Extern
                                  const BufferizationState &) const {
     return success();
   }
+
+private:
+  Reader() = default;
+  friend Model;
 };
 
 struct YieldBufferization : Reader<YieldBufferization, YieldOp> {};
