@@ -129,12 +129,15 @@ private:
     int64_t place =
         shape.transposedAxis ? std::exchange(offsets[shape.transposedAxis->index], 0) : 0;
     Extents element = elementAt(input, offsets);
-    element.push_back(sumsAcrossLanes() ? offsets[blocking.laneAxis->index] : 0);
+    if (blocking.laneAxis && sumsAcrossLanes())
+      element.push_back(offsets[blocking.laneAxis->index]);
     Values &values = loaded[element];
     const View &view = nest.inputs[input];
     if (values.empty())
-      values = shape.transposedAxis ? loadTransposed(view, shifted(origin, offsets))
-                                    : Values{load(view, shifted(origin, offsets))};
+      values = shape.transposedAxis && blocking.laneAxis
+                   ? loadTransposed(view, shifted(origin, offsets), *shape.transposedAxis,
+                                    *blocking.laneAxis)
+                   : Values{load(view, shifted(origin, offsets))};
     return values[place];
   }
 
@@ -145,12 +148,12 @@ private:
     return isPlainCopy ? stored : k.widen(stored, view.type);
   }
 
-  Values loadTransposed(const View &view, Point point) {
-    Lanes along{shape.transposedAxis, blocking.lanes, blocking.sizeOf(*shape.transposedAxis)};
+  Values loadTransposed(const View &view, Point point, AxisId contiguous, AxisId laneAxis) {
+    Lanes along{contiguous, blocking.lanes, blocking.sizeOf(contiguous)};
     Values lines;
     for (int64_t lane = 0; lane < blocking.lanes; ++lane) {
       lines.push_back(k.loadLanes(view, point, along));
-      point[*blocking.laneAxis] = point[*blocking.laneAxis] + 1;
+      point[laneAxis] = point[laneAxis] + 1;
     }
     return transposed(k, lines);
   }

@@ -125,6 +125,7 @@ private:
   void storeFromRegisters(Index column, const Values &totals) {
     int64_t width = std::ssize(totals) / schedule.stripRows;
     std::vector<std::pair<Point, Lanes>> columns;
+    columns.reserve(width);
     for (int64_t j = 0; j < width; ++j)
       columns.push_back(walker.vectorOfColumns(column + j * lanes));
     for (int64_t i = 0; i < schedule.stripRows; ++i)
