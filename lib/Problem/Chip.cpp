@@ -66,6 +66,10 @@ constexpr ChipFamily kCdna4 =
     with({kAmd, 64, 160 << 10, 64},
          {{"mfma.16x16x32.f16", 2048}, {"mfma.16x16x32.bf16", 2048}, {"mfma.16x16x64.i8", 4096}});
 constexpr ChipFamily kRdna{kAmd, 32, 64 << 10, 64};
+constexpr ChipFamily kRdna3 =
+    with(kRdna, {{"wmma.rdna3.f16", 256}, {"wmma.rdna3.bf16", 256}, {"wmma.rdna3.i8", 256}});
+constexpr ChipFamily kRdna4 =
+    with(kRdna, {{"wmma.rdna4.f16", 512}, {"wmma.rdna4.bf16", 512}, {"wmma.rdna4.i8", 1024}});
 
 // A chip with no card beside it has the figures of a near relative.
 constexpr auto kChips = std::to_array<Chip>({
@@ -135,16 +139,16 @@ constexpr auto kChips = std::to_array<Chip>({
     {"gfx1034", kRdna, 16, 4, 2600, 125},     // RX 6500 XT
     {"gfx1035", kRdna, 12, 16, 2200, 85},     // 680M
     {"gfx1036", kRdna, 2, 16, 2200, 70},      // Ryzen 7000
-    {"gfx1100", kRdna, 96, 24, 2300, 850},    // RX 7900 XTX
-    {"gfx1101", kRdna, 60, 16, 2200, 550},    // RX 7800 XT
-    {"gfx1102", kRdna, 32, 8, 2400, 255},     // RX 7600
-    {"gfx1103", kRdna, 12, 16, 2600, 100},    // 780M
-    {"gfx1150", kRdna, 16, 32, 2700, 100},    // 890M
-    {"gfx1151", kRdna, 40, 128, 2700, 215},   // 8060S
-    {"gfx1152", kRdna, 8, 16, 2800, 100},     // 860M
-    {"gfx1153", kRdna, 2, 16, 2800, 100},     // 820M
-    {"gfx1200", kRdna, 32, 16, 2600, 285},    // RX 9060 XT
-    {"gfx1201", kRdna, 64, 16, 2400, 570},    // RX 9070 XT
+    {"gfx1100", kRdna3, 96, 24, 2300, 850},   // RX 7900 XTX
+    {"gfx1101", kRdna3, 60, 16, 2200, 550},   // RX 7800 XT
+    {"gfx1102", kRdna3, 32, 8, 2400, 255},    // RX 7600
+    {"gfx1103", kRdna3, 12, 16, 2600, 100},   // 780M
+    {"gfx1150", kRdna3, 16, 32, 2700, 100},   // 890M
+    {"gfx1151", kRdna3, 40, 128, 2700, 215},  // 8060S
+    {"gfx1152", kRdna3, 8, 16, 2800, 100},    // 860M
+    {"gfx1153", kRdna3, 2, 16, 2800, 100},    // 820M
+    {"gfx1200", kRdna4, 32, 16, 2600, 285},   // RX 9060 XT
+    {"gfx1201", kRdna4, 64, 16, 2400, 570},   // RX 9070 XT
     {"gfx1250", kRdna, 256, 288, 2200, 6400},
     {"gfx1251", kRdna, 256, 288, 2200, 6400},
 });

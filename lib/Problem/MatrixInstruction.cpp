@@ -36,6 +36,13 @@ template <int64_t Run>
 constexpr Layout kMfma{Run, [](int64_t l, int64_t e) { return Cell{l % 16, l / 16 * Run + e}; }};
 constexpr Layout kMfmaSums{4, [](int64_t l, int64_t e) { return Cell{l / 16 * 4 + e, l % 16}; }};
 
+/// WMMA. On RDNA 3 both halves of a wave hold all 16 depths, and a lane's sums are every second
+/// row. Here the rows are renumbered, the even ones first, so that those are neighbours.
+constexpr Layout kRdna3Rows{16,
+                            [](int64_t l, int64_t e) { return Cell{l % 2 * 8 + l / 2 % 8, e}; }};
+constexpr Layout kRdna3Columns{16, [](int64_t l, int64_t e) { return Cell{l % 16, e}; }};
+constexpr Layout kWmmaSums{8, [](int64_t l, int64_t e) { return Cell{l / 16 * 8 + e, l % 16}; }};
+
 /// A warp is half of one of AMD's waves here, since these lanes need no order among them.
 constexpr MatrixInstruction plainFma(std::string_view name, ElementType type) {
   return {name,    Engine::Fma, type, {4, 8}, 1, 32, Feed::SideVectors, {kFmaRows, kFmaColumns},
@@ -69,6 +76,19 @@ template <ElementType Type, int64_t Depth> constexpr MatrixInstruction mfma(std:
           .sums = kMfmaSums};
 }
 
+constexpr MatrixInstruction wmma(std::string_view name, ElementType type, Layout rows,
+                                 Layout columns) {
+  return {.name = name,
+          .engine = Engine::Mfma,
+          .type = type,
+          .sides = {16, 16},
+          .depth = 16,
+          .lanes = 32,
+          .feed = Feed::DepthVectors,
+          .operands = {rows, columns},
+          .sums = kWmmaSums};
+}
+
 constexpr auto kMatrixInstructions = [] {
   using enum ElementType;
   return std::array{
@@ -99,6 +119,12 @@ constexpr auto kMatrixInstructions = [] {
       mfma<F16, 32>("mfma.16x16x32.f16"),
       mfma<BF16, 32>("mfma.16x16x32.bf16"),
       mfma<I8, 64>("mfma.16x16x64.i8"),
+      wmma("wmma.rdna3.f16", F16, kRdna3Rows, kRdna3Columns),
+      wmma("wmma.rdna3.bf16", BF16, kRdna3Rows, kRdna3Columns),
+      wmma("wmma.rdna3.i8", I8, kRdna3Rows, kRdna3Columns),
+      wmma("wmma.rdna4.f16", F16, kMfma<8>, kMfma<8>),
+      wmma("wmma.rdna4.bf16", BF16, kMfma<8>, kMfma<8>),
+      wmma("wmma.rdna4.i8", I8, kMfma<8>, kMfma<8>),
   };
 }();
 

@@ -10,7 +10,7 @@ Fragment::Fragment(const MatrixInstruction &given)
   if (given.feed == Feed::SideVectors)
     sideSpread = loaded;
   if (given.feed == Feed::DepthVectors)
-    depthSpread = loaded / given.operands[0].elements;
+    depthSpread = ceilDiv(loaded, given.operands[0].elements);
   // Four matrices of 8 lines make 16 lines of twice a lane's load.
   bool loadsMatrices = given.feed == Feed::Matrices;
   depth = loadsMatrices ? 2 * loaded : given.depth * depthSpread;

@@ -78,7 +78,7 @@ static void applyExclusions(Verdict &verdict, const Context &at) {
     verdict.queriedBytes = 0;
   } else if (isForMatrixCores(solver, at)) {
     verdict.exclusion = "matrix-cores: the cost model is not fitted on AMD, so dense 16-bit layers "
-                        "are left to MFMA";
+                        "are left to MFMA or WMMA";
   } else if (std::optional<Switch> which = switchedOff(solver, at)) {
     verdict.exclusion = concat("algorithm-enabled: ", nameOf(*which), " is off");
     // MIOpen's query asks GEMM and FFT without looking at their switches.

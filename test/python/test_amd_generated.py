@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from amd import CHIPS, SEED, run_on
+from amd import CARD, CHIPS, SEED, run_on
 from miopen_problems import RULES, draw_inside
 from random_problems import TYPES, draw
 from tools import MASKS, PROCESSORS, assembly_of, assert_all_verify, suite_records
@@ -28,6 +28,18 @@ def test_every_applicable_solver_matches_the_reference(chip):
     assert served >= {(solver, direction) for solver in solvers for direction in MASKS}
     assert ("BiasSum", "bwd_bias") in served
     print(f"{chip}: {len(records)} cases")
+
+
+@pytest.mark.parametrize("chip", ["gfx1100", "gfx1201"])
+def test_wmma_and_the_other_kernels_of_rdna_match_the_reference(chip):
+    lines = [draw(random.Random(f"{SEED} {chip} {kind}"), kind, bias=True) for kind in TYPES]
+    records = run_on(chip, lines, "--survey", 1, "--compute-units", 3)
+    assert_all_verify(records)
+    layer = "-n 1 -c 40 -H 9 -W 9 -k 72 -I NHWC -f NHWC -O NHWC -F 1"
+    lines = [f"{op} {layer}" for op in ("convfp16", "convbfp16")]
+    records = run_on(chip, [*lines, f"convint8 {layer}"], "--solver", "ImplicitGemm")
+    assert_all_verify(records)
+    assert CARD or all(record["instructions"]["matrix"] > 0 for record in records)
 
 
 @pytest.mark.parametrize("solver", RULES)

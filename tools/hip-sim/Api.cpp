@@ -51,8 +51,10 @@ int attempt(int code, llvm::function_ref<void(Card &)> work) noexcept {
 
 int checkDevice(int ordinal) {
   return attempt(kInvalidDevice, [&](Card &card) {
-    constexpr std::array kChips{"gfx802", "gfx803", "gfx900", "gfx902", "gfx904",
-                                "gfx906", "gfx908", "gfx90a", "gfx942", "gfx950"};
+    constexpr std::array kChips{"gfx802",  "gfx803",  "gfx900",  "gfx902",  "gfx904",
+                                "gfx906",  "gfx908",  "gfx90a",  "gfx942",  "gfx950",
+                                "gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150",
+                                "gfx1151", "gfx1152", "gfx1153", "gfx1200", "gfx1201"};
     if (std::ranges::count(kChips, card.target.chip()) == 0)
       refuse("the simulator has no ", card.target.chip(), "; it has ", join(kChips, ", "));
     if (ordinal != 0)

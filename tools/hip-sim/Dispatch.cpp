@@ -18,7 +18,9 @@ struct Launch {
   Counts &counts;
   const kernel_descriptor_t &descriptor = function.descriptor;
   std::string_view chip = function.module->target.chip();
-  bool packsThreadIds = chip == "gfx90a" || chip == "gfx942" || chip == "gfx950";
+  unsigned waveSize = function.module->target.family->waveSize;
+  bool isRdna = waveSize == 32;
+  bool packsThreadIds = isRdna || chip == "gfx90a" || chip == "gfx942" || chip == "gfx950";
   unsigned threads = dispatch.threads[0] * dispatch.threads[1] * dispatch.threads[2];
 
   void setScalarRegisters(Wave &wave, const std::array<unsigned, 3> &group) const {
@@ -37,13 +39,17 @@ struct Launch {
     give(wanted & KERNEL_CODE_PROPERTY_ENABLE_SGPR_KERNARG_SEGMENT_PTR,
          {static_cast<uint32_t>(address), static_cast<uint32_t>(address >> 32)});
     next = AMDHSA_BITS_GET(resources, COMPUTE_PGM_RSRC2_GFX6_GFX120_USER_SGPR_COUNT);
+    if (chip.starts_with("gfx12")) {
+      wave.sgprs[Wave::kGroupNumber] = group[0];
+      return;
+    }
     for (size_t axis = 0; axis < 3; ++axis)
       give(resources & COMPUTE_PGM_RSRC2_ENABLE_SGPR_WORKGROUP_ID_X << axis, {group.at(axis)});
     give(resources & COMPUTE_PGM_RSRC2_ENABLE_PRIVATE_SEGMENT, {0});
   }
 
   void setVectorRegisters(Wave &wave, unsigned firstThread) const {
-    bool hasAccumulators = packsThreadIds || chip == "gfx908";
+    bool hasAccumulators = (packsThreadIds && !isRdna) || chip == "gfx908";
     uint32_t blocks = AMDHSA_BITS_GET(descriptor.compute_pgm_rsrc1,
                                       COMPUTE_PGM_RSRC1_GRANULATED_WORKITEM_VGPR_COUNT);
     Lanes<uint32_t> unset;
@@ -53,7 +59,7 @@ struct Launch {
                       unset);
     uint32_t lastAxis =
         AMDHSA_BITS_GET(descriptor.compute_pgm_rsrc2, COMPUTE_PGM_RSRC2_ENABLE_VGPR_WORKITEM_ID);
-    unsigned lanes = std::min<unsigned>(threads - firstThread, kLanes);
+    unsigned lanes = std::min<unsigned>(threads - firstThread, waveSize);
     for (unsigned lane = 0; lane < lanes; ++lane)
       for (unsigned axis = 0, rest = firstThread + lane; axis <= lastAxis; ++axis) {
         uint32_t id = rest % dispatch.threads.at(axis);
@@ -88,15 +94,15 @@ struct Launch {
 
   void runGroup(AddressSpace &memory, const std::array<unsigned, 3> &number) const {
     constexpr int64_t kLongestSilence = 1 << 23, kLongestRun = int64_t{1} << 32;
-    Workgroup group{memory, chip.starts_with("gfx8"), dispatch.isStrict};
+    Workgroup group{memory, chip.starts_with("gfx8"), isRdna, dispatch.isStrict};
     group.lds.assign(descriptor.group_segment_fixed_size + dispatch.dynamicLdsBytes,
                      std::byte{0xff});
-    std::vector<Wave> waves((threads + kLanes - 1) / kLanes, Wave(group));
+    std::vector<Wave> waves((threads + waveSize - 1) / waveSize, Wave(group));
     for (size_t i = 0; i < waves.size(); ++i) {
       waves[i].pc = function.entry;
       waves[i].scratch.resize(kLanes * descriptor.private_segment_fixed_size);
       setScalarRegisters(waves[i], number);
-      setVectorRegisters(waves[i], i * kLanes);
+      setVectorRegisters(waves[i], i * waveSize);
     }
     auto anyIs = [&](Wave::State state) {
       return std::ranges::count(waves, state, &Wave::state) > 0;

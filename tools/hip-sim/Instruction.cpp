@@ -1,5 +1,6 @@
 #include "Instruction.h"
 
+#include "Wave.h"
 #include "conv/Problem/Error.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -26,6 +27,8 @@ static std::vector<int> listOf(StringRef text) {
 
 static Operand parsePlainOperand(StringRef text) {
   static const std::map<StringRef, Operand> kNamed{{"off", {Operand::Off}},
+                                                   {"null", {Operand::Off, 0, 0}},
+                                                   {"ttmp9", {Operand::Scalar, Wave::kGroupNumber}},
                                                    {"src_lds_direct", {Operand::LdsDirect}},
                                                    {"src_scc", {Operand::Scc}},
                                                    {"flat_scratch_lo", {Operand::Scalar, 102}},
@@ -56,7 +59,11 @@ static Operand parseOperand(StringRef text) {
                  (text.size() > 1 && !llvm::isDigit(text[1]) && text.consume_front("-"));
   bool takesMagnitude = text.consume_front("|");
   text.consume_front("lit(");
-  Operand operand = parsePlainOperand(text.rtrim(")|"));
+  text = text.rtrim(")|");
+  bool isHighHalf = text.consume_back(".h");
+  text.consume_back(".l");
+  Operand operand = parsePlainOperand(text);
+  operand.isHighHalf = isHighHalf;
   operand.negates = negates;
   operand.takesMagnitude = takesMagnitude;
   operand.extendsSign = extendsSign;
@@ -150,7 +157,7 @@ static Class classOf(StringRef name) {
   };
   if (!name.consume_front("v_"))
     return startsWith({"s_"}) ? Class::Scalar : startsWith({"ds_"}) ? Class::Lds : Class::Memory;
-  if (name.starts_with("mfma"))
+  if (startsWith({"mfma", "wmma"}))
     return Class::Matrix;
   name.consume_front("pk_");
   if (!name.ends_with("_f32") && !name.ends_with("_f16"))

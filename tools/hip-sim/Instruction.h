@@ -19,6 +19,8 @@ struct Operand {
   int64_t integer = 0;
   double real = 0;
   bool negates = false, takesMagnitude = false, extendsSign = false;
+  /// RDNA names the halves of a register: v1.l and v1.h.
+  bool isHighHalf = false;
 };
 
 /// A part of a register, as SDWA selects it.
@@ -63,6 +65,7 @@ struct Instruction {
 
 /// Refuses an instruction, an operand or a modifier that the simulator does not know.
 Instruction parseInstruction(const std::string &text, bool isGfx8);
+Instruction parseRdnaInstruction(const std::string &text);
 
 /// Each gives the semantics of the instructions that it knows, and else nothing.
 Semantics findScalar(const Instruction &it);

@@ -5,8 +5,8 @@
 
 namespace conv::sim {
 
-static void select(Wave &wave, const Instruction &it) {
-  Lanes<uint32_t> values = read<uint32_t>(wave, it, 0), chosen = read<uint32_t>(wave, it, 1);
+template <class T> static void select(Wave &wave, const Instruction &it) {
+  Lanes<T> values = read<T>(wave, it, 0), chosen = read<T>(wave, it, 1);
   forEachLane(wave.scalar(it.operands[3]), [&](int lane) { values[lane] = chosen[lane]; });
   write(wave, it, values);
 }
@@ -93,7 +93,8 @@ static void writeLane(Wave &wave, const Instruction &it) {
 }
 
 Semantics findLanewise(const Instruction &it) {
-  static const std::map<std::string, Semantics> table{{"v_cndmask_b32", select},
+  static const std::map<std::string, Semantics> table{{"v_cndmask_b32", select<uint32_t>},
+                                                      {"v_cndmask_b16", select<uint16_t>},
                                                       {"v_add_co_u32", addWithCarry<1, 1>},
                                                       {"v_addc_co_u32", addWithCarry<1, 1>},
                                                       {"v_sub_co_u32", addWithCarry<1, -1>},

@@ -41,8 +41,11 @@ void load(Wave &wave, int firstRegister, const Places &places, Datum datum) {
     Lanes<uint32_t> &target = wave.vgpr(firstRegister + part);
     forEachLane(wave.exec(), [&](int lane) {
       uint32_t word = 0, shift = datum.isHighHalf ? 16 : 0, sign = 1U << (8 * datum.bytes - 1) % 32;
-      if (places[lane])
-        std::memcpy(&word, places[lane] + 4 * part, std::min(datum.bytes, 4));
+      // A copy of a constant size needs no call.
+      if (places[lane] && datum.bytes >= 4)
+        std::memcpy(&word, places[lane] + 4 * part, 4);
+      else if (places[lane])
+        std::memcpy(&word, places[lane], datum.bytes);
       word = datum.isSigned ? (word ^ sign) - sign : word;
       target[lane] =
           datum.isHalf ? (target[lane] & 0xffff0000 >> shift) | (word & 0xffff) << shift : word;
@@ -158,7 +161,9 @@ Semantics vectorAccess(bool isBuffer, bool isStore, Datum datum) {
         store(wave, data, places.at(part), datum);
       else
         load(wave, data.first, places.at(part), datum);
-    wave.issue(Queue::VectorMemory, isStore ? Operand() : it.operands[0]);
+    // RDNA counts stores apart, and no register waits for those.
+    if (!isStore || !wave.group.isRdna)
+      wave.issue(Queue::VectorMemory, isStore ? Operand() : it.operands[0]);
     ++wave.group.globalAccesses;
   };
 }

@@ -104,7 +104,9 @@ const Instruction &Module::instructionAt(uint64_t address) {
     refuse("its next bytes are no instruction");
   try {
     slot = std::make_unique<Instruction>(
-        parseInstruction(text.data(), target.name.starts_with("gfx8")));
+        target.family->waveSize == 32
+            ? parseRdnaInstruction(text.data())
+            : parseInstruction(text.data(), target.name.starts_with("gfx8")));
   } catch (const Error &error) {
     refuse(error.what(), ": ", StringRef(text.data()).trim().str());
   }

@@ -27,7 +27,8 @@ static uint32_t extracted(uint32_t word, Field field, bool extendsSign) {
 
 Lanes<uint32_t> readBits(const Wave &wave, const Instruction &it, const Operand &operand,
                          size_t number, int bits, Part part) {
-  bool takesHigh = ((part == Part::High ? it.opSelHigh : it.opSel) >> number & 1) != 0;
+  bool takesHigh =
+      ((part == Part::High ? it.opSelHigh : it.opSel) >> number & 1) != 0 || operand.isHighHalf;
   // Packed f32 takes its halves from a pair of registers.
   Lanes<uint32_t> values = wave.words(operand, takesHigh && bits == 32 ? 1 : 0, bits);
   if (number == 0 && !it.sourceLanes.empty())
@@ -51,8 +52,11 @@ Lanes<uint32_t> readBits(const Wave &wave, const Instruction &it, const Operand 
 void writeBits(Wave &wave, const Instruction &it, Lanes<uint32_t> values, int bits,
                bool keepsOtherHalf) {
   Field field = it.resultField;
-  if (bits == 16 && keepsOtherHalf)
-    field = {(it.opSel >> 3 & 1) != 0 ? 16 : 0, 16};
+  keepsOtherHalf |= wave.group.isRdna;
+  if (bits == 16 && keepsOtherHalf) {
+    bool isHigh = it.operands[0].isHighHalf || (it.opSel >> (it.operands.size() - 1) & 1) != 0;
+    field = {isHigh ? 16 : 0, 16};
+  }
   if (field.bits < 32) {
     bool keepsRest = it.preservesRest || keepsOtherHalf;
     Lanes<uint32_t> old = keepsRest ? wave.words(it.operands[0]) : Lanes<uint32_t>{};

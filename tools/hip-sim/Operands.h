@@ -14,7 +14,8 @@ enum class Part : uint8_t { Whole, Low, High };
 /// Source `number`, whose operand is `operand`, in the low `bits` of each word.
 Lanes<uint32_t> readBits(const Wave &wave, const Instruction &it, const Operand &operand,
                          size_t number, int bits, Part part);
-/// A 16-bit result zeroes the high half of its register, unless it `keepsOtherHalf`.
+/// A 16-bit result zeroes the high half of its register, unless it `keepsOtherHalf`, as it
+/// always does on RDNA.
 void writeBits(Wave &wave, const Instruction &it, Lanes<uint32_t> values, int bits,
                bool keepsOtherHalf);
 /// The lanes of EXEC that DPP leaves enabled.

@@ -50,13 +50,13 @@ template <class T> void addBitwise(Table &table) {
   for (const auto &[stem, op] : logic) {
     table[std::string("s_").append(stem).append("_b").append(bits)] =
         arithmetic<T>(Flag::Nonzero, [op](bool &, T a, T b) { return op(a, b); });
-    if constexpr (sizeof(T) == 8)
-      table["s_" + stem + "_saveexec_b64"] = [op](Wave &wave, const Instruction &it) {
-        uint64_t before = wave.exec(), after = op(source<T>(wave, it, 1), before);
-        wave.setScalar(it.operands[0], before);
-        wave.setScalar(Wave::kExecOperand, after);
-        wave.scc = after != 0;
-      };
+    table[std::string("s_").append(stem).append("_saveexec_b").append(bits)] =
+        [op](Wave &wave, const Instruction &it) {
+          uint64_t before = wave.exec(), after = op(source<T>(wave, it, 1), before);
+          wave.setScalar(it.operands[0], before);
+          wave.setScalar(Wave::kExecOperand, after);
+          wave.scc = after != 0;
+        };
   }
   auto add = [&](const char *stem, Flag flag, auto compute) {
     table[stem + bits] = arithmetic<T>(flag, compute);
@@ -118,6 +118,12 @@ void addArithmetic(Table &table) {
   add("s_lshl2_add_u32", [](bool &c, U a, U b) { return checked<U>(c, Wide{a} * 4 + b); });
   add("s_lshl3_add_u32", [](bool &c, U a, U b) { return checked<U>(c, Wide{a} * 8 + b); });
   add("s_lshl4_add_u32", [](bool &c, U a, U b) { return checked<U>(c, Wide{a} * 16 + b); });
+  table["s_add_u64"] =
+      arithmetic<uint64_t>(Flag::Kept, [](bool &, auto a, auto b) { return a + b; });
+  table["s_sub_u64"] =
+      arithmetic<uint64_t>(Flag::Kept, [](bool &, auto a, auto b) { return a - b; });
+  table["s_mul_u64"] =
+      arithmetic<uint64_t>(Flag::Kept, [](bool &, auto a, auto b) { return a * b; });
   add("s_mul_i32", [](bool &, U a, U b) { return a * b; });
   add("s_mulk_i32", [](bool &, U a, U b) { return a * int16_t(b); });
   add("s_mul_hi_u32", [](bool &, U a, U b) -> U { return uint64_t{a} * b >> 32; });
@@ -147,13 +153,15 @@ void addControl(Table &table) {
   branch("s_branch", [](const Wave &) { return true; });
   branch("s_cbranch_scc0", [](const Wave &wave) { return !wave.scc; });
   branch("s_cbranch_scc1", [](const Wave &wave) { return wave.scc; });
-  branch("s_cbranch_vccz", [](const Wave &wave) { return wave.scalar(Wave::kVccOperand) == 0; });
-  branch("s_cbranch_vccnz", [](const Wave &wave) { return wave.scalar(Wave::kVccOperand) != 0; });
+  branch("s_cbranch_vccz", [](const Wave &wave) { return wave.vcc() == 0; });
+  branch("s_cbranch_vccnz", [](const Wave &wave) { return wave.vcc() != 0; });
   branch("s_cbranch_execz", [](const Wave &wave) { return wave.exec() == 0; });
   branch("s_cbranch_execnz", [](const Wave &wave) { return wave.exec() != 0; });
   table["s_getpc_b64"] = [](Wave &wave, auto &it) { wave.setScalar(it.operands[0], wave.pc); };
   table["s_setpc_b64"] = [](Wave &wave, auto &it) { wave.pc = wave.scalar(it.operands[0]); };
-  table["s_waitcnt"] = [](Wave &wave, auto &it) { wave.await(it.vmcnt, it.lgkmcnt); };
+  table["s_waitcnt"] = [](Wave &wave, auto &it) {
+    wave.await(it.vmcnt, it.lgkmcnt, it.lgkmcnt == 0);
+  };
   table["s_barrier"] = [](Wave &wave, auto &) { wave.state = Wave::State::AtBarrier; };
   table["s_endpgm"] = [](Wave &wave, auto &) { wave.state = Wave::State::Ended; };
   for (const char *name : {"s_nop", "s_setprio", "s_sleep", "v_nop"})

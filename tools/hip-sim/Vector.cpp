@@ -57,6 +57,17 @@ struct Builder {
     };
   }
 
+  /// For three f32 sources. These instructions are the commonest, so `function` is inlined.
+  template <class Function> void quick(const std::string &name, Function function) {
+    table["v_" + name] = [=](Wave &wave, const Instruction &it) {
+      Lanes<float> x = read<float>(wave, it, 0), y = read<float>(wave, it, 1),
+                   z = read<float>(wave, it, 2);
+      for (int lane = 0; lane < kLanes; ++lane)
+        x[lane] = function(x[lane], y[lane], z[lane]);
+      write(wave, it, x);
+    };
+  }
+
   void add(const std::string &name, auto function) { plain(name, +function); }
   /// With its packed form.
   void both(const std::string &name, auto function) {
@@ -104,6 +115,8 @@ template <class T> void addOrdering(Builder &b, const std::string &type) {
   b.add("min3_" + type, [](T x, T y, T z) { return std::min({x, y, z}); });
   b.add("max3_" + type, [](T x, T y, T z) { return std::max({x, y, z}); });
   b.plain("med3_" + type, median<T>);
+  b.add("maxmin_" + type, [](T x, T y, T z) { return std::min(std::max(x, y), z); });
+  b.add("minmax_" + type, [](T x, T y, T z) { return std::max(std::min(x, y), z); });
 }
 
 template <class T> void addFloats(Builder &b, const std::string &type) {
@@ -117,7 +130,10 @@ template <class T> void addFloats(Builder &b, const std::string &type) {
   for (const char *stem : {"fma_", "fmac_", "fmaak_", "fmamk_"})
     b.both(stem + type, [](T x, T y, T z) { return T(std::fma(float(x), float(y), float(z))); });
   for (const char *stem : {"mad_", "mac_", "madak_", "madmk_"})
-    b.add(stem + type, [](T x, T y, T z) -> T { return T(x * y) + z; });
+    if constexpr (auto mad = [](T x, T y, T z) -> T { return T(x * y) + z; }; sizeof(T) == 4)
+      b.quick(stem + type, mad);
+    else
+      b.add(stem + type, mad);
 }
 
 float maximum(float x, float y) {
@@ -136,6 +152,8 @@ void addFunctions(Builder &b) {
   b.add("ldexp_f32", [](float x, I power) { return std::ldexp(x, power); });
   b.plain("med3_f32", median<float>);
   // Unlike max and min, these pass a NaN on, and put -0 below +0.
+  b.plain("maximum_f32", maximum);
+  b.add("minimum_f32", [](float x, float y) { return -maximum(-x, -y); });
   b.add("maximum3_f32", [](float x, float y, float z) { return maximum(maximum(x, y), z); });
   b.add("minimum3_f32", [](float x, float y, float z) { return -maximum(maximum(-x, -y), -z); });
   b.add("cmp_class_f32", [](float x, U classes) {
@@ -164,6 +182,9 @@ void addConversions(Builder &b) {
   b.add("cvt_f32_i32", [](I x) { return float(x); });
   b.add("cvt_u32_f32", [](float x) { return saturated<U>(x); });
   b.add("cvt_i32_f32", [](float x) { return saturated<I>(x); });
+  b.add("cvt_u32_u16", [](U16 x) { return U{x}; });
+  b.add("cvt_i32_i16", [](I16 x) { return I{x}; });
+  b.add("cvt_hi_f32_f16", [](U x) { return float(fromBits<Half>(x >> 16)); });
   b.add("cvt_f32_f16", [](Half x) { return float(x); });
   b.add("cvt_f16_f32", [](float x) { return Half(x); });
   b.add("cvt_f16_i16", [](I16 x) { return Half(x); });
@@ -208,7 +229,8 @@ void addIntegers(Builder &b) {
   b.both("add_u16", [](U16 x, U16 y) -> U16 { return x + y; });
   b.both("sub_u16", [](U16 x, U16 y) -> U16 { return x - y; });
   b.both("sub_u16+clamp", [](U16 x, U16 y) -> U16 { return x - std::min(x, y); });
-  b.packed("sub_i16", +[](U16 x, U16 y) -> U16 { return x - y; });
+  b.add("add_i16", [](U16 x, U16 y) -> U16 { return x + y; });
+  b.both("sub_i16", [](U16 x, U16 y) -> U16 { return x - y; });
   b.add("subrev_u16", [](U16 x, U16 y) -> U16 { return y - x; });
   b.both("mul_lo_u16", [](U16 x, U16 y) -> U16 { return U{x} * y; });
   for (const char *name : {"mad_u16", "mad_i16", "mad_legacy_u16", "mad_legacy_i16"})
@@ -249,6 +271,12 @@ void addBitwise(Builder &b) {
   b.add("or_b32", [](U x, U y) { return x | y; });
   b.add("xor_b32", [](U x, U y) { return x ^ y; });
   b.add("xnor_b32", [](U x, U y) { return ~(x ^ y); });
+  b.add("xor3_b32", [](U x, U y, U z) { return x ^ y ^ z; });
+  b.add("mov_b16", [](U16 x) { return x; });
+  b.add("not_b16", [](U16 x) -> U16 { return ~x; });
+  b.add("and_b16", [](U16 x, U16 y) -> U16 { return x & y; });
+  b.add("or_b16", [](U16 x, U16 y) -> U16 { return x | y; });
+  b.add("xor_b16", [](U16 x, U16 y) -> U16 { return x ^ y; });
   b.add("or3_b32", [](U x, U y, U z) { return x | y | z; });
   b.add("and_or_b32", [](U x, U y, U z) { return (x & y) | z; });
   b.add("lshl_or_b32", [](U x, U y, U z) { return x << (y & 31) | z; });

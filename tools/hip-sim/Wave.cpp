@@ -121,19 +121,19 @@ void Wave::issue(Queue queue, const Operand &destination) {
     arrivals.at(slotOf(destination, part)) = {queue, issued.at(index)};
   }
   // A wave stalls before a counter would overflow.
-  await(group.isGfx8 ? 15 : 63, 15);
+  await(group.isGfx8 ? 15 : 63, group.isRdna ? 63 : 15, false);
 }
 
-void Wave::await(int vmcnt, int lgkmcnt) {
+void Wave::await(int memory, int lds, bool awaitsScalars) {
   auto leave = [&](Queue queue, int64_t pending) {
     auto index = static_cast<size_t>(queue);
     finished.at(index) = std::max(finished.at(index), issued.at(index) - pending);
   };
-  if (vmcnt >= 0)
-    leave(Queue::VectorMemory, vmcnt);
-  if (lgkmcnt >= 0)
-    leave(Queue::Lds, lgkmcnt);
-  if (lgkmcnt == 0)
+  if (memory >= 0)
+    leave(Queue::VectorMemory, memory);
+  if (lds >= 0)
+    leave(Queue::Lds, lds);
+  if (awaitsScalars)
     leave(Queue::ScalarMemory, 0);
 }
 

@@ -29,7 +29,7 @@ private:
 
 struct Workgroup {
   AddressSpace &memory;
-  bool isGfx8 = false;
+  bool isGfx8 = false, isRdna = false;
   /// If not, a kernel may reach past its LDS, and overwrite a register that a load has yet to fill.
   bool isStrict = true;
   std::vector<std::byte> lds;
@@ -45,8 +45,9 @@ enum class Queue : uint8_t { VectorMemory, Lds, ScalarMemory };
 class Wave {
 public:
   static constexpr int kVcc = 106, kM0 = 124, kExec = 126;
-  static constexpr Operand kVccOperand{Operand::Scalar, kVcc, 2},
-      kExecOperand{Operand::Scalar, kExec, 2};
+  /// RDNA 4 gives the workgroup's number in ttmp9.
+  static constexpr int kGroupNumber = 117;
+  static constexpr Operand kExecOperand{Operand::Scalar, kExec, 2};
   enum class State : uint8_t { Running, AtBarrier, Ended };
 
   explicit Wave(Workgroup &group) : group(group) {}
@@ -62,6 +63,7 @@ public:
   std::vector<std::byte> scratch;
 
   uint64_t exec() const { return sgprs[kExec] | uint64_t{sgprs[kExec + 1]} << 32; }
+  uint64_t vcc() const { return scalar({Operand::Scalar, kVcc, group.isRdna ? 1 : 2}); }
   /// A scalar operand or a constant. A real constant takes the float format of `bits`.
   uint64_t scalar(const Operand &operand, int bits = 32) const;
   void setScalar(const Operand &operand, uint64_t value);
@@ -71,7 +73,8 @@ public:
 
   /// Counts an access, whose `destination` may not be used until s_waitcnt has waited for it.
   void issue(Queue queue, const Operand &destination = {});
-  void await(int vmcnt, int lgkmcnt);
+  /// Leaves so many accesses of each kind in flight, or all of them for -1.
+  void await(int memory, int lds, bool awaitsScalars);
   /// Refuses a register that the kernel's descriptor does not reserve.
   Lanes<uint32_t> &vgpr(int number);
 

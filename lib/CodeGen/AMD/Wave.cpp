@@ -29,9 +29,15 @@ void syncBlock(Code &code) { ROCDL::BarrierOp::create(code.b); }
 Values multiply(Code &code, const MatrixInstruction &instruction, Value a, Value b,
                 ValueRange sums) {
   Value packed = code.pack(sums);
-  Value added =
-      amdgpu::MFMAOp::create(code.b, packed.getType(), instruction.sides[0], instruction.sides[1],
-                             instruction.depth, /*blocks=*/1, a, b, packed);
+  auto [rows, columns] = instruction.sides;
+  Value added;
+  // Waves of 32 have WMMA in the place of MFMA.
+  if (instruction.lanes == 32)
+    added = amdgpu::WMMAOp::create(code.b, packed.getType(), rows, columns, instruction.depth, a, b,
+                                   packed);
+  else
+    added = amdgpu::MFMAOp::create(code.b, packed.getType(), rows, columns, instruction.depth,
+                                   /*blocks=*/1, a, b, packed);
   return llvm::map_to_vector(llvm::seq<int64_t>(sums.size()),
                              [&](int64_t i) { return code.element(added, i); });
 }

@@ -16,7 +16,8 @@ unsigned Code::alignmentOf(Type type) const {
     return type.isIntOrFloat() ? type.getIntOrFloatBitWidth() / 8 : 0;
   if (!vector.getElementType().isIntOrFloat())
     return alignof(void *);
-  return vector.getElementTypeBitWidth() / 8 * (target.isGpu() ? vector.getNumElements() : 1);
+  int64_t together = target.isGpu() ? vector.getNumElements() : 1;
+  return std::min(vector.getElementTypeBitWidth() / 8 * together, kFullAlignment);
 }
 
 Value Code::advance(Value pointer, Index count, int64_t bytesEach) {

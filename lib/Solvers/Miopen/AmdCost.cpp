@@ -61,7 +61,9 @@ static double productTimeUs(const Context &at, double rows, double columns, doub
   constexpr double kMatrixCoreShare = 0.474, kForwardPenalty = 5.05, kPassesOverMemory = 2.51;
   Work work(at);
   bool isHalf = work.elementBytes == 2, isForward = at.normal.direction == Direction::Forward;
-  bool hasMatrixCores = at.target.isAmd() && at.target.matrixInstructionFor(ElementType::F16);
+  // The share was fitted to MFMA, which only chips with waves of 64 have.
+  bool hasMatrixCores =
+      at.target.matrixInstructionFor(ElementType::F16) && at.target.family->waveSize == 64;
   double overPeak = (isHalf ? 1.5 : 1.11) * (hasMatrixCores ? kMatrixCoreShare : 1) *
                     (isForward ? kForwardPenalty : 1);
   double busy = overPeak * batch * up(rows, 32) * up(columns, 32) * up(depth, 8) / work.fmaPerUs;
