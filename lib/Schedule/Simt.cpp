@@ -64,10 +64,9 @@ SimtSchedule::SimtSchedule(const Nest &nest, const Tile &tile, const Target &tar
     operand.liesAlongSide =
         feed == Feed::SideVectors ||
         (feed == Feed::Matrices && operand.readsAlongSide && bytesOf(sharedType()) == 2);
-    // A copy moves 4, 8 or 16 bytes as they are.
+    // A copy moves 4, 8 or 16 bytes as they are. An H100 ran int8 slower that way.
     operand.isCopied = target.family->copiesAsynchronously && feed == Feed::Matrices &&
-                       !fragment.instruction->rounds &&
-                       operand.readsAlongSide == operand.liesAlongSide &&
+                       isHalf(sharedType()) && operand.readsAlongSide == operand.liesAlongSide &&
                        operand.width * bytesOf(sharedType()) >= 4;
     // The extra 16 bytes spread a column of the tile over the banks.
     operand.pitch = (operand.liesAlongSide ? side.size : tile.depth) * bytesOf(sharedType()) + 16;

@@ -59,7 +59,7 @@ def test_every_chip_of_llvm_compiles():
         ("sm_75", "convint8", ["mma.sync.aligned.m8n8k16.row.col.s32.s8.s8.s32"]),
         ("sm_89", "convbfp16", ["cp.async.cg", "mma.sync.aligned.m16n8k16.row.col.f32.bf16"]),
         ("sm_100", "convfp16", ["cp.async.cg", "mma.sync.aligned.m16n8k16.row.col.f32.f16"]),
-        ("sm_121", "convint8", ["cp.async.cg", "mma.sync.aligned.m16n8k32"]),
+        ("sm_121", "convint8", ["mma.sync.aligned.m16n8k32"]),
         ("gfx950", "convfp16", ["v_mfma_f32_16x16x32_f16"]),
         ("gfx950", "convbfp16", ["v_mfma_f32_16x16x32_bf16"]),
         ("gfx950", "convint8", ["v_mfma_i32_16x16x64_i8"]),

@@ -20,7 +20,7 @@ def rates_in(path):
     return {name: float(it) for name, it in re.findall(r"rates\.(\S+) = (\S+);", path.read_text())}
 
 
-@pytest.mark.parametrize(("device", "bound"), [("h100", 1.07)])
+@pytest.mark.parametrize(("device", "bound"), [("h100", 1.07), ("epyc-avx512", 1.10)])
 def test_choices_on_held_out_layers_are_as_good_as_documented(device, bound):
     done = run("conv-fit", "replay", TIMINGS / f"{device}.jsonl")
     assert done.returncode == 0, done.stderr
@@ -33,7 +33,7 @@ def test_choices_on_held_out_layers_are_as_good_as_documented(device, bound):
     assert regrets["built-in"] <= min(bound, regrets["starting"]), done.stdout
 
 
-@pytest.mark.parametrize(("device", "family"), [("h100", "nvidia")])
+@pytest.mark.parametrize(("device", "family"), [("h100", "nvidia"), ("epyc-avx512", "cpu")])
 def test_the_fit_reproduces_the_committed_rates(tmp_path, device, family):
     done = run("conv-fit", "rates", "--output", tmp_path, TIMINGS / f"{device}.jsonl")
     assert done.returncode == 0, done.stderr
@@ -62,6 +62,11 @@ def test_gathering_times_what_find_would_and_resumes(tmp_path):
     }
     contenders = {key for key, it in estimates.items() if it <= 3 * min(estimates.values())}
     assert {(name, it) for name, configs in searched["us"].items() for it in configs} == contenders
+
+    assert run(*gather, "mine", "--again", fitted).returncode == 0
+    _, _, again = map(json.loads, timings.read_text().splitlines())
+    for name, configs in sampled["us"].items():
+        assert all(again["us"][name][config] <= time for config, time in configs.items())
 
     kept = timings.read_text()
     assert "holds the timings of" in run(*gather, "another", fitted).stderr

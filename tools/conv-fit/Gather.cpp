@@ -100,6 +100,20 @@ struct Backlog {
 
 } // namespace
 
+bool isSameCase(const Case &a, const Case &b) { return a.line == b.line && a.math == b.math; }
+
+static void record(Timings &timings, Case timed) {
+  auto earlier =
+      std::ranges::find_if(timings.cases, [&](auto &it) { return isSameCase(it, timed); });
+  if (earlier == timings.cases.end())
+    return timings.cases.push_back(std::move(timed));
+  for (Timing &timing : timed.timings)
+    for (const Timing &before : earlier->timings)
+      if (before.solver == timing.solver && before.config == timing.config)
+        timing.timeUs = std::min(timing.timeUs, before.timeUs);
+  *earlier = std::move(timed);
+}
+
 /// Compiles the last `count` of `cases` on every core, and times them once all is quiet.
 static bool timeBatch(Timings &timings, std::vector<Case> &cases, size_t count, Device &device) {
   std::deque<Contest> contests;
@@ -110,7 +124,7 @@ static bool timeBatch(Timings &timings, std::vector<Case> &cases, size_t count, 
   bool isWhole = true;
   for (Contest &contest : contests)
     try {
-      timings.cases.push_back(contest.run());
+      record(timings, contest.run());
     } catch (const Error &error) {
       llvm::errs() << "conv-fit: error: " << contest.timed.line << ": " << error.what() << '\n';
       isWhole = false;
@@ -122,8 +136,6 @@ bool gather(Timings &timings, std::vector<Case> wanted, Device &device, double s
             const std::function<void()> &save) {
   auto keyOf = [](const Case &it) { return concat(it.line, nameOf(it.math)); };
   std::set<std::string> seen;
-  for (const Case &timed : timings.cases)
-    seen.insert(keyOf(timed));
   // Shuffled, so that any budget gives a fair sample.
   std::ranges::stable_sort(wanted, {},
                            [&](const Case &it) { return llvm::xxh3_64bits(keyOf(it)); });

@@ -6,8 +6,12 @@
 
 namespace conv::fit {
 
-/// Times those of `wanted` that `timings` lacks, for about `seconds`, of which the held-out cases
-/// get half. Calls `save` after each batch. Returns whether every case that was begun was timed.
+/// Whether they are the same layer, direction and math.
+bool isSameCase(const Case &a, const Case &b);
+
+/// Times `wanted` for about `seconds`, of which the held-out cases get half. A config that
+/// `timings` has already keeps its least time. Calls `save` after each batch. Returns whether every
+/// case that was begun was timed.
 bool gather(Timings &timings, std::vector<Case> wanted, Device &device, double seconds,
             const std::function<void()> &save);
 

@@ -24,6 +24,8 @@ struct GatherFlags {
                               cl::Required, cl::sub(command)};
   cl::opt<std::string> target{"target", cl::desc("By default the GPU present, else cpu"),
                               cl::sub(command)};
+  cl::opt<bool> again{"again", cl::desc("Time the cases that the file has too, against noise"),
+                      cl::sub(command)};
   cl::opt<double> seconds{"seconds", cl::desc("About how long to take"), cl::init(300),
                           cl::sub(command)};
 };
@@ -68,6 +70,9 @@ int runGather(const GatherFlags &given) {
     addCases(wanted, path, false, timings.target.isGpu());
   if (wanted.empty())
     refuse("there is no layer to time");
+  if (!given.again)
+    for (const Case &timed : timings.cases)
+      std::erase_if(wanted, [&](const Case &it) { return isSameCase(it, timed); });
   auto save = [&] { writeFile(given.timings, timings.text()); };
   save();
   return gather(timings, wanted, *device, given.seconds, save) ? 0 : 1;

@@ -7,8 +7,6 @@
 #include "Operands.h"
 #include "conv/Problem/Error.h"
 
-#include <cstring>
-
 namespace conv::sim {
 namespace {
 
@@ -62,9 +60,11 @@ template <class Sum> struct Wmma {
     Matrix<Sum> a, b;
     bool isRdna3 = format.unpack(wave, it.operands[1], a) == 4 * kSide;
     format.unpack(wave, it.operands[2], b);
-    for (const Matrix<Sum> *operand : {&a, &b})
-      if (isRdna3 && std::memcmp(&operand->at(0), &operand->at(kSide), kSide * sizeof a[0]) != 0)
-        refuse("the halves of the wave hold different operands");
+    for (const Operand &operand : {it.operands[1], it.operands[2]})
+      for (int part = 0; isRdna3 && part < operand.count; ++part)
+        if (Lanes<uint32_t> words = wave.words(operand, part);
+            !std::equal(words.begin(), words.begin() + kSide, words.begin() + kSide))
+          refuse("the halves of the wave hold different operands");
     const Operand &addend = it.operands[3];
     std::array<Lanes<uint32_t>, 8> sums;
     for (int part = 0; part < 8; ++part)

@@ -9,11 +9,13 @@
 namespace conv {
 
 struct Rates {
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are names.
 #define BEGIN_RATES(group) struct {
 #define RATE(name, start) double name = start;
 #define END_RATES(group)                                                                           \
   }                                                                                                \
   group;
+// NOLINTEND(bugprone-macro-parentheses)
 #include "conv/Schedule/CpuRates.def"
 #include "conv/Schedule/GpuRates.def"
 #undef BEGIN_RATES
