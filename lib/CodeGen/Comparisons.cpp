@@ -1,6 +1,6 @@
 #include "Comparisons.h"
 
-#include "conv/Dialect/Kernel/Steps.h"
+#include "conv/Dialect/Kernel/Launches.h"
 
 using namespace mlir;
 
@@ -22,7 +22,7 @@ static bool mayOverlap(const View &first, const View &second, ArrayRef<Value> bu
 
 static bool areIndependent(kernel::NestOp first, kernel::NestOp second) {
   SmallVector<Value> buffers;
-  std::array nests{kernel::readStep(first, buffers).nest, kernel::readStep(second, buffers).nest};
+  std::array nests{kernel::readNest(first, buffers).nest, kernel::readNest(second, buffers).nest};
   bool areApart = first->getParentOp() == second->getParentOp();
   for (size_t writer : {0, 1})
     nests.at(1 - writer).forEachView([&](const View &view) {

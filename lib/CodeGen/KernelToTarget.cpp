@@ -4,7 +4,7 @@
 #include "conv/CodeGen/Kernel.h"
 #include "conv/Dialect/Conv/Diagnostics.h"
 #include "conv/Dialect/Conv/Problems.h"
-#include "conv/Dialect/Kernel/Steps.h"
+#include "conv/Dialect/Kernel/Launches.h"
 #include "conv/Passes.h"
 #include "conv/Schedule/Cpu.h"
 #include "conv/Schedule/Hopper.h"
@@ -31,12 +31,12 @@ static bool isOffered(const Tile &tile, const Nest &nest, const Target &target) 
 }
 
 static Launch emitKernel(const KernelRequest &request) {
-  if (request.step.transform)
-    return emitTransform(request, *request.step.transform);
-  if (!request.step.tile)
-    return emitBlocks(request);
-  const Tile &tile = *request.step.tile;
-  if (!isOffered(tile, request.step.nest, request.target))
+  if (request.planned.transform)
+    return emitTransform(request, *request.planned.transform);
+  if (!request.planned.tile)
+    return emitRegisterTiles(request);
+  const Tile &tile = *request.planned.tile;
+  if (!isOffered(tile, request.planned.nest, request.target))
     refuse(request.target.name, " has no such tile for these operands");
   if (tile.engine == Engine::Vector)
     return emitCpuContraction(request, tile);
@@ -56,20 +56,20 @@ static std::string kernelNameOf(kernel::NestOp op, size_t number) {
 static Launch emitKernel(kernel::NestOp op, ModuleOp kernels, const Target &target, size_t number,
                          Pairing pairing) {
   SmallVector<Value> buffers;
-  Step step = kernel::readStep(op, buffers);
+  PlannedLaunch planned = kernel::readNest(op, buffers);
   if (buffers.size() > kMostLaunchBuffers)
     refuse("a kernel takes at most ", kMostLaunchBuffers, " tensors, but this one has ",
            buffers.size());
   std::string name = kernelNameOf(op, number);
   Launch launch = emitKernel(
-      {kernels, op.getLoc(), name, target, step, buffers.size(), op.getEpilogue(), pairing});
+      {kernels, op.getLoc(), name, target, planned, buffers.size(), op.getEpilogue(), pairing});
   launch.kernel = name;
   return launch;
 }
 
 static void replaceByLaunch(kernel::NestOp op, const Launch &launch) {
   SmallVector<Value> buffers;
-  kernel::readStep(op, buffers);
+  kernel::readNest(op, buffers);
   ImplicitLocOpBuilder b(op.getLoc(), op);
   kernel::buildLaunch(b, launch, buffers);
 

@@ -38,9 +38,9 @@ void buildPlan(ImplicitLocOpBuilder &b, ConvOp op, const Plan &plan,
       b.getStringAttr(Twine(nameOf(op.getDirection())) + " " + op.getSolver().value_or("") + " " +
                       op.getConfig().value_or(""));
   kernel::RepeatOp loop;
-  for (const Step &step : plan.steps) {
+  for (const PlannedLaunch &planned : plan.launches) {
     OpBuilder::InsertionGuard guard(b);
-    if (int64_t turns = step.nest.volumeOf(Role::Repeat); turns == 1) {
+    if (int64_t turns = planned.nest.volumeOf(Role::Repeat); turns == 1) {
       loop = nullptr;
     } else if (!loop) {
       loop = kernel::RepeatOp::create(b, turns);
@@ -48,10 +48,10 @@ void buildPlan(ImplicitLocOpBuilder &b, ConvOp op, const Plan &plan,
     }
     if (loop)
       b.setInsertionPointToEnd(&loop.getBody().front());
-    kernel::NestOp built = kernel::buildStep(b, step, places);
+    kernel::NestOp built = kernel::buildNest(b, planned, places);
     built->setAttr(kernel::KernelDialect::kLabel, label);
-    if (step.nest.finishes)
-      buildEpilogue(op, step.nest, built.getEpilogue());
+    if (planned.nest.finishes)
+      buildEpilogue(op, planned.nest, built.getEpilogue());
   }
 }
 

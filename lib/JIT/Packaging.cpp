@@ -1,6 +1,6 @@
 // The executable of a function whose kernels have been compiled.
 #include "conv/Dialect/Conv/Problems.h"
-#include "conv/Dialect/Kernel/Steps.h"
+#include "conv/Dialect/Kernel/Launches.h"
 #include "conv/JIT/Compilation.h"
 
 using namespace mlir;

@@ -192,7 +192,7 @@ Plan planEmptyBatch(const Problem &problem) {
   // A view with no elements is never read, and gives zero.
   nest.inputs = {View{{kFirstInputBuffer}, problem.inputType(), kFullAlignment, {{0, 0, 0}}}};
   PlacedProblem(problem).writeResult(nest, indices);
-  return {{Step{simplified(nest), std::nullopt}}};
+  return {{PlannedLaunch{simplified(nest), std::nullopt}}};
 }
 
 } // namespace conv

@@ -36,7 +36,7 @@ public:
     for (size_t input : {1 - wide, wide}) {
       Spectrum &spectrum = inputs.at(input) = allocate(
           tiled.inputs[input], Role::Reduction, sideOf(input), input == tripled ? 3 : 2, form.type);
-      result.before.steps.push_back(
+      result.before.launches.push_back(
           transformOf(input == wide ? Factor::Window : Factor::Taps, spectrum));
     }
     Spectrum products = allocate(tiled.output, sideOf(1 - wide), sideOf(wide), 2, ElementType::F32);
@@ -93,7 +93,7 @@ private:
     }
   }
 
-  Step transformOf(Factor factor, const Spectrum &spectrum) const {
+  PlannedLaunch transformOf(Factor factor, const Spectrum &spectrum) const {
     Nest nest = tiled;
     std::vector<AxisId> positions = nest.axesOf(Role::Position), pointAxes;
     for (size_t i = 0; i < positions.size(); ++i) {

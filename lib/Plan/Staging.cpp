@@ -35,7 +35,7 @@ Address Staging::copy(Nest nest, View source, const Tensor &destination, const I
   Address address = plan.allocate((destination.reach().high + 1) * bytesOf(destination.type));
   nest.inputs = {std::move(source)};
   nest.output = viewOf(destination, address, indices);
-  plan.steps.push_back({simplified(std::move(nest)), std::nullopt});
+  plan.launches.push_back({simplified(std::move(nest)), std::nullopt});
   return address;
 }
 

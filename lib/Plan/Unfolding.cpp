@@ -46,7 +46,7 @@ static Nest asCopy(Nest nest, View input, std::optional<Role> kept = std::nullop
 static void unfoldInput(Formulation &form, size_t input, const View &pixels) {
   View &image = form.nest.inputs[input];
   Nest unfold{form.nest.axes, {}, allocateMatrix(form.before, form.nest, image, pixels)};
-  form.before.steps.push_back({asCopy(unfold, image)});
+  form.before.launches.push_back({asCopy(unfold, image)});
   image = unfold.output;
 }
 

@@ -1,37 +1,38 @@
 #include "conv/Schedule/Estimate.h"
 
 #include "conv/Problem/Error.h"
-#include "conv/Schedule/Blocking.h"
 #include "conv/Schedule/Cpu.h"
 #include "conv/Schedule/Hopper.h"
+#include "conv/Schedule/RegisterTiling.h"
 #include "conv/Schedule/Simt.h"
 #include "conv/Schedule/TransformSchedule.h"
 
 namespace conv {
 
-static StepCost costOfTiles(const Nest &nest, auto schedule) {
+static LaunchCost costOfTiles(const Nest &nest, auto schedule) {
   return [nest, schedule](const Target &priced) {
     return launchTimeUs(nest, priced, {schedule.clocks(nest, priced)});
   };
 }
 
-StepCost costOf(const Step &step, const Target &target) {
-  const Nest &nest = step.nest;
-  if (step.transform)
-    return [nest, transform = *step.transform](const Target &priced) {
+LaunchCost costOf(const PlannedLaunch &planned, const Target &target) {
+  const Nest &nest = planned.nest;
+  if (planned.transform)
+    return [nest, transform = *planned.transform](const Target &priced) {
       TransformSchedule schedule(nest, transform, priced);
       return launchTimeUs(nest, priced, {schedule.clocks(nest, transform, priced)});
     };
-  if (!step.tile)
-    return [nest, block = step.block ? *step.block
-                                     : bestBlockings(nest, target).front()](const Target &priced) {
-      return launchTimeUs(nest, priced, {Blocking(nest, block, priced).clocks});
+  if (!planned.tile)
+    return [nest, registerTile = planned.registers ? *planned.registers
+                                                   : bestRegisterTilings(nest, target).front()](
+               const Target &priced) {
+      return launchTimeUs(nest, priced, {RegisterTiling(nest, registerTile, priced).clocks});
     };
-  if (step.tile->engine == Engine::Vector)
-    return costOfTiles(nest, CpuSchedule(nest, *step.tile, target));
-  if (step.tile->engine != Engine::Wgmma)
-    return costOfTiles(nest, SimtSchedule(nest, *step.tile, target));
-  std::optional<HopperSchedule> schedule = HopperSchedule::of(nest, *step.tile, target);
+  if (planned.tile->engine == Engine::Vector)
+    return costOfTiles(nest, CpuSchedule(nest, *planned.tile, target));
+  if (planned.tile->engine != Engine::Wgmma)
+    return costOfTiles(nest, SimtSchedule(nest, *planned.tile, target));
+  std::optional<HopperSchedule> schedule = HopperSchedule::of(nest, *planned.tile, target);
   if (!schedule)
     refuse(target.name, " has no such tile for these operands");
   return costOfTiles(nest, *schedule);

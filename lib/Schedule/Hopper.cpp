@@ -123,7 +123,7 @@ static bool matchLoads(const Nest &nest, HopperSchedule &schedule, bool wraps) {
 }
 
 int64_t HopperSchedule::barrierOffset() const {
-  return stagingOffset() + (stagesOutput ? consumers * 4 * kStagingBytesPerWarp : 0);
+  return transposeOffset() + (transposesOutput ? consumers * 4 * kTransposeBytesPerWarp : 0);
 }
 
 static int64_t registersAtLaunch(const HopperSchedule &schedule) {
@@ -190,8 +190,8 @@ static bool allotResources(const Nest &nest, HopperSchedule &schedule) {
   if (!sumsFit())
     schedule.consumers = 1;
 
-  schedule.stagesOutput = isHalf(nest.output.type) && schedule.columns.size % 16 == 0 &&
-                          nest.output.strideOf(schedule.columns.inner()) == 1;
+  schedule.transposesOutput = isHalf(nest.output.type) && schedule.columns.size % 16 == 0 &&
+                              nest.output.strideOf(schedule.columns.inner()) == 1;
   allotStages(schedule);
   if (!sumsFit() || schedule.stages < (schedule.resident > 1 ? 2 : 3))
     return false;

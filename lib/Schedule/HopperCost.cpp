@@ -75,22 +75,24 @@ static double loadClocks(const HopperSchedule &schedule, const Nest &nest, doubl
 }
 
 /// A run that starts inside a sector touches one sector more, so short runs cost more than the
-/// longest do. Staged columns are stored in runs of powers of two. A lone tile's runs all adjoin.
+/// longest do. Transposed columns are stored in runs of powers of two. A lone tile's runs all
+/// adjoin.
 static double shortRunSlowdown(const HopperSchedule &schedule) {
-  if (!schedule.stagesOutput || schedule.columns.tiles() == 1)
+  if (!schedule.transposesOutput || schedule.columns.tiles() == 1)
     return 1;
   int64_t columns = schedule.columns.size;
-  int64_t runs = columns / kStagedColumns + std::popcount<uint64_t>(columns % kStagedColumns);
+  int64_t runs =
+      columns / kTransposedColumns + std::popcount<uint64_t>(columns % kTransposedColumns);
   auto bytesPerColumn = [](double run) { return 2 + kSectorBytes / run; };
-  return bytesPerColumn(1.0 * columns / runs) / bytesPerColumn(kStagedColumns);
+  return bytesPerColumn(1.0 * columns / runs) / bytesPerColumn(kTransposedColumns);
 }
 
 static double storeClocks(const HopperSchedule &schedule, const Nest &nest,
                           const HopperRates &rates) {
   int64_t bytes = bytesOf(nest.output.type),
           rowStride = nest.output.strideOf(schedule.rows.inner());
-  double perSum = bytes == 2 && !schedule.stagesOutput ? rates.clocksPerUnstagedSum
-                                                       : bytes / rates.storedBytesPerClock;
+  double perSum = bytes == 2 && !schedule.transposesOutput ? rates.clocksPerDirectSum
+                                                           : bytes / rates.storedBytesPerClock;
   if (rowStride != 1 && nest.output.strideOf(schedule.columns.inner()) != 1)
     perSum *= rates.scatterSlowdown;
   if (rowStride != 1 && rowStride % (kSectorBytes / bytes) != 0)

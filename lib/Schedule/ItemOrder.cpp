@@ -1,4 +1,4 @@
-#include "conv/Schedule/Blocking.h"
+#include "conv/Schedule/RegisterTiling.h"
 
 namespace conv {
 
@@ -33,15 +33,15 @@ static void interleaveLines(std::vector<ItemDigit> &digits, int64_t itemBytes) {
   digits.insert(digits.begin() + 2, high);
 }
 
-ItemOrder::ItemOrder(const Nest &nest, const Blocking &blocking, const Target &target)
+ItemOrder::ItemOrder(const Nest &nest, const RegisterTiling &tiling, const Target &target)
     : steps(reductionWalk(nest)) {
-  auto blocksAlong = [&](AxisId axis) { return ceilDiv(nest[axis].extent, blocking.spanOf(axis)); };
+  auto tilesAlong = [&](AxisId axis) { return ceilDiv(nest[axis].extent, tiling.spanOf(axis)); };
   for (AxisId axis : itemAxes(nest, target))
-    digits.push_back({axis, blocksAlong(axis), 1});
+    digits.push_back({axis, tilesAlong(axis), 1});
   if (digits.size() > 1 && nest.volumeOf(Role::Reduction) == 1 &&
       contiguousAxis(nest, nest.inputs[0]) == digits[1].axis)
-    interleaveLines(digits, blocking.spanOf(digits[0].axis) * bytesOf(nest.output.type));
-  std::ranges::transform(steps.axes, steps.counts.begin(), blocksAlong);
+    interleaveLines(digits, tiling.spanOf(digits[0].axis) * bytesOf(nest.output.type));
+  std::ranges::transform(steps.axes, steps.counts.begin(), tilesAlong);
 }
 
 } // namespace conv

@@ -12,7 +12,8 @@ constexpr Clause kIsBiasGradient{
 const Solver &biasSumSolver() {
   static const Solver solver{
       "BiasSum", Algorithm::Direct, {kIsBiasGradient}, [](const Context &at) {
-        return blockedCandidates(Staging(at.problem).formulation("", Phases::Apart), at.target);
+        return registerTileCandidates(Staging(at.problem).formulation("", Phases::Apart),
+                                      at.target);
       }};
   return solver;
 }

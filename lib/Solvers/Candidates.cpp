@@ -2,8 +2,8 @@
 // split.
 #include "Solvers.h"
 #include "conv/Plan/Split.h"
-#include "conv/Schedule/Blocking.h"
 #include "conv/Schedule/Cpu.h"
+#include "conv/Schedule/RegisterTiling.h"
 #include "conv/Schedule/TransformSchedule.h"
 
 #include <cmath>
@@ -12,13 +12,12 @@
 
 namespace conv {
 
-/// The time of a step that is not a contraction.
-static double timeUs(const Step &step, const Target &target) {
-  const Nest &nest = step.nest;
-  double clocks =
-      step.transform
-          ? TransformSchedule(nest, *step.transform, target).clocks(nest, *step.transform, target)
-          : bestBlockings(nest, target).front().clocks;
+/// The time of a launch that is not a contraction.
+static double timeUs(const PlannedLaunch &planned, const Target &target) {
+  const Nest &nest = planned.nest;
+  double clocks = planned.transform ? TransformSchedule(nest, *planned.transform, target)
+                                          .clocks(nest, *planned.transform, target)
+                                    : bestRegisterTilings(nest, target).front().clocks;
   return launchTimeUs(nest, target, {clocks});
 }
 
@@ -40,47 +39,47 @@ static void appendSum(Plan &plan, Nest sum, const Target &target) {
   int64_t terms = sum.volumeOf(Role::Reduction);
   bool isNarrow = target.isGpu() && sum.parallelVolume() < kThreadsPerUnit * target.computeUnits;
   if (terms <= (isNarrow ? kManyTerms : target.isGpu() ? kChainOfEqualTerms / 2 : kLongestChain)) {
-    plan.steps.push_back({std::move(sum), std::nullopt});
+    plan.launches.push_back({std::move(sum), std::nullopt});
     return;
   }
   Nest rest = splitReduction(plan, sum, ceilDiv(terms, kTermsPerThread), std::nullopt);
-  plan.steps.push_back({std::move(sum), std::nullopt});
+  plan.launches.push_back({std::move(sum), std::nullopt});
   appendSum(plan, std::move(rest), target);
 }
 
 /// `main` has its schedule, but not yet its nest.
-static Plan assemble(const Formulation &formulation, Step main, int64_t parts,
+static Plan assemble(const Formulation &formulation, PlannedLaunch main, int64_t parts,
                      const Target &target) {
   Plan plan = formulation.before;
   main.nest = formulation.nest;
   std::optional<Nest> last = formulation.gather;
   if (parts > 1)
     last = splitReduction(plan, main.nest, parts, last);
-  if (main.block)
-    main.block->sizes.resize(main.nest.axes.size(), 1);
-  plan.steps.push_back(std::move(main));
+  if (main.registers)
+    main.registers->sizes.resize(main.nest.axes.size(), 1);
+  plan.launches.push_back(std::move(main));
   if (last)
     appendSum(plan, std::move(*last), target);
-  plan.steps.insert(plan.steps.end(), formulation.after.begin(), formulation.after.end());
+  plan.launches.insert(plan.launches.end(), formulation.after.begin(), formulation.after.end());
   return plan;
 }
 
 namespace {
 
-/// Makes the candidates of one formulation. All but the main step depends on the split alone, and
+/// Makes the candidates of one formulation. All but the main launch depends on the split alone, and
 /// is worked out once for each.
 class CandidateMaker {
 public:
   CandidateMaker(const Formulation &formulation, const Target &target)
       : formulation(std::make_shared<Formulation>(formulation)), target(target) {
-    for (const auto *steps : {&formulation.before.steps, &formulation.after})
-      for (const Step &step : *steps)
-        stagingUs += timeUs(step, target);
+    for (const auto *launches : {&formulation.before.launches, &formulation.after})
+      for (const PlannedLaunch &planned : *launches)
+        stagingUs += timeUs(planned, target);
   }
 
   const Nest &mainNest(int64_t parts) { return splitInto(parts).main; }
 
-  Candidate make(const std::string &stem, const Step &main, int64_t parts,
+  Candidate make(const std::string &stem, const PlannedLaunch &main, int64_t parts,
                  const std::function<Clocks(const Nest &)> &clocks) {
     const Split &split = splitInto(parts);
     return {concat(stem, formulation->suffix, parts > 1 ? concat("-split", parts) : ""),
@@ -102,12 +101,12 @@ private:
     auto [entry, isNew] = splits.try_emplace(parts);
     if (isNew) {
       Plan plan = assemble(*formulation, {}, parts, target);
-      size_t main = formulation->before.steps.size();
+      size_t main = formulation->before.launches.size();
       constexpr double kAllocationUs = 20;
-      entry->second = {plan.steps[main].nest, plan.scratchBytes > 0 ? kAllocationUs : 0,
+      entry->second = {plan.launches[main].nest, plan.scratchBytes > 0 ? kAllocationUs : 0,
                        plan.workspaceBytes, plan.scratchBytes};
-      for (size_t i = main + 1; i + formulation->after.size() < plan.steps.size(); ++i)
-        entry->second.sumsUs += timeUs(plan.steps[i], target);
+      for (size_t i = main + 1; i + formulation->after.size() < plan.launches.size(); ++i)
+        entry->second.sumsUs += timeUs(plan.launches[i], target);
     }
     return entry->second;
   }
@@ -175,19 +174,20 @@ void addTiledCandidates(std::vector<Candidate> &candidates, const Formulation &f
 }
 
 /// "4x14x7", or "2vx3" with vectors along the first axis.
-static std::string stemOf(const RegisterBlock &block) {
+static std::string stemOf(const RegisterTile &registerTile) {
   std::vector<std::string> sizes;
-  sizes.reserve(block.sizes.size());
-  for (int64_t size : block.sizes)
-    sizes.push_back(concat(size, block.laneAxis == AxisId{sizes.size()} ? "v" : ""));
+  sizes.reserve(registerTile.sizes.size());
+  for (int64_t size : registerTile.sizes)
+    sizes.push_back(concat(size, registerTile.laneAxis == AxisId{sizes.size()} ? "v" : ""));
   return join(sizes, "x");
 }
 
-std::vector<Candidate> blockedCandidates(const Formulation &formulation, const Target &target) {
+std::vector<Candidate> registerTileCandidates(const Formulation &formulation,
+                                              const Target &target) {
   constexpr int64_t kFewestTerms = 16;
   const Nest &nest = formulation.nest;
   int64_t terms = nest.volumeOf(Role::Reduction), fewest = ceilDiv(terms, kLongestChain);
-  // Enough sums for every thread of the device to keep a full block of them.
+  // Enough sums for every thread of the device to keep a full tile of them.
   int64_t enough = target.computeUnits * (target.isGpu() ? 64 << 10 : 1 << 10);
   std::set<int64_t> splits{fewest};
   for (int64_t parts = 2; parts * kFewestTerms <= terms && parts <= enough / nest.parallelVolume();
@@ -195,14 +195,14 @@ std::vector<Candidate> blockedCandidates(const Formulation &formulation, const T
     splits.insert(std::max(parts, fewest));
 
   CandidateMaker maker(formulation, target);
-  // The best blocks for the fewest and for the most parts serve those between. A plain sum's block
+  // The best tiles for the fewest and for the most parts serve those between. A plain sum's tile
   // is its emitter's choice.
-  std::vector<RegisterBlock> blocks;
+  std::vector<RegisterTile> registerTiles;
   for (int64_t parts : std::set{fewest, *splits.rbegin()})
-    for (RegisterBlock block : bestBlockings(maker.mainNest(parts), target)) {
-      block.sizes.resize(nest.axes.size());
-      if (std::ranges::count(blocks, block) == 0)
-        blocks.push_back(block);
+    for (RegisterTile registerTile : bestRegisterTilings(maker.mainNest(parts), target)) {
+      registerTile.sizes.resize(nest.axes.size());
+      if (std::ranges::count(registerTiles, registerTile) == 0)
+        registerTiles.push_back(registerTile);
     }
 
   int64_t accurate = std::max(partsForEqualTerms(formulation, target), fewest);
@@ -215,14 +215,14 @@ std::vector<Candidate> blockedCandidates(const Formulation &formulation, const T
         coarse.isAlias = true;
     if (nest.inputs.size() == 1) {
       candidates.push_back(maker.make("sum", {}, parts, [&](const Nest &main) {
-        return Clocks{bestBlockings(main, target).front().clocks};
+        return Clocks{bestRegisterTilings(main, target).front().clocks};
       }));
       continue;
     }
-    for (const RegisterBlock &block : blocks)
-      candidates.push_back(
-          maker.make(stemOf(block), {.block = block}, parts, [&](const Nest &main) {
-            return Clocks{Blocking(main, block, target).clocks};
+    for (const RegisterTile &registerTile : registerTiles)
+      candidates.push_back(maker.make(
+          stemOf(registerTile), {.registers = registerTile}, parts, [&](const Nest &main) {
+            return Clocks{RegisterTiling(main, registerTile, target).clocks};
           }));
   }
   return candidates;

@@ -12,7 +12,7 @@ static std::vector<Candidate> stencilCandidates(const Context &at) {
     Formulation form = staging.formulation(suffix, Phases::AsColumns);
     if (forbidsAbsentTaps(at.math, staging, form.nest))
       maskAbsentTaps(form.nest);
-    std::ranges::move(blockedCandidates(form, at.target), std::back_inserter(candidates));
+    std::ranges::move(registerTileCandidates(form, at.target), std::back_inserter(candidates));
   };
   add("");
   // Threads and lanes that follow the channels want their weights side by side.

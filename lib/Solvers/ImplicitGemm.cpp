@@ -11,7 +11,7 @@ static std::vector<Formulation> widelyLoaded(const Staging &plain, Math math) {
   for (Operand input : inputsOf(plain.problem.direction))
     repacked.alignChannelsLast(input);
   std::vector<Formulation> forms;
-  if (!repacked.plan.steps.empty()) {
+  if (!repacked.plan.launches.empty()) {
     if (sumsWeights)
       repacked.sumChannelsLast();
     forms = formulate("-repack", repacked, math);

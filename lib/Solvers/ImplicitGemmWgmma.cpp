@@ -59,7 +59,7 @@ static std::vector<Formulation> formulations(const Problem &problem, Math math) 
   Staging repacked = aligned();
   if (problem.direction == Direction::BackwardWeights)
     repacked.sumChannelsLast();
-  if (!repacked.plan.steps.empty() || repacked.gather)
+  if (!repacked.plan.launches.empty() || repacked.gather)
     add("-repack", repacked);
   // The phases of a stride would each store single elements into rows of pixels.
   const PlacedProblem &normal = plain.problem;

@@ -59,6 +59,6 @@ void addContractionsBothWays(std::vector<Candidate> &candidates, Formulation for
                              const Target &target, Math math);
 
 /// The candidates that run `formulation` without tiles.
-std::vector<Candidate> blockedCandidates(const Formulation &formulation, const Target &target);
+std::vector<Candidate> registerTileCandidates(const Formulation &formulation, const Target &target);
 
 } // namespace conv

@@ -23,12 +23,12 @@ Replay::Replay(const Case &timed, Target timedOn) : timed(timed), target(std::mo
   Context context{problem, starting, timed.math};
   std::map<std::string, std::vector<Candidate>> offered;
   std::map<Extents, size_t> copies;
-  auto numberOf = [&](const Step &step) {
-    size_t number = steps.size();
-    if (!step.tile && !step.block && !step.transform)
-      number = copies.emplace(fingerprintOf(step.nest), number).first->second;
-    if (number == steps.size())
-      steps.push_back(costOf(step, starting));
+  auto numberOf = [&](const PlannedLaunch &planned) {
+    size_t number = launches.size();
+    if (!planned.tile && !planned.registers && !planned.transform)
+      number = copies.emplace(fingerprintOf(planned.nest), number).first->second;
+    if (number == launches.size())
+      launches.push_back(costOf(planned, starting));
     return number;
   };
   for (const Timing &timing : timed.timings) {
@@ -39,9 +39,9 @@ Replay::Replay(const Case &timed, Target timedOn) : timed(timed), target(std::mo
     if (candidate == entry->second.end())
       continue;
     Config &config = configs.emplace_back(Config{.restUs = candidate->estimateUs});
-    for (const Step &step : candidate->plan().steps) {
-      config.steps.push_back(numberOf(step));
-      config.restUs -= steps[config.steps.back()](starting);
+    for (const PlannedLaunch &planned : candidate->plan().launches) {
+      config.launches.push_back(numberOf(planned));
+      config.restUs -= launches[config.launches.back()](starting);
     }
     timings.push_back(timing);
   }
@@ -53,21 +53,22 @@ Target Replay::pricedBy(const Rates &rates) const {
   return priced;
 }
 
-std::vector<double> Replay::sumSteps(const std::vector<double> &stepsUs) const {
+std::vector<double> Replay::sumLaunches(const std::vector<double> &launchesUs) const {
   std::vector<double> sums;
   for (const Config &config : configs) {
     sums.push_back(config.restUs);
-    for (size_t step : config.steps)
-      sums.back() += stepsUs[step];
+    for (size_t planned : config.launches)
+      sums.back() += launchesUs[planned];
   }
   return sums;
 }
 
 std::vector<double> Replay::estimatesUs(const Rates &rates) const {
   Target priced = pricedBy(rates);
-  std::vector<double> stepsUs(steps.size());
-  std::ranges::transform(steps, stepsUs.begin(), [&](const StepCost &it) { return it(priced); });
-  return sumSteps(stepsUs);
+  std::vector<double> launchesUs(launches.size());
+  std::ranges::transform(launches, launchesUs.begin(),
+                         [&](const LaunchCost &it) { return it(priced); });
+  return sumLaunches(launchesUs);
 }
 
 std::vector<std::vector<double>> Replay::linearized(Rates rates) const {
@@ -76,28 +77,28 @@ std::vector<std::vector<double>> Replay::linearized(Rates rates) const {
   Target priced = pricedBy(rates);
   std::vector<NamedRate> listed = listRates(rates);
   std::vector<std::vector<double>> nudgedUs(listed.size() + 1);
-  auto timeWithNudged = [&](const StepCost &step, std::span<const NamedRate> some) {
+  auto timeWithNudged = [&](const LaunchCost &planned, std::span<const NamedRate> some) {
     Rates before = rates;
     for (const NamedRate &rate : some)
       *rate.value *= std::exp(kNudge);
-    double timeUs = step(priced);
+    double timeUs = planned(priced);
     rates = before;
     return timeUs;
   };
-  for (const StepCost &step : steps) {
-    double timeUs = nudgedUs[0].emplace_back(step(priced));
-    // A step reads few of the groups, which one trial for each finds out.
+  for (const LaunchCost &planned : launches) {
+    double timeUs = nudgedUs[0].emplace_back(planned(priced));
+    // A launch reads few of the groups, which one trial for each finds out.
     for (auto first = listed.begin(), end = first; first != listed.end(); first = end) {
       end = std::find_if(first, listed.end(), [&](auto it) { return it.group != first->group; });
-      bool isRead = timeWithNudged(step, {first, end}) != timeUs;
+      bool isRead = timeWithNudged(planned, {first, end}) != timeUs;
       for (auto rate = first; rate != end; ++rate)
-        nudgedUs[rate - listed.begin() + 1].push_back(isRead ? timeWithNudged(step, {rate, 1})
+        nudgedUs[rate - listed.begin() + 1].push_back(isRead ? timeWithNudged(planned, {rate, 1})
                                                              : timeUs);
     }
   }
   std::vector<std::vector<double>> terms;
-  for (const std::vector<double> &stepsUs : nudgedUs) {
-    std::vector<double> logs = sumSteps(stepsUs);
+  for (const std::vector<double> &launchesUs : nudgedUs) {
+    std::vector<double> logs = sumLaunches(launchesUs);
     for (size_t i = 0; i < logs.size(); ++i)
       logs[i] = terms.empty() ? std::log(logs[i]) : (std::log(logs[i]) - terms[0][i]) / kNudge;
     terms.push_back(std::move(logs));

@@ -34,17 +34,17 @@ public:
 
 private:
   struct Config {
-    std::vector<size_t> steps;
+    std::vector<size_t> launches;
     /// What no rate moves.
     double restUs = 0;
   };
 
   Target pricedBy(const Rates &rates) const;
-  std::vector<double> sumSteps(const std::vector<double> &stepsUs) const;
+  std::vector<double> sumLaunches(const std::vector<double> &launchesUs) const;
 
   Target target;
   /// Configs share their copies and sums.
-  std::vector<StepCost> steps;
+  std::vector<LaunchCost> launches;
   std::vector<Config> configs;
 };
 

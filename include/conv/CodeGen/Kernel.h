@@ -17,7 +17,7 @@ struct KernelRequest {
   mlir::Location location;
   std::string name;
   const Target &target;
-  Step step;
+  PlannedLaunch planned;
   size_t buffers;
   /// Empty if sums are stored as they are.
   mlir::Region &epilogue;
@@ -118,7 +118,7 @@ private:
 };
 
 // The emitters. Each writes one kernel, and says how to launch it.
-Launch emitBlocks(const KernelRequest &request);
+Launch emitRegisterTiles(const KernelRequest &request);
 Launch emitTransform(const KernelRequest &request, const Transform &transform);
 Launch emitCpuContraction(const KernelRequest &request, const Tile &tile);
 Launch emitSimtContraction(const KernelRequest &request, const Tile &tile);

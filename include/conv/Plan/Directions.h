@@ -8,7 +8,7 @@ namespace conv {
 /// A normalized problem whose tensors have addresses.
 struct PlacedProblem : Problem {
   std::array<Address, 3> addresses;
-  /// False once the result has moved to the workspace, where a later step finishes it.
+  /// False once the result has moved to the workspace, where a later launch finishes it.
   bool finishes = true;
 
   explicit PlacedProblem(const Problem &problem);

@@ -11,12 +11,12 @@ constexpr int64_t kLongestChain = int64_t{1} << 15;
 struct Formulation {
   /// What sets it apart in a config: "-fold-swap".
   std::string suffix;
-  /// The steps that come first, and all the memory that the formulation needs unsplit.
+  /// The launches that come first, and all the memory that the formulation needs unsplit.
   Plan before;
   Nest nest;
   /// A copy of the sums of `nest`, which can take on the addition of a split's parts.
   std::optional<Nest> gather;
-  std::vector<Step> after;
+  std::vector<PlannedLaunch> after;
   int64_t longestChain = kLongestChain;
   /// Whether the reduction may also be split for speed.
   bool splitsFreely = true;

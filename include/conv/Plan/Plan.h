@@ -1,5 +1,5 @@
 // What a solver makes of a problem: a few launches and the workspace between them. The estimate,
-// the workspace figure and the lowering all come from the plan, so they cannot disagree.
+// the workspace figure and the lowering all start from the plan.
 #pragma once
 
 #include "conv/Plan/AssemblyCall.h"
@@ -35,27 +35,27 @@ struct Tile {
 };
 
 /// The schedule of a nest without tiles: what one work item keeps in registers.
-struct RegisterBlock {
+struct RegisterTile {
   /// Points by axis. Along the lane axis a point is a whole vector.
   Extents sizes;
   /// On the CPU, the axis that the lanes of a vector follow.
   std::optional<AxisId> laneAxis;
 
-  bool operator==(const RegisterBlock &) const = default;
+  bool operator==(const RegisterTile &) const = default;
 };
 
-/// One launch. A copy or a sum has no schedule here, and leaves its block to the emitter.
-struct Step {
+/// One launch. A copy or a sum has no schedule here, and leaves its register tile to the emitter.
+struct PlannedLaunch {
   Nest nest;
   std::optional<Tile> tile;
   std::optional<Transform> transform;
-  std::optional<RegisterBlock> block;
+  std::optional<RegisterTile> registers;
 };
 
 struct Plan {
-  /// Neighbouring steps that have a repeat axis form one loop.
-  std::vector<Step> steps;
-  /// A prebuilt kernel that does all the work, in the place of steps.
+  /// Neighbouring launches that have a repeat axis form one loop.
+  std::vector<PlannedLaunch> launches;
+  /// A prebuilt kernel that does all the work, in the place of launches.
   std::optional<AssemblyCall> call;
   int64_t workspaceBytes = 0, scratchBytes = 0;
   /// Where the partial sums of a split go.

@@ -15,7 +15,7 @@ struct Staging {
   std::optional<Nest> gather;
 
   /// If the finished result goes to the workspace: the copy that puts it in its place.
-  std::vector<Step> after;
+  std::vector<PlannedLaunch> after;
 
   /// Starts with int8x4 operands unpacked, since views cannot describe their layout.
   explicit Staging(const Problem &original);

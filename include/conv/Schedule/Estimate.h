@@ -1,4 +1,4 @@
-// The time of any step of a plan.
+// The time of any launch of a plan.
 #pragma once
 
 #include "conv/Schedule/Tiling.h"
@@ -7,10 +7,10 @@
 
 namespace conv {
 
-/// Gives microseconds, for the step's target under any rates.
-using StepCost = std::function<double(const Target &)>;
+/// Gives microseconds, for the launch's target under any rates.
+using LaunchCost = std::function<double(const Target &)>;
 
-/// Works out the schedule of `step` as its emitter will.
-StepCost costOf(const Step &step, const Target &target);
+/// Works out the schedule of `planned` as its emitter will.
+LaunchCost costOf(const PlannedLaunch &planned, const Target &target);
 
 } // namespace conv

@@ -15,8 +15,8 @@ constexpr int64_t wgmmaDepthOf(ElementType type) { return 32 / bytesOf(type); }
 constexpr bool wgmmaTransposes(ElementType type) { return isHalf(type); }
 /// A warp's sums pass through 16 rows of shared memory on their way out. 16 spare bytes spread the
 /// rows over the banks.
-constexpr int64_t kStagedColumns = 64, kStagingPitch = 2 * kStagedColumns + 16;
-constexpr int64_t kStagingBytesPerWarp = 16 * kStagingPitch;
+constexpr int64_t kTransposedColumns = 64, kTransposePitch = 2 * kTransposedColumns + 16;
+constexpr int64_t kTransposeBytesPerWarp = 16 * kTransposePitch;
 
 /// One input's part of a step: for each tap, `panels` panels, each of `panelLines` swizzled lines.
 struct HopperOperand {
@@ -62,7 +62,7 @@ struct HopperSchedule : Tiling {
   int64_t slots = 1;
   int64_t stages = 0;
   /// Whether sums are transposed through shared memory, to be stored in whole lines.
-  bool stagesOutput = false;
+  bool transposesOutput = false;
 
   /// Nothing if TMA cannot load the inputs, or the tile does not fit a multiprocessor.
   static std::optional<HopperSchedule> of(const Nest &nest, const Tile &tile, const Target &target);
@@ -76,7 +76,7 @@ struct HopperSchedule : Tiling {
   int64_t roomFor(const HopperOperand &operand) const {
     return operand.stepBytes() * (operand.isKept ? reduction.tiles() : stages);
   }
-  int64_t stagingOffset() const { return roomFor(operands[0]) + roomFor(operands[1]); }
+  int64_t transposeOffset() const { return roomFor(operands[0]) + roomFor(operands[1]); }
   int64_t barrierOffset() const;
   int64_t sharedBytes() const { return barrierOffset() + stages * 16; }
   /// What the producer keeps of its registers, and what each consumer has with the rest.

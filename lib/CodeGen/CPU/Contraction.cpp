@@ -170,8 +170,8 @@ private:
 } // namespace
 
 Launch emitCpuContraction(const KernelRequest &request, const Tile &tile) {
-  CpuSchedule schedule(request.step.nest, tile, request.target);
-  Launch launch{.blocks = schedule.tasks(request.step.nest),
+  CpuSchedule schedule(request.planned.nest, tile, request.target);
+  Launch launch{.blocks = schedule.tasks(request.planned.nest),
                 .localBytes = Scratch(schedule, request.target.lanes).bytes()};
   Kernel k(request, launch);
   CpuEmitter(k, schedule).emit();

@@ -35,8 +35,8 @@ static Value addressOfArray(ImplicitLocOpBuilder &b, ModuleOp module, StringRef 
 }
 
 Kernel::Kernel(const KernelRequest &request, const Launch &launch, int64_t resident)
-    : Code(request.location, request.target), nest(request.step.nest), epilogue(request.epilogue),
-      pairing(request.pairing) {
+    : Code(request.location, request.target), nest(request.planned.nest),
+      epilogue(request.epilogue), pairing(request.pairing) {
   if (target.isGpu())
     beginGpuFunction(request, launch, resident);
   else

@@ -21,11 +21,11 @@ static void setUp(const hopper::Pipeline &pipeline) {
 
 Launch emitHopperContraction(const KernelRequest &request, const Tile &tile) {
   std::optional<HopperSchedule> fitted =
-      HopperSchedule::of(request.step.nest, tile, request.target);
+      HopperSchedule::of(request.planned.nest, tile, request.target);
   if (!fitted)
     refuse("TMA cannot load these views in this tile, or the tile does not fit");
   const HopperSchedule &schedule = *fitted;
-  Launch launch{.blocks = schedule.blocks(request.step.nest),
+  Launch launch{.blocks = schedule.blocks(request.planned.nest),
                 .threads = schedule.threads(),
                 .localBytes = schedule.sharedBytes(),
                 .maps = {schedule.operands[0].load.map, schedule.operands[1].load.map}};

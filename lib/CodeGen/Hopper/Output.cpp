@@ -17,8 +17,8 @@ struct RowStore {
 
   Index lane = k.thread % 32;
   Index firstColumn = task.tile[1] * schedule.columns.size;
-  Value staging =
-      k.advance(k.local, k.thread / 32 * kStagingBytesPerWarp + schedule.stagingOffset());
+  Value buffer =
+      k.advance(k.local, k.thread / 32 * kTransposeBytesPerWarp + schedule.transposeOffset());
 
   Point rowPoint(Index row) const { return k.placed(task.point, schedule.rows, firstRow + row); }
   Index ownColumn(int64_t column) const { return firstColumn + lane % 4 * 2 + column; }
@@ -39,8 +39,8 @@ struct RowStore {
   /// Finishes many columns before it stores any, so that their operands load side by side.
   void storeInBatches() const {
     std::array rows{rowPoint(lane / 4), rowPoint(lane / 4 + 8)};
-    for (int64_t first = 0; first < schedule.columns.size; first += kStagedColumns) {
-      int64_t end = std::min(first + kStagedColumns, schedule.columns.size);
+    for (int64_t first = 0; first < schedule.columns.size; first += kTransposedColumns) {
+      int64_t end = std::min(first + kTransposedColumns, schedule.columns.size);
       Values pairs;
       for (int64_t column = first; column < end; column += 8)
         for (int64_t half : {0, 1}) {
@@ -53,7 +53,7 @@ struct RowStore {
     }
   }
 
-  /// Finishes `count` columns from `first` on, and writes them to the warp's staging rows.
+  /// Finishes `count` columns from `first` on, and writes them to the warp's rows of shared memory.
   void stage(int64_t first, int64_t count) const {
     std::array rows{rowPoint(lane / 4), rowPoint(lane / 4 + 8)};
     for (int64_t column = first; column < first + count; column += 16) {
@@ -65,12 +65,12 @@ struct RowStore {
           words.push_back(k.reinterpret(pair, k.b.getI32Type()));
         }
       ptx::storeMatrices(
-          k, k.advance(staging, lane % 16 * kStagingPitch + lane / 16 * 16 + (column - first) * 2),
+          k, k.advance(buffer, lane % 16 * kTransposePitch + lane / 16 * 16 + (column - first) * 2),
           words);
     }
   }
 
-  /// Copies the staged columns out, with neighbouring lanes on neighbouring addresses.
+  /// Copies the columns out, with neighbouring lanes on neighbouring addresses.
   void flush(int64_t first, int64_t count) const {
     const View &output = k.nest.output;
     int64_t width = runWidth(k.nest, output, schedule.columns, 8);
@@ -79,7 +79,7 @@ struct RowStore {
       Index row = lane / lanesPerRow + pass * rowsPerPass;
       for (int64_t piece = 0; piece < count; piece += lanesPerRow * width) {
         Index column = lane % lanesPerRow * width + piece;
-        Value run = k.load(k.advance(staging, row * kStagingPitch + column * 2),
+        Value run = k.load(k.advance(buffer, row * kTransposePitch + column * 2),
                            k.vectorOf(output.type, width));
         k.storeRun(k.placed(rowPoint(row), schedule.columns, firstColumn + column + first), run);
       }
@@ -91,10 +91,10 @@ struct RowStore {
     });
   }
 
-  void storeThroughStaging() const {
+  void storeTransposed() const {
     for (int64_t first = 0, count = 0; first < schedule.columns.size; first += count) {
       count = std::min<int64_t>(std::bit_floor<uint32_t>(schedule.columns.size - first),
-                                kStagedColumns);
+                                kTransposedColumns);
       stage(first, count);
       ptx::syncWarp(k);
       flush(first, count);
@@ -107,8 +107,8 @@ struct RowStore {
 
 void storeRows(const Pipeline &pipeline, const Task &task, Index row, const Values &sums) {
   RowStore store{pipeline.k, pipeline.schedule, task, row, sums};
-  if (pipeline.schedule.stagesOutput)
-    store.storeThroughStaging();
+  if (pipeline.schedule.transposesOutput)
+    store.storeTransposed();
   else if (pipeline.k.nest.epilogueOperands.empty())
     store.storeDirectly();
   else

@@ -146,8 +146,8 @@ private:
 } // namespace
 
 Launch emitSimtContraction(const KernelRequest &request, const Tile &tile) {
-  SimtSchedule schedule(request.step.nest, tile, request.target);
-  Launch launch{.blocks = schedule.tasks(request.step.nest),
+  SimtSchedule schedule(request.planned.nest, tile, request.target);
+  Launch launch{.blocks = schedule.tasks(request.planned.nest),
                 .threads = schedule.threads(),
                 .localBytes = schedule.stages * schedule.stageBytes};
   Kernel k(request, launch, schedule.resident);

@@ -1,7 +1,7 @@
 #include "Checks.h"
 
 #include "conv/Dialect/Conv/Problems.h"
-#include "conv/Dialect/Kernel/Steps.h"
+#include "conv/Dialect/Kernel/Launches.h"
 #include "conv/Problem/Error.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
 
@@ -130,10 +130,10 @@ void checkNest(NestOp op, size_t inputs) {
   if (op.getInputs().size() != inputs)
     refuse("takes ", inputs, " inputs, not ", op.getInputs().size());
   SmallVector<Value> buffers;
-  Step step = readStep(op, buffers);
-  checkElementTypes(step.nest);
-  checkRoles(step.nest, step.tile.has_value());
-  checkNestEpilogue(op, step.nest);
+  PlannedLaunch planned = readNest(op, buffers);
+  checkElementTypes(planned.nest);
+  checkRoles(planned.nest, planned.tile.has_value());
+  checkNestEpilogue(op, planned.nest);
   llvm::for_each(buffers, placeOf);
 }
 

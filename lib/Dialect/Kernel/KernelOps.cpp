@@ -42,7 +42,7 @@ LogicalResult CallAsmOp::verify() {
 
 void conv::kernel::KernelDialect::initialize() {
   addTypes<ViewType>();
-  addAttributes<AxisAttr, TileAttr, BlockAttr, TensorMapAttr>();
+  addAttributes<AxisAttr, TileAttr, RegistersAttr, TensorMapAttr>();
   addOperations<ViewOp, ContractOp, StencilOp, ReduceOp, TransformOp, RepeatOp, ScratchOp,
                 CallAsmOp, YieldOp, LaunchOp, BinaryOp>();
 }

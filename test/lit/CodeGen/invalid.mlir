@@ -66,7 +66,8 @@ module attributes {conv.target = #conv.target<"sm_80", compute_units = 1, max_al
   func.func @sums_fit_the_registers(%x: memref<4096xf32>) {
     %v = kernel.view %x[0] affine_map<(i) -> (i)> extents [4096] strides [1] align 4 : memref<4096xf32> -> !view
     // expected-error @below {{does not fit the registers of sm_80}}
-    kernel.stencil %v, %v into %v over [#kernel.axis<"i" "batch" 4096>] block <sizes = [4096]> : !view, !view, !view
+    kernel.stencil %v, %v into %v over [#kernel.axis<"i" "batch" 4096>]
+        registers <sizes = [4096]> : !view, !view, !view
     return
   }
 }

@@ -49,8 +49,8 @@ def Kernel_TileAttr : AttrDef<Kernel_Dialect, "Tile"> {
   let assemblyFormat = "`<` struct(params) `>`";
 }
 
-def Kernel_BlockAttr : AttrDef<Kernel_Dialect, "Block"> {
-  let mnemonic = "block";
+def Kernel_RegistersAttr : AttrDef<Kernel_Dialect, "Registers"> {
+  let mnemonic = "registers";
   let summary = "The schedule of a stencil; see conv/Plan/Plan.h";
   let parameters = (ins "::mlir::DenseI64ArrayAttr":$sizes,
                         DefaultValuedParameter<"int64_t", "-1">:$lanes);
@@ -115,8 +115,9 @@ def Kernel_ContractOp : Kernel_NestOp<"contract", 2, (ins Kernel_TileAttr:$tile)
   let summary = "A matrix product in tiles, whose rows, columns and depth are groups of axes";
 }
 
-def Kernel_StencilOp : Kernel_NestOp<"stencil", 2, (ins Kernel_BlockAttr:$block), "`block` $block "> {
-  let summary = "Sums of products in blocks of registers, which reuse a patch across taps";
+def Kernel_StencilOp : Kernel_NestOp<"stencil", 2, (ins Kernel_RegistersAttr:$registers),
+                                     "`registers` $registers "> {
+  let summary = "Sums of products in register tiles, which reuse a patch across taps";
 }
 
 def Kernel_ReduceOp : Kernel_NestOp<"reduce", 1> {

@@ -332,7 +332,7 @@ func.func @a_stencil_has_a_size_for_each_axis(%x: memref<64xi8>) {
   %a = kernel.view %x[0] affine_map<(i) -> (i)> extents [4] strides [1] align 4 : memref<64xi8> -> !kernel.view<f32>
   // expected-error @below {{needs a positive size for each of 1 axes}}
   kernel.stencil %a, %a into %a over [#kernel.axis<"i" "batch" 4>]
-      block <sizes = [1, 1]> : !kernel.view<f32>, !kernel.view<f32>, !kernel.view<f32>
+      registers <sizes = [1, 1]> : !kernel.view<f32>, !kernel.view<f32>, !kernel.view<f32>
   return
 }
 

@@ -1,4 +1,4 @@
-#include "conv/Schedule/CpuBlocks.h"
+#include "conv/Schedule/CpuRegisters.h"
 
 #include <cmath>
 #include <utility>
@@ -9,42 +9,42 @@ namespace conv {
 constexpr double kFirstLevelBytes = 24e3, kSecondLevelBytes = 600e3;
 constexpr double kPageBytes = 4096;
 
-/// Whether a block may reach the padding, or overhang the end of a parallel axis.
-static bool meetsEdge(const Nest &nest, const Blocking &blocking, const Dimension &dim) {
+/// Whether a tile may reach the padding, or overhang the end of a parallel axis.
+static bool meetsEdge(const Nest &nest, const RegisterTiling &tiling, const Dimension &dim) {
   auto overhangs = [&](auto term) {
     const Axis &axis = nest[term.first];
-    return axis.isParallel() && axis.extent % blocking.spanOf(term.first) != 0;
+    return axis.isParallel() && axis.extent % tiling.spanOf(term.first) != 0;
   };
   return !nest.rangeOf(dim.index).isWithin(dim.extent) ||
          std::ranges::any_of(dim.index.terms, overhangs);
 }
 
-/// Whether neighbouring points of the block read the same elements at different steps of `axis`.
-static bool slidesInBlock(const Nest &nest, const Blocking &blocking, AxisId axis) {
-  auto isBlockedOutput = [&](auto term) {
-    return nest[term.first].isParallel() && term.first != blocking.laneAxis &&
-           blocking.sizeOf(term.first) > 1;
+/// Whether neighbouring points of the tile read the same elements at different steps of `axis`.
+static bool slidesInTile(const Nest &nest, const RegisterTiling &tiling, AxisId axis) {
+  auto isTiledOutput = [&](auto term) {
+    return nest[term.first].isParallel() && term.first != tiling.laneAxis &&
+           tiling.sizeOf(term.first) > 1;
   };
   for (const View &view : nest.inputs)
     for (const Dimension &dim : view.dims)
-      if (dim.index.uses(axis) && std::ranges::any_of(dim.index.terms, isBlockedOutput))
+      if (dim.index.uses(axis) && std::ranges::any_of(dim.index.terms, isTiledOutput))
         return true;
   return false;
 }
 
-CpuBlockShape::CpuBlockShape(const Nest &nest, const Blocking &blocking) : group(blocking) {
+CpuRegisterShape::CpuRegisterShape(const Nest &nest, const RegisterTiling &tiling) : group(tiling) {
   const View &first = nest.inputs.front();
   if (nest.inputs.size() == 1 && nest.volumeOf(Role::Reduction) == 1) {
     std::optional<AxisId> axis = contiguousAxis(nest, first);
-    if (blocking.laneAxis && std::abs(first.strideOf(*blocking.laneAxis)) > 1 && axis &&
-        blocking.sizeOf(*axis) > 1 && blocking.sizeOf(*axis) <= blocking.lanes &&
+    if (tiling.laneAxis && std::abs(first.strideOf(*tiling.laneAxis)) > 1 && axis &&
+        tiling.sizeOf(*axis) > 1 && tiling.sizeOf(*axis) <= tiling.lanes &&
         bytesOf(first.type) == 4)
       transposedAxis = axis;
     return;
   }
   for (AxisId axis : nest.allAxes())
     if (nest[axis].role == Role::Batch ||
-        (nest[axis].role == Role::Reduction && !slidesInBlock(nest, blocking, axis)))
+        (nest[axis].role == Role::Reduction && !slidesInTile(nest, tiling, axis)))
       group.sizes[axis.index] = 1;
   if (group.elementsOf(nest.inputs.back()) > group.elementsOf(first))
     streamedInput = nest.inputs.size() - 1;
@@ -52,20 +52,20 @@ CpuBlockShape::CpuBlockShape(const Nest &nest, const Blocking &blocking) : group
   for (const View &view : nest.inputs)
     for (const Dimension &dim : view.dims)
       for (auto [axis, coefficient] : dim.index.terms)
-        if (nest[axis].isParallel() && axis != blocking.laneAxis &&
-            blocking.sizeOf(axis) > (peeledAxis ? blocking.sizeOf(*peeledAxis) : 1) &&
-            meetsEdge(nest, blocking, dim))
+        if (nest[axis].isParallel() && axis != tiling.laneAxis &&
+            tiling.sizeOf(axis) > (peeledAxis ? tiling.sizeOf(*peeledAxis) : 1) &&
+            meetsEdge(nest, tiling, dim))
           peeledAxis = axis;
 }
 
-bool CpuBlockShape::isUniform(const Dimension &dim) const {
+bool CpuRegisterShape::isUniform(const Dimension &dim) const {
   return std::ranges::all_of(dim.index.terms,
                              [&](auto term) { return group.spanOf(term.first) == 1; });
 }
 
-CpuBlockModel::CpuBlockModel(const Nest &nest, const Target &target, const Rates &rates)
-    : nest(nest), target(target), rates(rates.cpuBlock), fastestFirst(itemAxes(nest, target)),
-      inputs(nest.inputs), output(nest.output) {
+CpuRegisterModel::CpuRegisterModel(const Nest &nest, const Target &target, const Rates &rates)
+    : nest(nest), target(target), rates(rates.cpuRegisterTile),
+      fastestFirst(itemAxes(nest, target)), inputs(nest.inputs), output(nest.output) {
   auto sortDimensions = [](View &view) {
     std::ranges::sort(view.dims, {}, [](const Dimension &dim) { return std::abs(dim.stride); });
   };
@@ -73,22 +73,22 @@ CpuBlockModel::CpuBlockModel(const Nest &nest, const Target &target, const Rates
   sortDimensions(output);
 }
 
-CpuBlockModel::Work CpuBlockModel::accessesTo(const View &view, const Blocking &blocking,
-                                              const CpuBlockShape &shape) const {
-  double count = blocking.elementsOf(view), lanes = blocking.lanes;
-  int64_t stride = blocking.laneAxis ? view.strideOf(*blocking.laneAxis) : 0;
+CpuRegisterModel::Work CpuRegisterModel::accessesTo(const View &view, const RegisterTiling &tiling,
+                                                    const CpuRegisterShape &shape) const {
+  double count = tiling.elementsOf(view), lanes = tiling.lanes;
+  int64_t stride = tiling.laneAxis ? view.strideOf(*tiling.laneAxis) : 0;
   bool isInput = &view != &nest.output;
   Work each{.arithmetic = bytesOf(view.type) < 4 ? 2.0 : 0.0, .accesses = 1};
   for (const Dimension &dim : view.dims) {
-    bool isAlongLanes = blocking.laneAxis && dim.index.uses(*blocking.laneAxis);
+    bool isAlongLanes = tiling.laneAxis && dim.index.uses(*tiling.laneAxis);
     bool isPeeled = shape.peeledAxis && dim.index.uses(*shape.peeledAxis);
     // A window along the lanes straddles cache lines.
     if (isAlongLanes ? dim.index.terms.size() > 1
-                     : !isPeeled && !shape.isUniform(dim) && meetsEdge(nest, blocking, dim))
+                     : !isPeeled && !shape.isUniform(dim) && meetsEdge(nest, tiling, dim))
       each.accesses += rates.accessesPerCheck;
   }
   if (isInput && shape.transposedAxis) {
-    double share = lanes / blocking.sizeOf(*shape.transposedAxis);
+    double share = lanes / tiling.sizeOf(*shape.transposedAxis);
     each = {rates.operationsPerShuffle * (std::log2(lanes) + share - 1), 2 * share};
   } else if (isInput && picksLanes(stride, bytesOf(view.type))) {
     each = {rates.operationsPerShuffle * stride, each.accesses * stride};
@@ -98,10 +98,10 @@ CpuBlockModel::Work CpuBlockModel::accessesTo(const View &view, const Blocking &
   return {count * each.arithmetic, count * each.accesses};
 }
 
-Extents CpuBlockModel::spansOf(const Blocking &blocking) const {
+Extents CpuRegisterModel::spansOf(const RegisterTiling &tiling) const {
   Extents spans;
   for (AxisId axis : nest.allAxes())
-    spans.push_back(nest[axis].role == Role::Reduction ? nest[axis].extent : blocking.spanOf(axis));
+    spans.push_back(nest[axis].role == Role::Reduction ? nest[axis].extent : tiling.spanOf(axis));
   return spans;
 }
 
@@ -123,7 +123,8 @@ static double unitsTouched(const View &view, const Extents &spans, double unitBy
   return pieces * std::ceil(run / unitBytes);
 }
 
-std::optional<int64_t> CpuBlockModel::leadOf(const View &view, const Blocking &blocking) const {
+std::optional<int64_t> CpuRegisterModel::leadOf(const View &view,
+                                                const RegisterTiling &tiling) const {
   constexpr int64_t kLeastLead = 8 << 10;
   double bytes = footprint(nest, view);
   if (bytes < kSecondLevelBytes || nest.volumeOf(Role::Repeat) > 1 ||
@@ -133,12 +134,12 @@ std::optional<int64_t> CpuBlockModel::leadOf(const View &view, const Blocking &b
   int64_t slowest = 0;
   for (AxisId axis : fastestFirst)
     if (int64_t stride = view.strideOf(axis);
-        blocking.spanOf(axis) < nest[axis].extent && std::exchange(slowest, stride) > stride)
+        tiling.spanOf(axis) < nest[axis].extent && std::exchange(slowest, stride) > stride)
       return std::nullopt;
   double reach = 0;
   for (AxisId axis : nest.allAxes())
     reach += std::abs(view.strideOf(axis)) * bytesOf(view.type) *
-             ((nest[axis].isParallel() ? blocking.spanOf(axis) : nest[axis].extent) - 1.0);
+             ((nest[axis].isParallel() ? tiling.spanOf(axis) : nest[axis].extent) - 1.0);
   if (reach > kSecondLevelBytes / 2)
     return std::nullopt;
   return static_cast<int64_t>(reach) + kLeastLead;
@@ -146,8 +147,8 @@ std::optional<int64_t> CpuBlockModel::leadOf(const View &view, const Blocking &b
 
 /// Items come back to an element once they have swept the axes that are faster than the first that
 /// the view lacks. The size of that sweep says which cache holds it.
-double CpuBlockModel::cacheClocksPerItem(const View &view, const Blocking &blocking) const {
-  Extents spans = spansOf(blocking);
+double CpuRegisterModel::cacheClocksPerItem(const View &view, const RegisterTiling &tiling) const {
+  Extents spans = spansOf(tiling);
   double lines = unitsTouched(view, spans, kCacheLineBytes) / nest.volumeOf(Role::Split);
   for (AxisId axis : fastestFirst) {
     if (nest[axis].role != Role::Split && !view.uses(axis) &&
@@ -159,42 +160,42 @@ double CpuBlockModel::cacheClocksPerItem(const View &view, const Blocking &block
     }
     spans[axis.index] = nest[axis].extent;
   }
-  bool isNear = footprint(nest, view) < kSecondLevelBytes || leadOf(view, blocking);
+  bool isNear = footprint(nest, view) < kSecondLevelBytes || leadOf(view, tiling);
   return lines * (isNear ? rates.clocksPerNearLine : rates.clocksPerFreshLine);
 }
 
-double CpuBlockModel::clocks(const Blocking &blocking) const {
+double CpuRegisterModel::clocks(const RegisterTiling &tiling) const {
   constexpr double kMostProducts = 160, kLatency = 4;
   double sums = 1, terms = 1, items = 1, steps = 1;
   for (size_t i = 0; i < nest.axes.size(); ++i) {
     bool isParallel = nest.axes[i].isParallel();
-    (isParallel ? sums : terms) *= blocking.sizes[i];
-    (isParallel ? items : steps) *= ceilDiv(nest.axes[i].extent, blocking.spanOf(AxisId{i}));
+    (isParallel ? sums : terms) *= tiling.sizes[i];
+    (isParallel ? items : steps) *= ceilDiv(nest.axes[i].extent, tiling.spanOf(AxisId{i}));
   }
   steps = std::ceil(steps / nest.volumeOf(Role::Split) / nest.volumeOf(Role::Repeat));
   double spare = vectorRegistersFor(target.lanes) - 2 - sums;
   if (spare < 0 || sums * terms > kMostProducts)
     return HUGE_VAL;
-  CpuBlockShape shape(nest, blocking);
+  CpuRegisterShape shape(nest, tiling);
   // Masks are made in vector registers.
   auto needsMasks = [&](const Dimension &dim) {
-    return blocking.laneAxis && dim.index.uses(*blocking.laneAxis) && dim.index.terms.size() > 1;
+    return tiling.laneAxis && dim.index.uses(*tiling.laneAxis) && dim.index.terms.size() > 1;
   };
   spare -= std::ranges::any_of(inputs.front().dims, needsMasks) ? 2 : 0;
   if (inputs.size() == 2 && shape.group.elementsOf(inputs[1 - shape.streamedInput]) > spare)
     return HUGE_VAL;
 
-  Work step{.arithmetic = sums * terms}, finish = accessesTo(nest.output, blocking, shape);
-  Extents spans = spansOf(blocking);
+  Work step{.arithmetic = sums * terms}, finish = accessesTo(nest.output, tiling, shape);
+  Extents spans = spansOf(tiling);
   double cacheClocks = 0, pages = unitsTouched(output, spans, kPageBytes);
   for (const View &view : inputs) {
-    Work loads = accessesTo(view, blocking, shape);
+    Work loads = accessesTo(view, tiling, shape);
     step = {step.arithmetic + loads.arithmetic, step.accesses + loads.accesses};
-    cacheClocks += cacheClocksPerItem(view, blocking);
+    cacheClocks += cacheClocksPerItem(view, tiling);
     pages += unitsTouched(view, spans, kPageBytes) / nest.volumeOf(Role::Split);
   }
-  if (blocking.laneAxis && !nest[*blocking.laneAxis].isParallel())
-    finish.arithmetic += sums * 2 * std::log2(blocking.lanes) * rates.operationsPerShuffle;
+  if (tiling.laneAxis && !nest[*tiling.laneAxis].isParallel())
+    finish.arithmetic += sums * 2 * std::log2(tiling.lanes) * rates.operationsPerShuffle;
 
   double perOperation = rates.multiplySlowdown * target.lanes / target.fmaPerClock;
   double stepClocks =
@@ -208,10 +209,10 @@ double CpuBlockModel::clocks(const Blocking &blocking) const {
   return std::min(items * itemClocks, shared + rates.clocksToWake);
 }
 
-int64_t CpuBlockModel::tasks(const Blocking &blocking) const {
+int64_t CpuRegisterModel::tasks(const RegisterTiling &tiling) const {
   // A thread takes several, so that one that is held up does not hold up the rest.
   constexpr int64_t kTasksPerThread = 16;
-  return clocks(blocking) < 2 * rates.clocksToWake ? 1 : kTasksPerThread * target.computeUnits;
+  return clocks(tiling) < 2 * rates.clocksToWake ? 1 : kTasksPerThread * target.computeUnits;
 }
 
 } // namespace conv

@@ -1,12 +1,12 @@
-// A block on a GPU, where each value is a scalar of one thread.
-#include "BlockPoints.h"
+// A tile on a GPU, where each value is a scalar of one thread.
+#include "ItemPoints.h"
 
 namespace conv {
 namespace {
 
-class GpuBlockEmitter : BlockPoints {
+class GpuItemEmitter : ItemPoints {
 public:
-  using BlockPoints::BlockPoints;
+  using ItemPoints::ItemPoints;
 
   void emit(const Point &origin) {
     if (isPlainCopy)
@@ -24,11 +24,11 @@ public:
   }
 
 private:
-  /// An input at a point of the block, or null for a factor that is known to be padding. Points
+  /// An input at a point of the tile, or null for a factor that is known to be padding. Points
   /// that name the same element share one load.
   Value valueOf(size_t input, const Point &origin, Offsets offsets) {
     const View &view = nest.inputs[input];
-    VectorAccess vector = VectorAccess::widest(nest, view).within(blocking);
+    VectorAccess vector = VectorAccess::widest(nest, view).within(tiling);
     int64_t lane = vector.width > 1 ? offsets[vector.axis.index] % vector.width : 0;
     if (lane > 0)
       offsets[vector.axis.index] -= lane;
@@ -65,7 +65,7 @@ private:
   }
 
   void store(const Point &origin, const Values &sums) {
-    VectorAccess vector = VectorAccess::widest(nest, nest.output).within(blocking);
+    VectorAccess vector = VectorAccess::widest(nest, nest.output).within(tiling);
     Walk along;
     if (vector.width > 1)
       along = {{vector.axis}, {nest[vector.axis].extent}};
@@ -92,9 +92,9 @@ private:
 
 } // namespace
 
-void emitGpuBlock(Kernel &k, const Blocking &blocking, const ItemOrder &order,
-                  const Point &origin) {
-  GpuBlockEmitter(k, blocking, order).emit(origin);
+void emitGpuItem(Kernel &k, const RegisterTiling &tiling, const ItemOrder &order,
+                 const Point &origin) {
+  GpuItemEmitter(k, tiling, order).emit(origin);
 }
 
 } // namespace conv

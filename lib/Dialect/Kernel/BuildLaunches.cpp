@@ -1,6 +1,6 @@
 #include "Names.h"
 #include "conv/Dialect/Conv/Problems.h"
-#include "conv/Dialect/Kernel/Steps.h"
+#include "conv/Dialect/Kernel/Launches.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
@@ -50,24 +50,25 @@ static ArrayAttr axesOf(Builder &b, const Nest &nest) {
   return b.getArrayAttr(axes);
 }
 
-NestOp buildStep(ImplicitLocOpBuilder &b, const Step &step, ArrayRef<Place> places) {
-  const Nest &nest = step.nest;
+NestOp buildNest(ImplicitLocOpBuilder &b, const PlannedLaunch &planned, ArrayRef<Place> places) {
+  const Nest &nest = planned.nest;
   auto build = [&](const View &view) { return buildView(b, nest, view, places); };
   SmallVector<Value> inputs = llvm::to_vector(llvm::map_range(nest.inputs, build));
   Value output = build(nest.output);
   SmallVector<Value> extras = llvm::to_vector(llvm::map_range(nest.epilogueOperands, build));
-  if (const std::optional<Transform> &transform = step.transform)
+  if (const std::optional<Transform> &transform = planned.transform)
     return TransformOp::create(b, inputs, output, extras, axesOf(b, nest),
                                kBasisNames.at(static_cast<size_t>(transform->basis)),
                                kFactorNames.at(static_cast<size_t>(transform->factor)));
   if (inputs.size() == 1)
     return ReduceOp::create(b, inputs, output, extras, axesOf(b, nest));
-  if (const std::optional<RegisterBlock> &block = step.block)
+  if (const std::optional<RegisterTile> &registerTile = planned.registers)
     return StencilOp::create(
         b, inputs, output, extras, axesOf(b, nest),
-        BlockAttr::get(b.getContext(), b.getDenseI64ArrayAttr(block->sizes),
-                       block->laneAxis ? static_cast<int64_t>(block->laneAxis->index) : -1));
-  Tile tile = step.tile.value_or(Tile());
+        RegistersAttr::get(
+            b.getContext(), b.getDenseI64ArrayAttr(registerTile->sizes),
+            registerTile->laneAxis ? static_cast<int64_t>(registerTile->laneAxis->index) : -1));
+  Tile tile = planned.tile.value_or(Tile());
   return ContractOp::create(
       b, inputs, output, extras, axesOf(b, nest),
       TileAttr::get(b.getContext(), kEngineNames.at(static_cast<size_t>(tile.engine)), tile.rows,

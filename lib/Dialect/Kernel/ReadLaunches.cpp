@@ -1,6 +1,6 @@
 #include "Names.h"
 #include "conv/Dialect/Conv/Problems.h"
-#include "conv/Dialect/Kernel/Steps.h"
+#include "conv/Dialect/Kernel/Launches.h"
 #include "conv/Problem/Error.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 
@@ -98,19 +98,19 @@ static void checkDerivations(const Nest &nest) {
   }
 }
 
-static RegisterBlock readBlock(BlockAttr attribute, size_t axes) {
-  RegisterBlock block{attribute.getSizes().asArrayRef().vec()};
+static RegisterTile readRegisterTile(RegistersAttr attribute, size_t axes) {
+  RegisterTile registerTile{attribute.getSizes().asArrayRef().vec()};
   if (attribute.getLanes() >= 0)
-    block.laneAxis = AxisId{static_cast<size_t>(attribute.getLanes())};
-  if (block.sizes.size() != axes || block.laneAxis >= AxisId{axes} ||
-      llvm::any_of(block.sizes, [](int64_t size) { return size < 1; }))
-    refuse("the block needs a positive size for each of ", axes, " axes, and lanes along one");
-  return block;
+    registerTile.laneAxis = AxisId{static_cast<size_t>(attribute.getLanes())};
+  if (registerTile.sizes.size() != axes || registerTile.laneAxis >= AxisId{axes} ||
+      llvm::any_of(registerTile.sizes, [](int64_t size) { return size < 1; }))
+    refuse("the tile needs a positive size for each of ", axes, " axes, and lanes along one");
+  return registerTile;
 }
 
-Step readStep(NestOp op, SmallVectorImpl<Value> &buffers) {
-  Step step;
-  Nest &nest = step.nest;
+PlannedLaunch readNest(NestOp op, SmallVectorImpl<Value> &buffers) {
+  PlannedLaunch planned;
+  Nest &nest = planned.nest;
   size_t axes = op.getAxes().size();
   for (auto axis : op.getAxes().getAsRange<AxisAttr>())
     nest.axes.push_back(readAxis(axis, axes));
@@ -126,25 +126,25 @@ Step readStep(NestOp op, SmallVectorImpl<Value> &buffers) {
   if (int64_t turns = loop ? loop.getTurns() : 1; nest.volumeOf(Role::Repeat) != turns)
     refuse("repeats ", nest.volumeOf(Role::Repeat), " times, but is run ", turns, " times");
   if (auto transform = dyn_cast<TransformOp>(*op)) {
-    step.transform = {enumOf<Basis>(transform.getBasis(), kBasisNames),
-                      enumOf<Factor>(transform.getFactor(), kFactorNames)};
-    step.transform->check(nest);
+    planned.transform = {enumOf<Basis>(transform.getBasis(), kBasisNames),
+                         enumOf<Factor>(transform.getFactor(), kFactorNames)};
+    planned.transform->check(nest);
   }
   if (auto stencil = dyn_cast<StencilOp>(*op))
-    step.block = readBlock(stencil.getBlock(), axes);
+    planned.registers = readRegisterTile(stencil.getRegisters(), axes);
   if (auto contract = dyn_cast<ContractOp>(*op)) {
     for (Role role : {Role::Row, Role::Column, Role::Reduction})
       if (nest.axesOf(role).empty())
         refuse("needs a ", kRoleNames.at(static_cast<size_t>(role)), " axis");
     TileAttr tile = contract.getTile();
-    step.tile = {enumOf<Engine>(tile.getEngine(), kEngineNames),
-                 tile.getRows(),
-                 tile.getColumns(),
-                 tile.getDepth(),
-                 tile.getSlides(),
-                 tile.getResident()};
+    planned.tile = {enumOf<Engine>(tile.getEngine(), kEngineNames),
+                    tile.getRows(),
+                    tile.getColumns(),
+                    tile.getDepth(),
+                    tile.getSlides(),
+                    tile.getResident()};
   }
-  return step;
+  return planned;
 }
 
 static Launch readCall(CallAsmOp op) {

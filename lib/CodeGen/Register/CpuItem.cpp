@@ -1,16 +1,16 @@
-// A block on the CPU, where each value is a vector along the lane axis: see
-// conv/Schedule/CpuBlocks.h.
+// A tile on the CPU, where each value is a vector along the lane axis: see
+// conv/Schedule/CpuRegisters.h.
 #include "../CPU/Transpose.h"
-#include "BlockPoints.h"
-#include "conv/Schedule/CpuBlocks.h"
+#include "ItemPoints.h"
+#include "conv/Schedule/CpuRegisters.h"
 
 namespace conv {
 namespace {
 
-class CpuBlockEmitter : BlockPoints {
+class CpuItemEmitter : ItemPoints {
 public:
-  CpuBlockEmitter(Kernel &k, const Blocking &blocking, const ItemOrder &order)
-      : BlockPoints(k, blocking, order), shape(nest, blocking) {
+  CpuItemEmitter(Kernel &k, const RegisterTiling &tiling, const ItemOrder &order)
+      : ItemPoints(k, tiling, order), shape(nest, tiling) {
     for (const Offsets &term : terms)
       for (auto [sum, output] : llvm::enumerate(outputs)) {
         Offsets at = joined(term, output), group = at;
@@ -20,18 +20,18 @@ public:
       }
   }
 
-  /// With a peeled axis, each of three copies of the block knows the range of its origin.
+  /// With a peeled axis, each of three copies of the tile knows the range of its origin.
   void emit(Point origin) {
     if (!shape.peeledAxis)
-      return emitBlock(origin);
+      return emitRegisterTile(origin);
     AxisId axis = *shape.peeledAxis;
     Index start = origin[axis];
-    int64_t span = blocking.spanOf(axis), last = (nest[axis].extent - 1) / span * span;
+    int64_t span = tiling.spanOf(axis), last = (nest[axis].extent - 1) / span * span;
     auto emitFor = [&](Interval starts) {
       if (starts.low <= starts.high)
         k.when((start - starts.low).isWithin(starts.high - starts.low + 1), [&] {
           origin[axis] = start.knownIn(starts);
-          emitBlock(origin);
+          emitRegisterTile(origin);
         });
     };
     emitFor({0, 0});
@@ -47,7 +47,7 @@ private:
   /// In the order of the streamed input's elements.
   using Group = std::multimap<Extents, Product>;
 
-  void emitBlock(const Point &origin) {
+  void emitRegisterTile(const Point &origin) {
     if (isPlainCopy)
       return store(origin, llvm::map_to_vector(
                                outputs, [&](const Offsets &at) { return valueOf(0, origin, at); }));
@@ -67,7 +67,7 @@ private:
   }
 
   Values zeros() {
-    Values sums(outputs.size(), k.zero(k.vectorOf(nest.sumType(), blocking.lanes)));
+    Values sums(outputs.size(), k.zero(k.vectorOf(nest.sumType(), tiling.lanes)));
     return sums;
   }
 
@@ -113,45 +113,43 @@ private:
   }
 
   Lanes lanesAt(const Point &point, bool stopsAtEnd) const {
-    Lanes lanes{blocking.laneAxis, blocking.lanes};
+    Lanes lanes{tiling.laneAxis, tiling.lanes};
     if (lanes.axis && stopsAtEnd)
       lanes.count = Index(nest[*lanes.axis].extent) - point[*lanes.axis];
     return lanes;
   }
 
-  bool sumsAcrossLanes() const {
-    return blocking.laneAxis && !nest[*blocking.laneAxis].isParallel();
-  }
+  bool sumsAcrossLanes() const { return tiling.laneAxis && !nest[*tiling.laneAxis].isParallel(); }
 
-  /// An input at a point of the block, or null for a factor that is known to be padding. Points
+  /// An input at a point of the tile, or null for a factor that is known to be padding. Points
   /// that name the same element share one load.
   Value valueOf(size_t input, const Point &origin, Offsets offsets) {
     int64_t place =
         shape.transposedAxis ? std::exchange(offsets[shape.transposedAxis->index], 0) : 0;
     Extents element = elementAt(input, offsets);
-    if (blocking.laneAxis && sumsAcrossLanes())
-      element.push_back(offsets[blocking.laneAxis->index]);
+    if (tiling.laneAxis && sumsAcrossLanes())
+      element.push_back(offsets[tiling.laneAxis->index]);
     Values &values = loaded[element];
     const View &view = nest.inputs[input];
     if (values.empty())
-      values = shape.transposedAxis && blocking.laneAxis
+      values = shape.transposedAxis && tiling.laneAxis
                    ? loadTransposed(view, shifted(origin, offsets), *shape.transposedAxis,
-                                    *blocking.laneAxis)
+                                    *tiling.laneAxis)
                    : Values{load(view, shifted(origin, offsets))};
     return values[place];
   }
 
   Value load(const View &view, const Point &point) {
-    if (nest.inputs.size() > 1 && k.isInBounds(view, point, blocking.laneAxis).isNever())
+    if (nest.inputs.size() > 1 && k.isInBounds(view, point, tiling.laneAxis).isNever())
       return nullptr;
     Value stored = k.loadLanes(view, point, lanesAt(point, sumsAcrossLanes()));
     return isPlainCopy ? stored : k.widen(stored, view.type);
   }
 
   Values loadTransposed(const View &view, Point point, AxisId contiguous, AxisId laneAxis) {
-    Lanes along{contiguous, blocking.lanes, blocking.sizeOf(contiguous)};
+    Lanes along{contiguous, tiling.lanes, tiling.sizeOf(contiguous)};
     Values lines;
-    for (int64_t lane = 0; lane < blocking.lanes; ++lane) {
+    for (int64_t lane = 0; lane < tiling.lanes; ++lane) {
       lines.push_back(k.loadLanes(view, point, along));
       point[laneAxis] = point[laneAxis] + 1;
     }
@@ -168,7 +166,7 @@ private:
     }
   }
 
-  CpuBlockShape shape;
+  CpuRegisterShape shape;
   /// By the offsets of their first points.
   std::map<Offsets, Group> groups;
   std::map<Extents, Values> loaded;
@@ -176,9 +174,9 @@ private:
 
 } // namespace
 
-void emitCpuBlock(Kernel &k, const Blocking &blocking, const ItemOrder &order,
-                  const Point &origin) {
-  CpuBlockEmitter(k, blocking, order).emit(origin);
+void emitCpuItem(Kernel &k, const RegisterTiling &tiling, const ItemOrder &order,
+                 const Point &origin) {
+  CpuItemEmitter(k, tiling, order).emit(origin);
 }
 
 } // namespace conv

@@ -187,7 +187,7 @@ void emitOnGpu(Kernel &k, TransformEmitter &emitter, const TransformSchedule &sc
 } // namespace
 
 Launch emitTransform(const KernelRequest &request, const Transform &transform) {
-  TransformSchedule schedule(request.step.nest, transform, request.target);
+  TransformSchedule schedule(request.planned.nest, transform, request.target);
   Launch launch{.blocks = schedule.blocks(),
                 .threads = schedule.threads,
                 .localBytes = schedule.localBytes(request.target)};

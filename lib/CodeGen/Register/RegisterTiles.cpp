@@ -1,19 +1,19 @@
-// The launch of a stencil, a copy or a sum, for every target: see conv/Schedule/Blocking.h.
-#include "BlockPoints.h"
+// The launch of a stencil, a copy or a sum, for every target: see conv/Schedule/RegisterTiling.h.
+#include "ItemPoints.h"
 #include "conv/Problem/Error.h"
-#include "conv/Schedule/CpuBlocks.h"
+#include "conv/Schedule/CpuRegisters.h"
 
 #include <cmath>
 
 namespace conv {
 
 /// Prefetches the share of each large tensor that belongs to an item some way ahead.
-static void prefetchAhead(Kernel &k, const Blocking &blocking, Index item, int64_t items) {
+static void prefetchAhead(Kernel &k, const RegisterTiling &tiling, Index item, int64_t items) {
   // Shares are counted in fractions of a byte, so that the error does not grow over many items.
   constexpr int64_t kFractions = 64, kMostLines = 128;
-  CpuBlockModel model(k.nest, k.target, kStartingRates);
+  CpuRegisterModel model(k.nest, k.target, kStartingRates);
   Nest(k.nest).forEachView([&](const View &view) {
-    std::optional<int64_t> lead = model.leadOf(view, blocking);
+    std::optional<int64_t> lead = model.leadOf(view, tiling);
     if (!lead)
       return;
     int64_t share = view.bytes() * kFractions / items;
@@ -24,14 +24,15 @@ static void prefetchAhead(Kernel &k, const Blocking &blocking, Index item, int64
   });
 }
 
-Launch emitBlocks(const KernelRequest &request) {
-  const Nest &nest = request.step.nest;
+Launch emitRegisterTiles(const KernelRequest &request) {
+  const Nest &nest = request.planned.nest;
   const Target &target = request.target;
-  const std::optional<RegisterBlock> &given = request.step.block;
-  Blocking blocking = given ? Blocking(nest, *given, target) : bestBlockings(nest, target).front();
-  if (!std::isfinite(blocking.clocks))
-    refuse("the block does not fit the registers of ", target.name);
-  ItemOrder order(nest, blocking, target);
+  const std::optional<RegisterTile> &given = request.planned.registers;
+  RegisterTiling tiling =
+      given ? RegisterTiling(nest, *given, target) : bestRegisterTilings(nest, target).front();
+  if (!std::isfinite(tiling.clocks))
+    refuse("the tile does not fit the registers of ", target.name);
+  ItemOrder order(nest, tiling, target);
   int64_t items = 1;
   for (const ItemDigit &digit : order.digits)
     items *= digit.count;
@@ -39,7 +40,7 @@ Launch emitBlocks(const KernelRequest &request) {
   constexpr int64_t kThreadsPerBlock = 128;
   int64_t perBlock =
       target.isGpu() ? kThreadsPerBlock
-                     : ceilDiv(items, CpuBlockModel(nest, target, kStartingRates).tasks(blocking));
+                     : ceilDiv(items, CpuRegisterModel(nest, target, kStartingRates).tasks(tiling));
   Launch launch{.blocks = ceilDiv(items, perBlock), .threads = target.isGpu() ? perBlock : 1};
   Kernel k(request, launch);
   auto emitItem = [&](Index item) {
@@ -47,11 +48,11 @@ Launch emitBlocks(const KernelRequest &request) {
     Point origin(nest);
     for (const ItemDigit &digit : order.digits) {
       origin[digit.axis] =
-          origin[digit.axis] + item % digit.count * (digit.step * blocking.spanOf(digit.axis));
+          origin[digit.axis] + item % digit.count * (digit.step * tiling.spanOf(digit.axis));
       item = item / digit.count;
     }
     k.derive(origin);
-    (target.isGpu() ? emitGpuBlock : emitCpuBlock)(k, blocking, order, origin);
+    (target.isGpu() ? emitGpuItem : emitCpuItem)(k, tiling, order, origin);
   };
 
   Index first = k.block * perBlock;
@@ -60,7 +61,7 @@ Launch emitBlocks(const KernelRequest &request) {
     k.when(first + k.thread < items, [&] { emitItem(first + k.thread); });
   } else {
     k.loop(Index::min(Index(items) - first, perBlock), [&](Index item) {
-      prefetchAhead(k, blocking, first + item, items);
+      prefetchAhead(k, tiling, first + item, items);
       emitItem(first + item);
     });
   }

@@ -1,6 +1,6 @@
-#include "conv/Schedule/Blocking.h"
+#include "conv/Schedule/RegisterTiling.h"
 
-#include "conv/Schedule/CpuBlocks.h"
+#include "conv/Schedule/CpuRegisters.h"
 
 #include <cmath>
 #include <numeric>
@@ -17,11 +17,11 @@ VectorAccess VectorAccess::widest(const Nest &nest, const View &view) {
   return {*axis, runWidth(nest, view, along, kFullAlignment / bytesOf(view.type))};
 }
 
-VectorAccess VectorAccess::within(const Blocking &blocking) const {
-  return width == 1 ? *this : VectorAccess{axis, std::gcd(width, blocking.sizeOf(axis))};
+VectorAccess VectorAccess::within(const RegisterTiling &tiling) const {
+  return width == 1 ? *this : VectorAccess{axis, std::gcd(width, tiling.sizeOf(axis))};
 }
 
-double Blocking::elementsOf(const View &view) const {
+double RegisterTiling::elementsOf(const View &view) const {
   double elements = 1;
   for (const Dimension &dim : view.dims) {
     double points = 1, reach = 1;
@@ -36,29 +36,30 @@ double Blocking::elementsOf(const View &view) const {
 
 namespace {
 
-/// Estimates the clocks of a blocking on a GPU by counting instructions and cache lines.
-class GpuBlockModel {
+/// Estimates the clocks of a tiling on a GPU by counting instructions and cache lines.
+class GpuRegisterModel {
 public:
-  GpuBlockModel(const Nest &nest, const Target &target, const Rates &rates)
-      : nest(nest), target(target), gpu(rates.gpuBlock), fastestFirst(itemAxes(nest, target)),
+  GpuRegisterModel(const Nest &nest, const Target &target, const Rates &rates)
+      : nest(nest), target(target), gpu(rates.gpuRegisterTile),
+        fastestFirst(itemAxes(nest, target)),
         innerStep(nest.volumeOf(Role::Reduction) > 1 ? reductionWalk(nest).inner() : AxisId{}) {
     for (const View &view : nest.inputs)
       accesses.emplace_back(&view, VectorAccess::widest(nest, view));
     accesses.emplace_back(&nest.output, VectorAccess::widest(nest, nest.output));
   }
 
-  double clocks(const Blocking &blocking) const {
+  double clocks(const RegisterTiling &tiling) const {
     double sums = 1, terms = 1, items = 1, steps = 1;
     for (size_t i = 0; i < nest.axes.size(); ++i) {
       bool isParallel = nest.axes[i].isParallel();
-      (isParallel ? sums : terms) *= blocking.sizes[i];
-      (isParallel ? items : steps) *= ceilDiv(nest.axes[i].extent, blocking.spanOf(AxisId{i}));
+      (isParallel ? sums : terms) *= tiling.sizes[i];
+      (isParallel ? items : steps) *= ceilDiv(nest.axes[i].extent, tiling.spanOf(AxisId{i}));
     }
     steps = std::ceil(steps / nest.volumeOf(Role::Split) / nest.volumeOf(Role::Repeat));
 
     Work step{.issues = gpu.issuesPerStep + sums * terms}, finish{.issues = gpu.issuesPerItem};
     for (const auto &[view, widest] : accesses)
-      addAccesses(view == &nest.output ? finish : step, *view, widest.within(blocking), blocking);
+      addAccesses(view == &nest.output ? finish : step, *view, widest.within(tiling), tiling);
 
     double registers = 24 + sums + std::min(step.elements, 40 + 0.4 * step.elements);
     if (sums > 64 || sums * terms > 1000 || step.accesses > 96 || registers > 200)
@@ -80,14 +81,13 @@ private:
   };
 
   /// The pieces of memory, of `unit` bytes, that one access of a warp touches.
-  double piecesPerWarp(const View &view, const Blocking &blocking, double accessBytes,
+  double piecesPerWarp(const View &view, const RegisterTiling &tiling, double accessBytes,
                        double unit) const {
     double lanes = 32, pieces = 1, pieceBytes = accessBytes;
     for (AxisId axis : fastestFirst) {
-      double count = std::min<double>(lanes, ceilDiv(nest[axis].extent, blocking.sizeOf(axis)));
+      double count = std::min<double>(lanes, ceilDiv(nest[axis].extent, tiling.sizeOf(axis)));
       AxisId moved = nest[axis].role == Role::Split && &view != &nest.output ? innerStep : axis;
-      double gap =
-          std::abs(view.strideOf(moved)) * 1.0 * blocking.sizeOf(moved) * bytesOf(view.type);
+      double gap = std::abs(view.strideOf(moved)) * 1.0 * tiling.sizeOf(moved) * bytesOf(view.type);
       if (gap >= unit)
         pieces *= count;
       else
@@ -100,51 +100,51 @@ private:
   }
 
   void addAccesses(Work &work, const View &view, VectorAccess vector,
-                   const Blocking &blocking) const {
-    double elements = blocking.elementsOf(view), conversions = bytesOf(view.type) < 4;
+                   const RegisterTiling &tiling) const {
+    double elements = tiling.elementsOf(view), conversions = bytesOf(view.type) < 4;
     double count = elements / vector.width;
     work.elements += elements;
     work.accesses += count;
     work.issues += gpu.issuesPerAccess * count + conversions * elements;
     // Loads come from the first-level cache in lines, but stores go through it in sectors.
     double bytes = vector.width * bytesOf(view.type);
-    work.lines += count * (&view == &nest.output
-                               ? gpu.linesPerSector * piecesPerWarp(view, blocking, bytes, 32)
-                               : piecesPerWarp(view, blocking, bytes, 128));
+    work.lines +=
+        count * (&view == &nest.output ? gpu.linesPerSector * piecesPerWarp(view, tiling, bytes, 32)
+                                       : piecesPerWarp(view, tiling, bytes, 128));
   }
 
   const Nest &nest;
   const Target &target;
-  const decltype(Rates::gpuBlock) &gpu;
+  const decltype(Rates::gpuRegisterTile) &gpu;
   std::vector<AxisId> fastestFirst;
   AxisId innerStep;
   std::vector<std::pair<const View *, VectorAccess>> accesses;
 };
 
-/// Gives the clocks of a blocking.
-using BlockModel = std::function<double(const Blocking &)>;
+/// Gives the clocks of a tiling.
+using RegisterModel = std::function<double(const RegisterTiling &)>;
 
 } // namespace
 
-static BlockModel blockModelOf(const Nest &nest, const Target &target, const Rates &rates) {
+static RegisterModel registerModelOf(const Nest &nest, const Target &target, const Rates &rates) {
   if (target.isGpu())
-    return std::bind_front(&GpuBlockModel::clocks, GpuBlockModel(nest, target, rates));
-  return std::bind_front(&CpuBlockModel::clocks, CpuBlockModel(nest, target, rates));
+    return std::bind_front(&GpuRegisterModel::clocks, GpuRegisterModel(nest, target, rates));
+  return std::bind_front(&CpuRegisterModel::clocks, CpuRegisterModel(nest, target, rates));
 }
 
-static bool canBlock(const Axis &axis) {
+static bool canTile(const Axis &axis) {
   return axis.role != Role::Phase && axis.role != Role::Split && axis.role != Role::Repeat &&
          axis.extent > 1;
 }
 
-static Blocking climb(const Nest &nest, const BlockModel &model, Blocking best) {
+static RegisterTiling climb(const Nest &nest, const RegisterModel &model, RegisterTiling best) {
   best.clocks = model(best);
   for (bool improved = true; improved;) {
     improved = false;
-    Blocking start = best;
+    RegisterTiling start = best;
     for (AxisId axis : nest.allAxes()) {
-      Blocking trial = start;
-      int64_t most = canBlock(nest[axis]) ? ceilDiv(nest[axis].extent, start.unitOf(axis)) : 0;
+      RegisterTiling trial = start;
+      int64_t most = canTile(nest[axis]) ? ceilDiv(nest[axis].extent, start.unitOf(axis)) : 0;
       int64_t &size = trial.sizes[axis.index];
       // Small moves keep the axes in balance: one axis must not take all the registers first.
       int64_t longest = std::min({most, std::max<int64_t>(2 * size, 8), int64_t{32}});
@@ -158,46 +158,46 @@ static Blocking climb(const Nest &nest, const BlockModel &model, Blocking best) 
   return best;
 }
 
-Blocking::Blocking(const Nest &nest, RegisterBlock block, const Target &target)
-    : RegisterBlock(std::move(block)), lanes(laneAxis ? target.lanes : 1) {
+RegisterTiling::RegisterTiling(const Nest &nest, RegisterTile registerTile, const Target &target)
+    : RegisterTile(std::move(registerTile)), lanes(laneAxis ? target.lanes : 1) {
   sizes.resize(nest.axes.size(), 1);
   bool isLegal = !(laneAxis && target.isGpu());
   for (AxisId axis : nest.allAxes())
-    isLegal &= spanOf(axis) == 1 || canBlock(nest[axis]);
-  clocks = isLegal ? blockModelOf(nest, target, ratesOf(target))(*this) : HUGE_VAL;
+    isLegal &= spanOf(axis) == 1 || canTile(nest[axis]);
+  clocks = isLegal ? registerModelOf(nest, target, ratesOf(target))(*this) : HUGE_VAL;
 }
 
 /// A patch pays only once its pixels and its taps have both grown, which no single move finds.
 /// So some climbs start with a patch along the innermost window, and along the next too.
-static void addPatchStarts(const Nest &nest, std::vector<RegisterBlock> &starts,
-                           RegisterBlock start) {
+static void addPatchStarts(const Nest &nest, std::vector<RegisterTile> &starts,
+                           RegisterTile start) {
   for (const View &input : nest.inputs)
     for (const Dimension &dim : std::views::reverse(input.dims)) {
       auto sums = [&](auto term) { return nest[term.first].role == Role::Reduction; };
       if (std::ranges::count_if(dim.index.terms, sums) != 1 || dim.index.terms.size() < 2)
         continue;
       for (auto [axis, coefficient] : dim.index.terms)
-        if (canBlock(nest[axis]) && axis != start.laneAxis)
+        if (canTile(nest[axis]) && axis != start.laneAxis)
           start.sizes[axis.index] = evenPiece(nest[axis].extent, 7);
       starts.push_back(start);
     }
 }
 
-std::vector<Blocking> bestBlockings(const Nest &nest, const Target &target) {
-  constexpr size_t kMostBlockings = 4;
-  const RegisterBlock unit{Extents(nest.axes.size(), 1)};
-  std::vector<RegisterBlock> starts{unit};
+std::vector<RegisterTiling> bestRegisterTilings(const Nest &nest, const Target &target) {
+  constexpr size_t kMostTilings = 4;
+  const RegisterTile unit{Extents(nest.axes.size(), 1)};
+  std::vector<RegisterTile> starts{unit};
   for (AxisId axis : nest.allAxes()) {
-    if (!canBlock(nest[axis]))
+    if (!canTile(nest[axis]))
       continue;
     if (!target.isGpu()) {
-      RegisterBlock start{unit.sizes, axis};
+      RegisterTile start{unit.sizes, axis};
       starts.push_back(start);
       addPatchStarts(nest, starts, start);
     } else if (axis == contiguousAxis(nest, nest.inputs[0]) ||
                axis == contiguousAxis(nest, nest.output)) {
       for (int64_t width : {2, 4, 8}) {
-        RegisterBlock start = unit;
+        RegisterTile start = unit;
         start.sizes[axis.index] = std::min(nest[axis].extent, width);
         starts.push_back(start);
         addPatchStarts(nest, starts, start);
@@ -205,17 +205,17 @@ std::vector<Blocking> bestBlockings(const Nest &nest, const Target &target) {
     }
   }
 
-  BlockModel model = blockModelOf(nest, target, kStartingRates);
-  std::vector<Blocking> best;
-  for (const RegisterBlock &start : starts)
-    if (Blocking top = climb(nest, model, {nest, start, target});
+  RegisterModel model = registerModelOf(nest, target, kStartingRates);
+  std::vector<RegisterTiling> best;
+  for (const RegisterTile &start : starts)
+    if (RegisterTiling top = climb(nest, model, {nest, start, target});
         std::isfinite(top.clocks) && std::ranges::count(best, top) == 0)
       best.push_back(top);
-  std::ranges::stable_sort(best, {}, &Blocking::clocks);
-  best.erase(best.begin() + std::min(best.size(), kMostBlockings), best.end());
-  BlockModel fitted = blockModelOf(nest, target, ratesOf(target));
-  for (Blocking &blocking : best)
-    blocking.clocks = fitted(blocking);
+  std::ranges::stable_sort(best, {}, &RegisterTiling::clocks);
+  best.erase(best.begin() + std::min(best.size(), kMostTilings), best.end());
+  RegisterModel fitted = registerModelOf(nest, target, ratesOf(target));
+  for (RegisterTiling &tiling : best)
+    tiling.clocks = fitted(tiling);
   return best;
 }
 

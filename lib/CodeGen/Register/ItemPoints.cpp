@@ -1,22 +1,22 @@
-#include "BlockPoints.h"
+#include "ItemPoints.h"
 
 namespace conv {
 
-BlockPoints::BlockPoints(Kernel &k, const Blocking &blocking, const ItemOrder &order)
-    : k(k), nest(k.nest), blocking(blocking), order(order), outputs(offsetsOf(/*parallel=*/true)),
+ItemPoints::ItemPoints(Kernel &k, const RegisterTiling &tiling, const ItemOrder &order)
+    : k(k), nest(k.nest), tiling(tiling), order(order), outputs(offsetsOf(/*parallel=*/true)),
       terms(offsetsOf(/*parallel=*/false)),
       isPlainCopy(nest.inputs.size() == 1 && nest.volumeOf(Role::Reduction) == 1 &&
                   !nest.finishes && nest.inputs[0].type == nest.output.type) {}
 
-std::vector<Offsets> BlockPoints::offsetsOf(bool parallel) const {
+std::vector<Offsets> ItemPoints::offsetsOf(bool parallel) const {
   std::vector<Offsets> points{Offsets(nest.axes.size(), 0)};
   for (AxisId axis : nest.allAxes()) {
     if (nest[axis].isParallel() != parallel)
       continue;
     std::vector<Offsets> longer;
     for (Offsets point : points)
-      for (int64_t i = 0; i < blocking.sizeOf(axis); ++i) {
-        point[axis.index] = i * blocking.unitOf(axis);
+      for (int64_t i = 0; i < tiling.sizeOf(axis); ++i) {
+        point[axis.index] = i * tiling.unitOf(axis);
         longer.push_back(point);
       }
     points = longer;
@@ -24,28 +24,28 @@ std::vector<Offsets> BlockPoints::offsetsOf(bool parallel) const {
   return points;
 }
 
-Offsets BlockPoints::joined(Offsets first, const Offsets &second) {
+Offsets ItemPoints::joined(Offsets first, const Offsets &second) {
   std::ranges::transform(first, second, first.begin(), std::plus{});
   return first;
 }
 
-Point BlockPoints::stepOrigin(Point point, Index step) const {
+Point ItemPoints::stepOrigin(Point point, Index step) const {
   const Walk &steps = order.steps;
   for (size_t digit = steps.axes.size(); digit-- > 0;) {
     AxisId axis = steps.axes[digit];
-    point[axis] = (digit == 0 ? step : step % steps.counts[digit]) * blocking.spanOf(axis);
+    point[axis] = (digit == 0 ? step : step % steps.counts[digit]) * tiling.spanOf(axis);
     step = step / steps.counts[digit];
   }
   return point;
 }
 
-Point BlockPoints::shifted(Point point, const Offsets &offsets) const {
+Point ItemPoints::shifted(Point point, const Offsets &offsets) const {
   for (AxisId axis : nest.allAxes())
     point[axis] = point[axis] + offsets[axis.index];
   return point;
 }
 
-Condition BlockPoints::isInNest(const Point &point, bool parallel) const {
+Condition ItemPoints::isInNest(const Point &point, bool parallel) const {
   Condition holds;
   for (AxisId axis : nest.allAxes())
     if (nest[axis].isParallel() == parallel && nest[axis].role != Role::Derived)
@@ -53,7 +53,7 @@ Condition BlockPoints::isInNest(const Point &point, bool parallel) const {
   return holds;
 }
 
-Extents BlockPoints::elementAt(size_t input, const Offsets &offsets) const {
+Extents ItemPoints::elementAt(size_t input, const Offsets &offsets) const {
   Extents element{static_cast<int64_t>(input)};
   for (const Dimension &dim : nest.inputs[input].dims) {
     int64_t &distance = element.emplace_back();

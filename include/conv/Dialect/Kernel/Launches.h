@@ -1,4 +1,4 @@
-// Between kernel ops and the plain steps and launches that they stand for.
+// Between kernel ops and the plain launches, planned or compiled, that they stand for.
 #pragma once
 
 #include "conv/Dialect/Kernel/KernelOps.h"
@@ -18,12 +18,13 @@ mlir::Value buildPart(mlir::ImplicitLocOpBuilder &b, Place start, int64_t bytes)
 /// Where a launch's buffer starts: in an argument of the function, or in the scratch.
 Place placeOf(mlir::Value buffer);
 
-/// Builds the views and the op of `step`, whose buffers are numbered as in `places`. The epilogue
-/// is left empty.
-NestOp buildStep(mlir::ImplicitLocOpBuilder &b, const Step &step, llvm::ArrayRef<Place> places);
+/// Builds the views and the op of `planned`, whose buffers are numbered as in `places`. The
+/// epilogue is left empty.
+NestOp buildNest(mlir::ImplicitLocOpBuilder &b, const PlannedLaunch &planned,
+                 llvm::ArrayRef<Place> places);
 
-/// The step of `op`. Its buffers are appended to `buffers`, and numbered by their place there.
-Step readStep(NestOp op, llvm::SmallVectorImpl<mlir::Value> &buffers);
+/// The launch of `op`. Its buffers are appended to `buffers`, and numbered by their place there.
+PlannedLaunch readNest(NestOp op, llvm::SmallVectorImpl<mlir::Value> &buffers);
 
 CallAsmOp buildCall(mlir::ImplicitLocOpBuilder &b, const AssemblyCall &call,
                     llvm::ArrayRef<Place> places);
