@@ -11,6 +11,8 @@ sys.path.insert(0, str(BUILD / "python"))
 
 # Tests leave the user's caches alone, and none depends on what another has measured.
 os.environ["CONV_CACHE_DIR"] = ""
+# JAX would take most of a GPU's memory from the tests that run beside it.
+os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
 
 
 @pytest.fixture(scope="session")
