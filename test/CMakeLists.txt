@@ -40,6 +40,6 @@ foreach(suite IN LISTS suites)
 endforeach()
 # The longest start first, so that no core idles at the end.
 set_tests_properties(python.test_property python.test_amd_assembly python.test_amd_generated
-  python.test_outside_data python.test_torch PROPERTIES COST 100)
+  python.test_outside_data python.test_torch python.test_torch_backend PROPERTIES COST 100)
 # It measures time.
 set_tests_properties(python.test_gpu_timing PROPERTIES RUN_SERIAL ON)
