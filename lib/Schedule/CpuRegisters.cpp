@@ -166,13 +166,7 @@ double CpuRegisterModel::cacheClocksPerItem(const View &view, const RegisterTili
 
 double CpuRegisterModel::clocks(const RegisterTiling &tiling) const {
   constexpr double kMostProducts = 160, kLatency = 4;
-  double sums = 1, terms = 1, items = 1, steps = 1;
-  for (size_t i = 0; i < nest.axes.size(); ++i) {
-    bool isParallel = nest.axes[i].isParallel();
-    (isParallel ? sums : terms) *= tiling.sizes[i];
-    (isParallel ? items : steps) *= ceilDiv(nest.axes[i].extent, tiling.spanOf(AxisId{i}));
-  }
-  steps = std::ceil(steps / nest.volumeOf(Role::Split) / nest.volumeOf(Role::Repeat));
+  auto [sums, terms, items, steps] = tiling.countsIn(nest);
   double spare = vectorRegistersFor(target.lanes) - 2 - sums;
   if (spare < 0 || sums * terms > kMostProducts)
     return HUGE_VAL;

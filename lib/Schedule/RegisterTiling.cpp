@@ -34,6 +34,17 @@ double RegisterTiling::elementsOf(const View &view) const {
   return elements;
 }
 
+RegisterTiling::Counts RegisterTiling::countsIn(const Nest &nest) const {
+  Counts counts;
+  for (size_t i = 0; i < nest.axes.size(); ++i) {
+    bool isParallel = nest.axes[i].isParallel();
+    (isParallel ? counts.sums : counts.terms) *= sizes[i];
+    (isParallel ? counts.items : counts.steps) *= ceilDiv(nest.axes[i].extent, spanOf(AxisId{i}));
+  }
+  counts.steps = std::ceil(counts.steps / nest.volumeOf(Role::Split) / nest.volumeOf(Role::Repeat));
+  return counts;
+}
+
 namespace {
 
 /// Estimates the clocks of a tiling on a GPU by counting instructions and cache lines.
@@ -49,13 +60,7 @@ public:
   }
 
   double clocks(const RegisterTiling &tiling) const {
-    double sums = 1, terms = 1, items = 1, steps = 1;
-    for (size_t i = 0; i < nest.axes.size(); ++i) {
-      bool isParallel = nest.axes[i].isParallel();
-      (isParallel ? sums : terms) *= tiling.sizes[i];
-      (isParallel ? items : steps) *= ceilDiv(nest.axes[i].extent, tiling.spanOf(AxisId{i}));
-    }
-    steps = std::ceil(steps / nest.volumeOf(Role::Split) / nest.volumeOf(Role::Repeat));
+    auto [sums, terms, items, steps] = tiling.countsIn(nest);
 
     Work step{.issues = gpu.issuesPerStep + sums * terms}, finish{.issues = gpu.issuesPerItem};
     for (const auto &[view, widest] : accesses)

@@ -20,6 +20,14 @@ struct RegisterTiling : RegisterTile {
   int64_t spanOf(AxisId axis) const { return sizeOf(axis) * unitOf(axis); }
   /// The distinct elements, or vectors, of `view` in one tile.
   double elementsOf(const View &view) const;
+
+  struct Counts {
+    /// In one tile: its sums, and the terms that a step adds to each.
+    double sums = 1, terms = 1;
+    /// The work items of a launch, and the steps of each.
+    double items = 1, steps = 1;
+  };
+  Counts countsIn(const Nest &nest) const;
 };
 
 /// The few best tilings that hill climbing finds, the fastest first.
