@@ -27,7 +27,7 @@ def _package_of(array: Any) -> str:
 
 
 @functools.cache
-def _name_of(dtype: Any) -> str:
+def name_of(dtype: Any) -> str:
     return str(dtype).removeprefix("torch.")
 
 
@@ -55,7 +55,7 @@ def view_of(array: Any) -> View:
     if array.is_neg():
         array = array.resolve_neg()
     address = array.data_ptr()
-    layout = _dlpack.layout_at(address, _name_of(array.dtype), tuple(array.shape), array.stride())
+    layout = _dlpack.layout_at(address, name_of(array.dtype), tuple(array.shape), array.stride())
     return View(layout, address, array.get_device() if array.is_cuda else None, True, array)
 
 

@@ -14,6 +14,7 @@ from torch.fx import Graph, Node
 
 import convopt
 
+from .._frameworks import name_of
 from .._problems import Direction
 from . import _graph, _layers, _norms, _strides
 
@@ -35,7 +36,7 @@ class _Launch(ir.ExternKernelOut):  # type: ignore[misc]
         try:
             return [
                 (
-                    _layers.name_of(it.get_dtype()),
+                    name_of(it.get_dtype()),
                     tuple(map(int, it.get_size())),
                     tuple(map(int, it.get_stride())),
                 )

@@ -8,8 +8,9 @@ import torch
 from torch.autograd import profiler
 
 from .._descriptor import Options
-from .._dlpack import Layout, layout_at
+from .._dlpack import Layout
 from .._executables import Executable, host_workspace
+from .._frameworks import view_of
 from .._kept import Code
 from .._problems import Direction
 from . import _source
@@ -75,10 +76,6 @@ def layer_of(work: Work, layouts: tuple[Layout, ...], gpu: int | None, math: str
     return layers.get(key) or layers.setdefault(key, Layer(*key))
 
 
-def name_of(dtype: torch.dtype) -> str:
-    return str(dtype).removeprefix("torch.")
-
-
 def key_of(tensors: Sequence[torch.Tensor], addresses: Sequence[int]) -> tuple[Any, ...]:
     """All that sets a call's layer apart, but its work. It is quicker to make than the layouts."""
     first = tensors[0]
@@ -92,10 +89,8 @@ def layer_for(work: Work, tensors: Sequence[torch.Tensor]) -> Layer:
     first = tensors[0]
     if any(it.device != first.device for it in tensors):
         raise ValueError("the tensors are on different devices")
-    layouts = tuple(
-        layout_at(it.data_ptr(), name_of(it.dtype), tuple(it.shape), it.stride()) for it in tensors
-    )
-    gpu = first.get_device() if first.is_cuda else None
+    views = [view_of(it) for it in tensors]
+    layouts, gpu = tuple(it.layout for it in views), views[0].gpu
     return layer_of(work, layouts, gpu, math_of(first.is_cuda, first.dtype, first.dim()))
 
 

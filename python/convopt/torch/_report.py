@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import torch
 
+from .._frameworks import name_of
 from .._problems import Direction
 from . import _layers
 from ._window import Window
@@ -63,7 +64,7 @@ def fallback_of(
     direction: str, x: torch.Tensor, w: torch.Tensor, window: Window, reason: str
 ) -> Fallback:
     shapes = [() if it.is_nested else it.shape for it in (x, w)]
-    return direction, _describe(_layers.name_of(x.dtype), shapes, window), str(x.device), reason
+    return direction, _describe(name_of(x.dtype), shapes, window), str(x.device), reason
 
 
 def count_fallback(*fallback: str) -> None:
