@@ -24,9 +24,9 @@ class Epilogue:
         self._origins: dict[Scalar, tuple[Any, ...]] = {}
         self._by_channel: set[str] = set()
 
-    def body(self, result: Scalar) -> str:
-        name = self._name(result)
-        return "\n".join([*self._lines, f"conv.yield {name} : f32"])
+    def body(self, *results: Scalar) -> str:
+        names, types = ", ".join(map(self._name, results)), ", ".join(["f32"] * len(results))
+        return "\n".join([*self._lines, f"conv.yield {names} : {types}"])
 
     def operand(self, number: int, is_by_channel: bool) -> str:
         if is_by_channel:
@@ -158,6 +158,7 @@ RULES: dict[Any, Callable[..., Scalar]] = {
     aten.clamp.default: Epilogue.clamp,
     aten.clamp_max.default: lambda epilogue, x, high: epilogue.clamp(x, None, high),
     aten.clamp_min.default: Epilogue.clamp,
+    aten.div.Scalar: Epilogue.div,
     aten.div.Tensor: Epilogue.div,
     aten.erf.default: _plain("math.erf"),
     aten.exp.default: _plain("math.exp"),

@@ -8,7 +8,7 @@ import torch
 from torch.fx import Graph, Node
 
 from .._problems import Direction
-from . import _report, _support, _tails
+from . import _report, _support, _tails, _upsampling
 from ._layers import Work
 from ._translation import Translation
 from ._window import Window
@@ -29,6 +29,8 @@ class Match(NamedTuple):
     operands: list[Node]
     # The example of the result.
     result: torch.Tensor
+    # Those of the sums. If there are any, the node gives a tuple of the result and them.
+    sums: list[torch.Tensor]
 
 
 # Adds the node that computes a match, at the graph's point of insertion.
@@ -91,7 +93,7 @@ def _replace(head: Node, direction: Direction, window: Window, emit: Emit, fuses
 
     users = set(last.users)
     with head.graph.inserting_after(last):
-        call = emit(Match(work, source, inputs, operands, last.meta["val"]))
+        call = emit(Match(work, source, inputs, operands, last.meta["val"], []))
     call.meta |= last.meta
     last.replace_all_uses_with(call, users.__contains__)
     for node in reversed([head, *tail]):
@@ -141,6 +143,8 @@ def rewrite(graph: Graph, emit: Emit, count: Callable[..., None], fuses: bool = 
     """A node of `count` comes before each convolution that is left to PyTorch."""
     torch.fx.node.has_side_effect(count)
     fuses = fuses and not _mutates_midway(graph)
+    if fuses:
+        _upsampling.fold_into_filters(graph)
     for node in _convolutions(graph):
         is_forward = node.target is aten.convolution.default
         operands = node.args[:3] if is_forward else (*node.args[1:3], node.args[0])

@@ -28,8 +28,14 @@ _IMPORT = "from convopt.torch import _sites as convopt_sites"
 class _Launch(ir.ExternKernelOut):  # type: ignore[misc]
     """Generated code makes a site once, and calls it on buffers that Inductor manages."""
 
-    def __init__(self, layout: Any, inputs: Sequence[Any], work: _layers.Work) -> None:
-        super().__init__(layout, inputs, python_kernel_name="convopt")
+    def __init__(
+        self, layout: Any, inputs: Sequence[Any], sums: Sequence[Any], work: _layers.Work
+    ) -> None:
+        super().__init__(layout, [*inputs, *sums], python_kernel_name="convopt")
+        self.mutation_outputs = [
+            ir.MutationOutput(ir.NoneLayout(device=layout.device), it, self)
+            for it in self.inputs[len(inputs) :]
+        ]
         self.work = (work[0], tuple(work[1]), *work[2:])
 
     def _forms(self) -> Any:
@@ -112,13 +118,17 @@ def _takes_any_strides(node: Node) -> bool:
     )
 
 
+def _result_of(node: Node, match: _graph.Match) -> Node:
+    return next((it for it in node.users if match.sums and it.args[1] == 0), node)
+
+
 def _lower_layouts() -> None:
     """Inductor gives a value that is saved for the gradients the strides of its example."""
     for node in V.graph.module.graph.nodes:
         match = _matches.get(node.target) if node.op == "call_function" else None
         if not match or not _is_ours_to_lay_out(match):
             continue
-        for saved in node, node.args[0][0]:
+        for saved in _result_of(node, match), node.args[0][0]:
             is_saved = any(it.op == "output" for it in saved.users)
             if (
                 is_saved
@@ -137,13 +147,17 @@ def _lower(inputs: Sequence[Any], *operands: Any) -> Any:
     result, first = match.result, list(range(match.result.dim()))
     order = [0, *first[2:], 1] if _wants_channels_last(match) else first
     buffers = [_buffer_of(it, order) for it in (*inputs, *operands)]
-    is_output = V.graph.is_inference and all(it.op == "output" for it in node.users)
+    users = _result_of(node, match).users
+    is_output = V.graph.is_inference and all(it.op == "output" for it in users)
     if is_output or match.work.direction == Direction.BACKWARD_WEIGHTS:
         order = list(_strides.memory_order(result))
     size = ir.convert_shape_to_inductor(result.shape)
     strides = ir.FlexibleLayout.stride_ordered(size, _stride_order(order))
     layout = ir.FixedLayout(result.device, result.dtype, size, strides)
-    return ir.TensorBox.create(_Launch(layout, buffers, match.work))
+    empty = lowering.lowerings[aten.empty_strided.default]
+    sums = [empty(it.shape, it.stride(), dtype=it.dtype, device=it.device) for it in match.sums]
+    image = ir.TensorBox.create(_Launch(layout, buffers, sums, match.work))
+    return (image, *sums) if sums else image
 
 
 def count_fallback(*_: str) -> None:
@@ -161,9 +175,9 @@ def _emit(match: _graph.Match) -> Node:
         inputs = match.source
         inputs.meta[_PIPE] = True
 
-    def convolution(*_: Any) -> torch.Tensor:
+    def convolution(*_: Any) -> Any:
         """Inductor's passes call it on fake tensors."""
-        return match.result
+        return (match.result, *match.sums) if match.sums else match.result
 
     lowering.lowerings[convolution], _matches[convolution] = _lower, match
     return match.source.graph.call_function(convolution, (inputs, *match.operands))

@@ -19,12 +19,15 @@ def _emit(match: _graph.Match) -> Node:
     # Later views in the graph count on the layout that PyTorch would have given.
     site, order = Site(work), _strides.memory_order(match.result)
 
-    def convolution(like: Tensor, *inputs: Tensor) -> Tensor:
+    shapes = [it.shape for it in match.sums]
+
+    def convolution(like: Tensor, *inputs: Tensor) -> Any:
         is_forward = work.direction == Direction.FORWARD
         shape = work.window.output_shape(*inputs[:2]) if is_forward else like.shape
         result = torch.empty_permuted(shape, order, dtype=dtype, device=like.device)
-        site(*inputs, out=result)
-        return result
+        sums = [like.new_empty(it, dtype=torch.float32) for it in shapes]
+        site(*inputs, *sums, out=result)
+        return (result, *sums) if sums else result
 
     # The op of gradients takes dy, x and w, in the order of the directions.
     like = match.source.args[work.direction]

@@ -19,7 +19,8 @@ from ._window import Window
 
 
 class Work(NamedTuple):
-    """Its buffers are two inputs, the operands of its epilogue or else its bias, and the result."""
+    """Its buffers are two inputs, the operands of its epilogue or else its bias, those of its map,
+    the map's sums, and the result."""
 
     direction: int
     window: Window
@@ -30,6 +31,8 @@ class Work(NamedTuple):
     # The names of the ops that the epilogue stands for.
     fusions: tuple[str, ...] = ()
     options: Options = ()
+    # The fields of a `_source.Map` that follows the epilogue, if there is one.
+    map: tuple[Any, ...] = ()
 
 
 class Layer:
@@ -41,10 +44,11 @@ class Layer:
 
     def _build(self) -> Executable:
         direction, window, epilogue, operand_dims, *_ = self.work
-        if not epilogue:
+        if not epilogue and not self.work.map:
             descriptor = window.descriptor(self.options)
             return Executable.of_problem(self.gpu, direction, descriptor, self.layouts)
-        source = _source.module_of(direction, window, epilogue, operand_dims, self.layouts)
+        summing = _source.Map(*self.work.map) if self.work.map else None
+        source = _source.module_of(direction, window, epilogue, operand_dims, summing, self.layouts)
         return Executable.of_module(self.gpu, source, self.options, len(self.layouts))
 
     def launch(self, addresses: Sequence[int]) -> None:

@@ -5,11 +5,11 @@ few bytes of every line. One for each channel reads whole lines.
 """
 
 import operator
-from typing import Any
 
 import torch
-from torch._guards import detect_fake_mode
 from torch.fx import Graph, Node
+
+from ._nodes import emit
 
 aten = torch.ops.aten
 # A group norm views its input as images, groups, the channels of a group, and pixels.
@@ -31,13 +31,6 @@ def _is_group_statistics(node: Node) -> bool:
 
 
 def _split(node: Node) -> None:
-    def emit(target: Any, *arguments: Any, **keywords: Any) -> Node:
-        new = node.graph.call_function(target, arguments, keywords)
-        examples = torch.fx.map_arg(arguments, lambda it: it.meta["val"])
-        with detect_fake_mode(examples):
-            new.meta["val"] = target(*examples, **keywords)
-        return new
-
     def moments(x: Node, dim: int) -> list[Node]:
         both = emit(aten.var_mean.correction, x, [dim], **node.kwargs)
         return [emit(operator.getitem, both, it) for it in (0, 1)]

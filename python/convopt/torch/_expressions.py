@@ -1,0 +1,172 @@
+"""Elementwise nodes as scalar ops, traced back to the tensors that they read.
+
+Norms view an image in other shapes, so nodes are matched by their number of elements.
+"""
+
+import math
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import torch
+from torch.fx import Node
+
+from ._epilogue import COMPARISONS, RULES, Epilogue, Scalar
+from ._support import DTYPES
+
+aten = torch.ops.aten
+RESHAPES = (aten.reshape.default, aten.view.default, aten._unsafe_view.default)
+EVERYWHERE = "all"
+_DEEPEST = 64
+
+
+class Operand(NamedTuple):
+    node: Node
+    # "", "c", "nc" or EVERYWHERE: the dimensions that it varies along.
+    along: str
+
+
+def static_shape(node: Node) -> tuple[int, ...] | None:
+    value = node.meta.get("val")
+    is_static = isinstance(value, torch.Tensor) and all(isinstance(it, int) for it in value.shape)
+    return tuple(value.shape) if is_static else None
+
+
+def is_stored(node: Node) -> bool:
+    """Whether Inductor must write it to memory, whatever else we do."""
+    readers = (aten.convolution.default, aten.convolution_backward.default)
+    return any(it.op == "output" or it.target in readers or "site" in it.meta for it in node.users)
+
+
+class Frame:
+    """The shape of an image, by which those of its views are understood."""
+
+    def __init__(self, shape: Sequence[int]) -> None:
+        self.shape = tuple(shape)
+
+    def shape_along(self, along: str) -> tuple[int, ...]:
+        return {"": (), "c": self.shape[1:2], "nc": self.shape[:2], EVERYWHERE: self.shape}[along]
+
+    def is_whole(self, node: Node) -> bool:
+        shape = static_shape(node)
+        return shape is not None and math.prod(shape) == math.prod(self.shape)
+
+    def along(self, view: Sequence[int], dims: Collection[int]) -> str | None:
+        """Which of the image's dimensions the `dims` of a view of it make up."""
+        long = [it for it in dims if view[it] > 1]
+        if not long:
+            return ""
+        size = math.prod(view[it] for it in long)
+        if size != math.prod(view[min(long) : max(long) + 1]):
+            return None
+        images, channels = self.shape[:2]
+        spans = {(1, images * channels): "nc", (images, channels): "c"}
+        return spans.get((math.prod(view[: min(long)]), size))
+
+
+class Expressions:
+    """Traces nodes back to the `given` ones, and to tensors that exist before `deadline`."""
+
+    def __init__(self, frame: Frame, deadline: Node, given: Collection[Node]) -> None:
+        self._frame, self._deadline = frame, deadline
+        self._device = deadline.meta["val"].device
+        self._operands: dict[Node, set[Operand] | None] = {it: set() for it in given}
+
+    def _is_early(self, node: Node) -> bool:
+        """Arithmetic on vectors of channels can be moved up."""
+        if node < self._deadline:
+            return True
+        is_small = static_shape(node) is not None and not self._frame.is_whole(node)
+        is_pure = node.target in RULES or getattr(node.target, "is_view", False)
+        return is_small and is_pure and all(map(self._is_early, node.all_input_nodes))
+
+    def _read(self, node: Node, along: str | None) -> set[Operand] | None:
+        value = node.meta["val"]
+        is_readable = (
+            along is not None
+            and value.dtype in DTYPES
+            and value.device == self._device
+            and (along != EVERYWHERE or value.shape == self._frame.shape)
+        )
+        return {Operand(node, along or "")} if is_readable and self._is_early(node) else None
+
+    def _along(self, node: Node, user: Node) -> str | None:
+        own, view = static_shape(node), static_shape(user)
+        if own is None or view is None:
+            return None
+        first = len(view) - len(own)
+        return self._frame.along(view, [first + i for i, it in enumerate(own) if it > 1])
+
+    def _is_computed(self, node: Node) -> bool:
+        if node.target in (*RESHAPES, aten.expand.default):
+            return True
+        has_type = node.target in COMPARISONS or node.meta["val"].dtype in DTYPES
+        return node.target in RULES and has_type
+
+    def _of_argument(self, node: Node, user: Node, depth: int) -> set[Operand] | None:
+        if _constant_of(node) is not None:
+            return set()
+        if self._frame.is_whole(node):
+            return self.operands_of(node, depth)
+        return None if static_shape(node) is None else self._read(node, self._along(node, user))
+
+    def _trace(self, node: Node, depth: int) -> set[Operand] | None:
+        loaded = self._read(node, EVERYWHERE)
+        if not self._is_computed(node) or depth > _DEEPEST or (loaded and is_stored(node)):
+            return loaded
+        operands: set[Operand] = set()
+        for argument in node.all_input_nodes:
+            own = self._of_argument(argument, node, depth + 1)
+            is_condition = node.target is aten.where.self and argument is node.args[0]
+            if own is None or (argument.meta["val"].dtype == torch.bool) != is_condition:
+                return loaded
+            operands |= own
+        return operands
+
+    def operands_of(self, node: Node, depth: int = 0) -> set[Operand] | None:
+        """The tensors that a node of the image's size comes from. None if it has no scalar form."""
+        if node not in self._operands:
+            self._operands[node] = self._trace(node, depth)
+        return self._operands[node]
+
+    def translate(
+        self, nodes: Sequence[Node], names: dict[Node, Scalar]
+    ) -> tuple[str, list[Operand]]:
+        """A region that yields `nodes`. It calls the given ones `names`, and its operands %e0..."""
+        region, values, operands = Epilogue(), dict(names), list[Operand]()
+
+        def load(operand: Operand) -> Scalar:
+            if operand not in operands:
+                operands.append(operand)
+            return region.operand(operands.index(operand), operand.along in ("", "c"))
+
+        def argument_of(node: Node, user: Node) -> Scalar:
+            if (constant := _constant_of(node)) is not None:
+                return constant
+            if self._frame.is_whole(node):
+                return value_of(node)
+            return load(Operand(node, self._along(node, user) or ""))
+
+        def compute(node: Node) -> Scalar:
+            if self._operands[node] == {whole := Operand(node, EVERYWHERE)}:
+                return load(whole)
+            if node.target not in RULES:
+                return argument_of(node.args[0], node)
+            arguments = torch.fx.map_arg(node.args, lambda it: argument_of(it, node))
+            return RULES[node.target](region, *arguments, **node.kwargs)
+
+        def value_of(node: Node) -> Scalar:
+            if node not in values:
+                values[node] = compute(node)
+            return values[node]
+
+        return region.body(*map(value_of, nodes)), operands
+
+
+def _constant_of(node: Node) -> float | None:
+    if node.target is not aten.full.default or node.meta["val"].dtype not in DTYPES:
+        return None
+    value, dtype = node.args[1], node.meta["val"].dtype
+    if not isinstance(value, int | float):
+        return None
+    with torch._subclasses.fake_tensor.unset_fake_temporarily():
+        return float(torch.tensor(value, dtype=torch.float64, device="cpu").to(dtype))
