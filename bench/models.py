@@ -25,6 +25,7 @@ BACKENDS = {"eager": None, "enable": None, "inductor": "inductor", "convopt": "c
 RIVALS = {"enable": "eager", "convopt": "inductor"}
 PROCESSES = multiprocessing.get_context("spawn")
 PROGRESS = ("model", "backend", "called_ms", "graph_ms", "verified")
+MEASURES = {"cuda": ("called_ms", "graph_ms", "peak_mb"), "cpu": ("called_ms",)}
 Result = dict[str, Any]
 
 
@@ -63,6 +64,7 @@ def measure(step: steps.Step, backend: str, options: argparse.Namespace) -> Resu
     """All but the time as called."""
     result: Result = {}
     if options.device == "cuda":
+        result["peak_mb"] = steps.peak_megabytes(step)
         result["graph_ms"] = steps.milliseconds_as_graph(step)
     if options.profile:
         result["kernels"] = steps.busiest_kernels(step)
@@ -171,7 +173,7 @@ def main() -> int:
     results = [result for batch in batches for result in run(batch, options, turn)]
     if options.json:
         options.json.write_text(json.dumps(results, indent=1))
-    for measure in ["called_ms", "graph_ms"] if options.device == "cuda" else ["called_ms"]:
+    for measure in MEASURES[options.device]:
         print_table(results, options.backends, measure)
 
     print()

@@ -86,6 +86,13 @@ def milliseconds(work: Callable[[], object], device: str) -> float:
     return (time.perf_counter() - start) * 1e3 / STEPS_IN_A_ROUND
 
 
+def peak_megabytes(step: Step) -> float:
+    """Of a step, with the model's weights. All workspace comes from PyTorch's allocator."""
+    torch.cuda.reset_peak_memory_stats()
+    step()
+    return float(torch.cuda.max_memory_allocated() / 1e6)
+
+
 def milliseconds_as_graph(step: Step) -> float:
     stream = torch.cuda.Stream()
     stream.wait_stream(torch.cuda.current_stream())
