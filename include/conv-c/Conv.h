@@ -16,10 +16,14 @@ typedef enum ConvDataType {
   ConvI8 = 3,
   ConvI32 = 4,
   /* i8 with four channels together. The channel stride steps from one four to the next. */
-  ConvI8x4 = 5
+  ConvI8x4 = 5,
+  /* The Open Compute Project's fp8. Their result may be any float; one in fp8 saturates. */
+  ConvF8E4M3 = 6,
+  ConvF8E5M2 = 7
 } ConvDataType;
 
-/* Each direction's buffers, in the order that convRun takes them. */
+/* Each direction's buffers, in the order that convRun takes them. A scale, if one is set, comes
+ * just before the result. */
 typedef enum ConvDirection {
   ConvForward = 0,         /* x, w, the bias if one is set, y */
   ConvBackwardData = 1,    /* dy, w, dx */
@@ -32,7 +36,9 @@ typedef enum ConvOperand {
   ConvOperandX = 0,
   ConvOperandW = 1,
   ConvOperandY = 2,
-  ConvOperandBias = 3
+  ConvOperandBias = 3,
+  /* f32, with one dimension: 1, or the result's second extent. It is read at each run. */
+  ConvOperandScale = 4
 } ConvOperand;
 
 typedef enum ConvPaddingMode {
@@ -85,7 +91,8 @@ ConvStatus convSetTransposed(ConvProblem *problem, int transposed);
 ConvStatus convSetPaddingMode(ConvProblem *problem, ConvPaddingMode mode);
 /* Scales the i32 sum of i8 operands into an f32 result. */
 ConvStatus convSetLowpQuant(ConvProblem *problem, float scale);
-/* result = alpha * convolution + bias + beta * result. With beta = 0, the result is not read. */
+/* result = alpha * scale * convolution + bias + beta * result. With beta = 0, the result is not
+ * read. */
 ConvStatus convSetBlend(ConvProblem *problem, double alpha, double beta);
 /* Writes the 2 + spatialRank extents of y, once x and w are set. */
 ConvStatus convGetOutputExtents(const ConvProblem *problem, int64_t *extents);

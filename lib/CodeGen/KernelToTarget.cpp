@@ -25,7 +25,7 @@ static bool isOffered(const Tile &tile, const Nest &nest, const Target &target) 
   if (!target.isGpu())
     return llvm::is_contained(cpuTiles(), tile);
   if (tile.engine == Engine::Wgmma)
-    return target.hasWgmma() && !isInteger(type) && llvm::is_contained(hopperTiles(nest), tile);
+    return target.hasWgmma() && llvm::is_contained(hopperTiles(nest), tile);
   return llvm::is_contained(fmaTiles(type, target), tile) ||
          llvm::is_contained(simtTiles(type, target, Math{.isRelaxed = true}), tile);
 }

@@ -4,6 +4,7 @@
 #include "conv/Dialect/Conv/Hosting.h"
 #include "conv/Passes.h"
 #include "conv/Problem/Error.h"
+#include "conv/Problem/Float8.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
@@ -21,6 +22,13 @@ struct Indexed {
   Value value;
   SmallVector<AffineExpr> indices;
 };
+
+/// `value` within `largest` of zero, or still a NaN.
+Value saturated(ImplicitLocOpBuilder &b, Value value, double largest) {
+  Value high = arith::ConstantOp::create(b, b.getF32FloatAttr(static_cast<float>(largest)));
+  Value low = arith::NegFOp::create(b, high);
+  return arith::MaximumFOp::create(b, arith::MinimumFOp::create(b, value, high), low);
+}
 
 class Lowering {
 public:
@@ -194,6 +202,8 @@ private:
       Value wide = finishSum(body, op, values.front(), values.drop_front());
       if (wide.getType() == element)
         return wide;
+      if (ElementType stored = problem.result().type; isFloat8(stored))
+        wide = saturated(body, wide, formatOf(stored).largest);
       return element.isInteger() ? Value(arith::TruncIOp::create(body, element, wide))
                                  : arith::TruncFOp::create(body, element, wide);
     };

@@ -10,7 +10,7 @@ using namespace mlir;
 
 namespace conv {
 
-/// alpha * sum + bias + beta * old, leaving out whatever changes nothing.
+/// alpha * scale * sum + bias + beta * old, leaving out whatever changes nothing.
 static void buildBlend(ConvOp op, const Call &call, ArrayRef<LaidOut> extras) {
   if (call.alpha == 1 && extras.empty())
     return;
@@ -27,12 +27,18 @@ static void buildBlend(ConvOp op, const Call &call, ArrayRef<LaidOut> extras) {
         b, value, arith::ConstantOp::create(b, b.getF32FloatAttr(static_cast<float>(factor))));
   };
   Value sum = times(yield.getValue(), call.alpha);
-  for (const LaidOut &extra : extras) {
-    bool isBias = call.bias && &extra == extras.begin();
-    Value term = times(epilogueArgumentFor(op, extra), isBias ? 1 : call.beta);
+  auto add = [&](Value term) {
     sum = type.isInteger() ? Value(arith::AddIOp::create(b, sum, term))
                            : arith::AddFOp::create(b, sum, term);
-  }
+  };
+  SmallVector<Value> elements = llvm::map_to_vector(
+      extras, [&](const LaidOut &extra) -> Value { return epilogueArgumentFor(op, extra); });
+  if (call.scale)
+    sum = arith::MulFOp::create(b, sum, elements[call.bias ? 1 : 0]);
+  if (call.bias)
+    add(elements.front());
+  if (call.beta != 0)
+    add(times(elements.back(), call.beta));
   yield->setOperand(0, sum);
 }
 
@@ -47,6 +53,12 @@ static void buildFunction(ImplicitLocOpBuilder &b, const Call &call) {
   LaidOutType result = laidOut(resultOf(problem.direction));
   if (call.bias)
     arguments.push_back(typeOf(*call.bias, "c", b.getContext()));
+  if (std::optional<Tensor> scale = call.scale) {
+    // A lone scale is that of every channel.
+    if (int64_t channels = problem.result().extents[1]; scale->extents[0] != channels)
+      scale = {scale->type, {channels}, {0}, scale->alignment};
+    arguments.push_back(typeOf(*scale, "c", b.getContext()));
+  }
   if (call.beta != 0)
     arguments.push_back(result);
 

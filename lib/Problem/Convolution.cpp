@@ -112,6 +112,8 @@ Convolution Convolution::withExplicitPads(const Extents &x, const Extents &w) co
 }
 
 bool givesResult(ElementType operands, ElementType result) {
+  if (isFloat8(operands))
+    return !isInteger(result);
   return result == operands || result == widened(operands) || result == ElementType::F32;
 }
 
@@ -119,11 +121,14 @@ void checkTypes(ElementType first, ElementType second, ElementType result) {
   if (first != second)
     refuse("operands have types ", nameOf(first), " and ", nameOf(second), ", which must agree");
   if (!isOperandType(first))
-    refuse("operands may be f32, f16, bf16 or i8, not ", nameOf(first));
+    refuse("operands may be f32, f16, bf16, fp8 or i8, not ", nameOf(first));
   ElementType natural = isInteger(first) ? widened(first) : first;
   if (!givesResult(first, result))
     refuse(nameOf(first), " operands give ", nameOf(natural),
-           natural == ElementType::F32 ? "" : " or f32", ", not ", nameOf(result));
+           isFloat8(first)               ? " or another float"
+           : natural == ElementType::F32 ? ""
+                                         : " or f32",
+           ", not ", nameOf(result));
 }
 
 } // namespace conv

@@ -58,8 +58,10 @@ static Tensor readTensor(const DriverFlags &flags, std::string_view stem, Elemen
 }
 
 static ElementType resultType(const DriverFlags &flags, ElementType input) {
-  if (flags.has("out_type"))
-    return flags.choice("out_type", {"f32", "i32"}) == 0 ? ElementType::F32 : ElementType::I32;
+  if (flags.has("out_type")) {
+    flags.choice("out_type", {"f32", "i32", "f16", "bf16", "f8E4M3FN", "f8E5M2"});
+    return findElementType(&ElementRow::name, flags.text("out_type"))->type;
+  }
   return isInteger(input) ? ElementType::F32 : input;
 }
 
@@ -95,6 +97,10 @@ static Call readCall(const DriverFlags &flags, ElementType input, Direction dire
     problem.w = bias;
   if (direction == Direction::Forward && flags.integer("bias") != 0)
     call.bias = bias;
+  if (size_t per = flags.choice("scale", {"none", "tensor", "channel"});
+      per > 0 && direction != Direction::BackwardBias)
+    call.scale =
+        Tensor::packed(ElementType::F32, {per == 1 ? 1 : problem.result().extents[1]}, {0});
   call.check();
   return call;
 }
@@ -124,7 +130,7 @@ static void checkTensorKinds(const DriverFlags &flags, ElementType type) {
 
 std::vector<Call> callsOf(const DriverFlags &flags) {
   if (!flags.type)
-    refuse("no op is given; expected conv, convfp16, convbfp16 or convint8");
+    refuse("no op is given; expected conv, convfp16, convbfp16, convfp8, convbfp8 or convint8");
   ElementType type = *flags.type;
   checkTensorKinds(flags, type);
   bool isExtended = flags.choice("extended", {"0", "1"}) == 1;

@@ -72,7 +72,9 @@ static constexpr auto kFlags = std::to_array<DriverFlag>({
     {"fil_strides", 0, "", "the same for the filter"},
     {"out_strides", 0, "", "the same for the output"},
     {"alignment", 0, "16", "bytes to which pointers are aligned; never below an element"},
-    {"out_type", 0, "", "the result's type: f32, or i32 for int8"},
+    {"out_type", 0, "", "the result: f32; i32 for int8; f16, bf16, f8E4M3FN or f8E5M2 for fp8"},
+    {"scale", 0, "none", "tensor or channel: an f32 operand scales the sums"},
+    {"in_scale", 0, "", "a file with the memory of that operand"},
     {"lowp_quant", 0, "1", "scale from an int8 sum to an f32 result"},
     {"alpha", 0, "1", "factor of the convolution"},
     {"beta", 0, "0", "factor of the old result"},
@@ -99,7 +101,8 @@ DriverFlags DriverFlags::fromWords(std::span<const std::string> words) {
   if (!words.empty() && !words.front().starts_with('-')) {
     flags.type = typeOfDriverOp(words.front());
     if (!flags.type)
-      refuse("unknown op '", words.front(), "'; expected conv, convfp16, convbfp16 or convint8");
+      refuse("unknown op '", words.front(),
+             "'; expected conv, convfp16, convbfp16, convfp8, convbfp8 or convint8");
     words = words.subspan(1);
   }
   for (size_t i = 0; i < words.size(); i += 2) {

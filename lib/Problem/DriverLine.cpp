@@ -92,6 +92,8 @@ static void addRest(Line &line, const Problem &problem, const Call &call) {
       std::min({problem.x.alignment, problem.w.alignment, problem.y.alignment, kFullAlignment}),
       kFullAlignment);
   line.addUnless("lowp_quant", conv.lowpQuant, 1);
+  if (call.scale)
+    line.add("scale", call.scale->elements() == 1 ? "tensor" : "channel");
   line.addUnless("alpha", call.alpha, 1);
   line.addUnless("beta", call.beta, 0);
   if (!whyMiopenRefuses(problem).empty())

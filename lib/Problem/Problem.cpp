@@ -91,6 +91,17 @@ static void checkFactor(std::string_view name, double factor, ElementType result
     refuse(name, " is ", factor, ", but an i32 result takes whole numbers that fit it");
 }
 
+static void checkScale(const Tensor &scale, const Tensor &result) {
+  if (scale.extents != Extents{1} && scale.extents != Extents{result.extents[1]})
+    refuse("scale is ", describe(scale.extents), ", but must be 1 or the result's ",
+           result.extents[1], " channels");
+  if (scale.type != ElementType::F32)
+    refuse("a scale must be f32, not ", nameOf(scale.type));
+  if (isInteger(result.type))
+    refuse("a result of ", nameOf(result.type), " cannot be scaled");
+  scale.checkStorage();
+}
+
 void Call::check() const {
   problem.check();
   const Tensor &result = problem.result();
@@ -98,6 +109,10 @@ void Call::check() const {
     refuse("i8 operands give i32 or f32; an i8 result takes an epilogue that requantises");
   checkFactor("alpha", alpha, result.type);
   checkFactor("beta", beta, result.type);
+  if (scale && problem.direction == Direction::BackwardBias)
+    refuse("a bias gradient takes no scale");
+  if (scale)
+    checkScale(*scale, result);
   if (!bias)
     return;
   if (problem.direction != Direction::Forward)

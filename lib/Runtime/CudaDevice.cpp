@@ -62,9 +62,9 @@ std::array<int, 5> narrowed(const Extents &values) {
 }
 
 cuda::EncodedMap encode(const TensorMap &map, void *buffer, int driverVersion) {
-  constexpr int kUint16 = 1, kTf32 = 11, kPromoteTo128Bytes = 2;
+  constexpr int kUint8 = 0, kUint16 = 1, kTf32 = 11, kPromoteTo128Bytes = 2;
   // TMA rounds f32 to the nearest TF32, where wgmma would truncate it.
-  int type = map.type == ElementType::F32 ? kTf32 : kUint16;
+  int type = map.type == ElementType::F32 ? kTf32 : isHalf(map.type) ? kUint16 : kUint8;
   void *address = static_cast<std::byte *>(buffer) + map.offset;
   auto rank = static_cast<unsigned>(map.extents.size());
   // Lines of 32, 64 and 128 bytes take the swizzles 1, 2 and 3.

@@ -1,5 +1,7 @@
 #include "conv/Schedule/Hopper.h"
 
+#include "conv/Problem/Float8.h"
+
 namespace conv {
 
 /// The longest of `most`, half of it, ... `least` that divides the tile and pads the inner axis by
@@ -140,7 +142,7 @@ constexpr int64_t kRegistersBesideSums = 36;
 
 bool HopperSchedule::movesRegisters(const Nest &nest) const {
   constexpr int64_t kRegistersPerEpilogueOperand = 16;
-  int64_t needed = rows.size * columns.size / (consumers * kWarpgroupSize) + kRegistersBesideSums +
+  int64_t needed = registersForSums() + kRegistersBesideSums +
                    kRegistersPerEpilogueOperand * std::ssize(nest.epilogueOperands);
   return std::min(needed, consumerRegisters()) > registersAtLaunch(*this);
 }
@@ -183,14 +185,13 @@ static bool allotResources(const Nest &nest, HopperSchedule &schedule) {
   constexpr int64_t kRegistersBesideOneWgmma = 26;
   auto sumsFit = [&] {
     int64_t perSlab = schedule.columns.size / 2;
-    return slabs / schedule.consumers * perSlab + kRegistersBesideSums <=
-               schedule.consumerRegisters() &&
+    return schedule.registersForSums() + kRegistersBesideSums <= schedule.consumerRegisters() &&
            perSlab + kRegistersBesideOneWgmma <= registersAtLaunch(schedule);
   };
   if (!sumsFit())
     schedule.consumers = 1;
 
-  schedule.transposesOutput = isHalf(nest.output.type) && schedule.columns.size % 16 == 0 &&
+  schedule.transposesOutput = bytesOf(nest.output.type) <= 2 && schedule.columns.size % 16 == 0 &&
                               nest.output.strideOf(schedule.columns.inner()) == 1;
   allotStages(schedule);
   if (!sumsFit() || schedule.stages < (schedule.resident > 1 ? 2 : 3))
@@ -219,6 +220,8 @@ std::optional<HopperSchedule> HopperSchedule::of(const Nest &nest, const Tile &t
     if (!plain.slide)
       return std::nullopt;
   }
+  if (int64_t count = plain.instructionsPerSlab(); isFloat8(type))
+    plain.chain = ceilDiv(count, ceilDiv(count * plain.wgmmaDepth, kLongestFloat8Chain));
   for (bool wraps : {true, false}) {
     HopperSchedule schedule = plain;
     if ((wraps || !tile.slides) && matchLoads(nest, schedule, wraps))

@@ -27,6 +27,14 @@ static double multiplyClocks(const HopperSchedule &schedule, bool isLone,
     clocks *= rates.shortLineSlowdown;
   if (isLone)
     clocks = std::max(clocks * rates.loneSlowdown, instructions * rates.loneClocksPerWgmma);
+  if (schedule.chain > 0) {
+    // While one warpgroup adds a chain to its sums, only the others multiply.
+    double chains = static_cast<double>(schedule.rows.size) / kWgmmaRows *
+                    ceilDiv(schedule.instructionsPerSlab(), schedule.chain);
+    double serial = clocks + chains * (rates.clocksPerChain + columns);
+    clocks = overlapped({clocks, serial / (isLone ? 1 : schedule.consumers * schedule.resident)},
+                        rates.stepNorm);
+  }
   return clocks + rates.clocksPerStep;
 }
 
@@ -91,7 +99,7 @@ static double storeClocks(const HopperSchedule &schedule, const Nest &nest,
                           const HopperRates &rates) {
   int64_t bytes = bytesOf(nest.output.type),
           rowStride = nest.output.strideOf(schedule.rows.inner());
-  double perSum = bytes == 2 && !schedule.transposesOutput ? rates.clocksPerDirectSum
+  double perSum = bytes <= 2 && !schedule.transposesOutput ? rates.clocksPerDirectSum
                                                            : bytes / rates.storedBytesPerClock;
   if (rowStride != 1 && nest.output.strideOf(schedule.columns.inner()) != 1)
     perSum *= rates.scatterSlowdown;

@@ -11,11 +11,10 @@ constexpr Clause kHasWgmma{"has-wgmma", "only sm_90a has the wgmma instructions"
                            }};
 
 constexpr Clause kHalfPrecision{
-    "half-precision", "wgmma takes f16 and bf16, and f32 only as TF32, under relaxed math",
-    [](const Context &at) {
+    "half-precision", "wgmma takes f32 only as TF32, under relaxed math", [](const Context &at) {
       ElementType type = at.problem.inputType();
-      return require(isHalf(type) || (type == ElementType::F32 && at.math.isRelaxed),
-                     "the operands are ", nameOf(type));
+      return require(type != ElementType::F32 || at.math.isRelaxed, "the operands are ",
+                     nameOf(type));
     }};
 
 /// The group counts that make merged groups as wide as a line of 16 to 64 channels.

@@ -2,6 +2,7 @@
 
 #include "Reference.h"
 #include "conv/Problem/Error.h"
+#include "conv/Problem/Float8.h"
 #include "conv/Runtime/ThreadPool.h"
 
 #include <cmath>
@@ -17,6 +18,8 @@ std::vector<Tensor> Trial::tensorsOf(const Call &call) {
     tensors.push_back(call.problem[input]);
   if (call.bias)
     tensors.push_back(*call.bias);
+  if (call.scale)
+    tensors.push_back(*call.scale);
   tensors.push_back(call.problem.result());
   return tensors;
 }
@@ -69,12 +72,20 @@ Trial::Expectation Trial::expectAt(const Extents &index) const {
     sum.value = static_cast<float>(sum.value) * problem.conv.lowpQuant;
     sum.squares *= std::pow(problem.conv.lowpQuant, 2);
   }
-  sum = {call.alpha * sum.value, call.alpha * call.alpha * sum.squares};
+  double factor = call.alpha;
+  if (call.scale)
+    factor *= inputs.back().at(index[1] % call.scale->extents[0] * call.scale->strides[0]);
+  sum = {factor * sum.value, factor * factor * sum.squares};
   int64_t offset = result.offsetOf(index);
   if (call.bias)
-    sum.add(inputs.back().at(index[1] * call.bias->strides[0]));
+    sum.add(inputs[2].at(index[1] * call.bias->strides[0]));
   if (call.beta != 0)
     sum.add(call.beta * result.at(offset));
+  if (isFloat8(result.tensor.type) && sum.squares > 0) {
+    Float8Format format = formatOf(result.tensor.type);
+    sum = {std::clamp(sum.value, -format.largest, format.largest),
+           std::max(sum.squares, std::pow(format.smallestNormal(), 2))};
+  }
   return {offset, sum.value, sum.squares};
 }
 
@@ -107,9 +118,12 @@ void Trial::computeExpectations() {
 
 double errorBound(const Call &call, Math math, Algorithm algorithm) {
   ElementType type = call.problem.inputType(), result = call.problem.result().type;
-  bool blends = call.alpha != 1 || call.beta != 0 || call.bias;
+  bool blends = call.alpha != 1 || call.beta != 0 || call.bias || call.scale;
   if (isInteger(type))
     return blends ? rowOf(result).errorBound : 0;
+  // Tensor cores cut short their sums of fp8, which then err no more than bf16 does.
+  if (isFloat8(type))
+    return rowOf(isFloat8(result) ? result : ElementType::BF16).errorBound;
   // TF32 has the precision of f16.
   if (type == ElementType::F32)
     return rowOf(math.isRelaxed ? ElementType::F16 : type).errorBound;

@@ -27,7 +27,13 @@ __version__: str = _library.version().decode()
 
 
 def forward(
-    x: Any, w: Any, bias: Any = None, *, out: Any = None, **keywords: Unpack[Keywords]
+    x: Any,
+    w: Any,
+    bias: Any = None,
+    *,
+    out: Any = None,
+    scale: Any = None,
+    **keywords: Unpack[Keywords],
 ) -> Any:
     """Cross-correlates `x` with the filters `w`, and adds `bias` to each channel.
 
@@ -36,12 +42,14 @@ def forward(
         padding=0: the same, or a (low, high) pair for each axis, or "same" or "valid".
         groups=1: `w` is K, C / groups, spatial.
         transposed=False: if true, `w` is C, K / groups, spatial.
-        out=None: where to write the result. It may be float32 whatever the inputs are.
+        out=None: where to write the result. It may be float32 whatever the inputs are, and any
+            float if they are fp8.
+        scale=None: float32 factors of the sums: one, or one for each channel of the result.
         algorithm=None, solver=None, config=None: override the cost model's choice.
         math="strict": "relaxed" admits TF32, and "local" keeps each output to its own window.
     """
     inputs = (x, w) if bias is None else (x, w, bias)
-    return call(Direction.FORWARD, inputs, None, out, keywords)
+    return call(Direction.FORWARD, inputs, None, out, keywords, scale)
 
 
 def output_shape(x: Any, w: Any, **keywords: Unpack[Keywords]) -> tuple[int, ...]:
@@ -50,14 +58,26 @@ def output_shape(x: Any, w: Any, **keywords: Unpack[Keywords]) -> tuple[int, ...
 
 
 def backward_data(
-    dy: Any, w: Any, x_shape: Sequence[int], *, out: Any = None, **keywords: Unpack[Keywords]
+    dy: Any,
+    w: Any,
+    x_shape: Sequence[int],
+    *,
+    out: Any = None,
+    scale: Any = None,
+    **keywords: Unpack[Keywords],
 ) -> Any:
     """The gradient of `forward`, called with the same keywords, with respect to `x`."""
-    return call(Direction.BACKWARD_DATA, (dy, w), x_shape, out, keywords)
+    return call(Direction.BACKWARD_DATA, (dy, w), x_shape, out, keywords, scale)
 
 
 def backward_weights(
-    x: Any, dy: Any, w_shape: Sequence[int], *, out: Any = None, **keywords: Unpack[Keywords]
+    x: Any,
+    dy: Any,
+    w_shape: Sequence[int],
+    *,
+    out: Any = None,
+    scale: Any = None,
+    **keywords: Unpack[Keywords],
 ) -> Any:
     """The gradient of `forward`, called with the same keywords, with respect to `w`."""
-    return call(Direction.BACKWARD_WEIGHTS, (x, dy), w_shape, out, keywords)
+    return call(Direction.BACKWARD_WEIGHTS, (x, dy), w_shape, out, keywords, scale)

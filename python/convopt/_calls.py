@@ -16,8 +16,8 @@ _descriptors: dict[tuple[int, str], Descriptor] = {}
 
 
 @functools.cache
-def _code_of(*problem: Any) -> Code:
-    return Code(functools.partial(Executable.of_problem, *problem))
+def _code_of(*problem: Any, is_scaled: bool) -> Code:
+    return Code(functools.partial(Executable.of_problem, *problem, is_scaled=is_scaled))
 
 
 def descriptor_of(rank: int, keywords: Keywords) -> Descriptor:
@@ -48,9 +48,9 @@ def checked_shape(shape: Sequence[int], rank: int) -> tuple[int, ...]:
     return extents
 
 
-def result_form(first: Layout) -> tuple[str, bool]:
+def result_form(first: Layout, is_scaled: bool = False) -> tuple[str, bool]:
     """The type of a new result, and whether its channels are last."""
-    dtype = "int32" if first.dtype == "int8" else first.dtype
+    dtype = first.dtype if first.dtype != "int8" else "float32" if is_scaled else "int32"
     return dtype, first.strides[1] == 1 and first.strides[-1] > 1
 
 
@@ -67,11 +67,20 @@ def _launch(code: Code, like: Any, views: list[View]) -> None:
 
 
 def call(
-    direction: Direction, inputs: Sequence[Any], shape: Any, out: Any, keywords: Keywords
+    direction: Direction,
+    inputs: Sequence[Any],
+    shape: Any,
+    out: Any,
+    keywords: Keywords,
+    scale: Any = None,
 ) -> Any:
     """Runs `direction` on `inputs`, in the C API's order. Forward takes no result `shape`."""
     like = inputs[0]
+    if scale is not None:
+        inputs = (*inputs, scale)
     if _frameworks.is_differentiated(inputs, out):
+        if scale is not None:
+            raise ValueError("a call with a scale has no derivative; detach its arrays")
         from .torch import _arrays
 
         return _arrays.call(direction, inputs, shape, out, keywords)
@@ -84,8 +93,10 @@ def call(
     else:
         shape = checked_shape(shape, len(first.layout.shape))
 
+    if scale is not None and views[-1].layout.shape == ():
+        views[-1] = views[-1]._replace(layout=views[-1].layout._replace(shape=(1,), strides=(1,)))
     if out is None:
-        out = _frameworks.empty(like, shape, *result_form(first.layout))
+        out = _frameworks.empty(like, shape, *result_form(first.layout, scale is not None))
         views.append(_frameworks.view_of(out))
     else:
         views.append(_frameworks.view_to_write(out))
@@ -95,5 +106,6 @@ def call(
         raise ValueError("the arrays are on different devices")
 
     layouts = tuple([view.layout for view in views])
-    _launch(_code_of(first.gpu, direction, descriptor, layouts), like, views)
+    code = _code_of(first.gpu, direction, descriptor, layouts, is_scaled=scale is not None)
+    _launch(code, like, views)
     return out

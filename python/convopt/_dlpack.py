@@ -6,15 +6,18 @@ import math
 from ctypes import POINTER, c_int32, c_int64, c_uint8, c_uint16, c_uint32, c_uint64, c_void_p
 from typing import Any, NamedTuple
 
-# The C API's data types, in its order, by DLPack's type code and bits.
-_TYPES = {
-    (2, 32): "float32",
-    (2, 16): "float16",
-    (4, 16): "bfloat16",
-    (0, 8): "int8",
-    (0, 32): "int32",
+# The numbers of the C API's data types.
+TYPES = {
+    "float32": 0,
+    "float16": 1,
+    "bfloat16": 2,
+    "int8": 3,
+    "int32": 4,
+    "float8_e4m3fn": 6,
+    "float8_e5m2": 7,
 }
-TYPE_NAMES = tuple(_TYPES.values())
+# By DLPack's type codes.
+_FLOAT8S = {10: "float8_e4m3fn", 12: "float8_e5m2"}
 _KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}
 
 _HOST_MEMORY = (1, 3)
@@ -77,8 +80,8 @@ _capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p
 
 
 def layout_at(address: int, dtype: str, shape: tuple[int, ...], strides: tuple[int, ...]) -> Layout:
-    if dtype not in TYPE_NAMES:
-        raise TypeError(f"an array holds {dtype}, but must hold one of {', '.join(TYPE_NAMES)}")
+    if dtype not in TYPES:
+        raise TypeError(f"an array holds {dtype}, but must hold one of {', '.join(TYPES)}")
     return Layout(dtype, shape, strides, math.gcd(address, _FULL_ALIGNMENT))
 
 
@@ -110,7 +113,7 @@ def view_of(array: Any) -> View:
     shape = tuple(tensor.shape[: tensor.ndim])
     strides = tuple(tensor.strides[: tensor.ndim]) if tensor.strides else packed_strides(shape)
     address = (tensor.data or 0) + tensor.byte_offset
-    dtype = f"{_KINDS.get(tensor.code, 'type')}{tensor.bits}"
+    dtype = _FLOAT8S.get(tensor.code) or f"{_KINDS.get(tensor.code, 'type')}{tensor.bits}"
     writable = not (versioned and versioned.flags & _READ_ONLY)
     return View(
         layout_at(address, dtype, shape, strides),

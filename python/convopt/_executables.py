@@ -43,10 +43,16 @@ class Executable:
 
     @classmethod
     def of_problem(
-        cls, gpu: int | None, direction: int, descriptor: Descriptor, layouts: tuple[Layout, ...]
+        cls,
+        gpu: int | None,
+        direction: int,
+        descriptor: Descriptor,
+        layouts: tuple[Layout, ...],
+        *,
+        is_scaled: bool = False,
     ) -> Self:
         options = options_of(descriptor.options)
-        problem = problem_of(direction, descriptor, layouts)
+        problem = problem_of(direction, descriptor, layouts, is_scaled=is_scaled)
         return cls(len(layouts), _library.compile_problem, device(gpu), problem, options)
 
     @classmethod

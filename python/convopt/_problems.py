@@ -5,7 +5,7 @@ import functools
 
 from . import _library
 from ._descriptor import PADDING_MODES, Descriptor, Options
-from ._dlpack import TYPE_NAMES, Layout
+from ._dlpack import TYPES, Layout
 from ._library import Handle, numbers
 
 
@@ -20,6 +20,7 @@ class Operand(enum.IntEnum):
     W = 1
     Y = 2
     BIAS = 3
+    SCALE = 4
 
 
 # Of each direction: its two inputs, and its result.
@@ -39,21 +40,24 @@ def _describe(direction: int, descriptor: Descriptor, layouts: dict[Operand, Lay
     _library.set_groups(problem, descriptor.groups)
     _library.set_transposed(problem, descriptor.transposed)
     for operand, (dtype, shape, strides, alignment) in layouts.items():
-        if len(shape) != (rank := 1 if operand == Operand.BIAS else axes + 2):
+        if len(shape) != (rank := 1 if operand >= Operand.BIAS else axes + 2):
             raise ValueError(
                 f"{operand.name.lower()} has {len(shape)} dimensions, but needs {rank}"
             )
         _library.set_tensor(
-            problem, operand, TYPE_NAMES.index(dtype), numbers(shape), numbers(strides), alignment
+            problem, operand, TYPES[dtype], numbers(shape), numbers(strides), alignment
         )
     return problem
 
 
-def problem_of(direction: int, descriptor: Descriptor, layouts: tuple[Layout, ...]) -> Handle:
-    """`layouts` are those of the buffers: two inputs, the bias if there is one, and the result."""
+def problem_of(
+    direction: int, descriptor: Descriptor, layouts: tuple[Layout, ...], *, is_scaled: bool = False
+) -> Handle:
+    """`layouts` are those of the buffers: two inputs, any bias, any scale, and the result."""
     first, second, result = OPERANDS[direction]
-    inputs = dict(zip((first, second, Operand.BIAS), layouts[:-1], strict=False))
-    return _describe(direction, descriptor, inputs | {result: layouts[-1]})
+    last = (Operand.SCALE, result) if is_scaled else (result,)
+    operands = (first, second, Operand.BIAS)[: len(layouts) - len(last)] + last
+    return _describe(direction, descriptor, dict(zip(operands, layouts, strict=True)))
 
 
 def output_shape(descriptor: Descriptor, x: Layout, w: Layout) -> tuple[int, ...]:

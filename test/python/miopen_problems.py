@@ -5,6 +5,7 @@ import math
 from random_problems import EXTENTS, MOST_PRODUCTS, TYPES, draw_arithmetic
 
 FLOATS = ["f32", "f16", "bf16"]
+MIOPEN_TYPES = [*FLOATS, "i8", "i8x4"]
 SMALL = [extent for extent in EXTENTS if extent <= 33]
 
 
@@ -55,8 +56,8 @@ def _implicit(rng, pointwise):
 RULES = {
     "GemmFwd1x1_0_1": ([1], [*FLOATS, "i8x4"], lambda rng: _gemm(rng, "large")),
     "GemmFwd1x1_0_1_int8": ([1], ["i8"], lambda rng: _gemm(rng, "large")),
-    "GemmFwd1x1_0_2": ([1], list(TYPES), lambda rng: _gemm(rng, rng.choice(["small", "halving"]))),
-    "GemmFwdRest": ([1], list(TYPES), lambda rng: _gemm(rng, "windows")),
+    "GemmFwd1x1_0_2": ([1], MIOPEN_TYPES, lambda rng: _gemm(rng, rng.choice(["small", "halving"]))),
+    "GemmFwdRest": ([1], MIOPEN_TYPES, lambda rng: _gemm(rng, "windows")),
     "GemmBwd1x1_stride1": ([2], FLOATS, lambda rng: _gemm(rng, "pointwise")),
     "GemmBwd1x1_stride2": ([2], FLOATS, lambda rng: _gemm(rng, "halving")),
     "GemmBwdRest": ([2], FLOATS, lambda rng: _gemm(rng, "windows")),

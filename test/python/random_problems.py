@@ -6,6 +6,7 @@ TYPES = {
     "f32": "conv",
     "f16": "convfp16",
     "bf16": "convbfp16",
+    "e4m3": "convfp8",
     "i8": "convint8",
     "i8x4": "convint8 -Z 1",
 }
@@ -71,6 +72,10 @@ def draw_arithmetic(rng, kind):
     words = ["--out_type i32"] if whole else []
     if not whole and rng.random() < 0.3:
         words.append("--lowp_quant 0.37" if kind.startswith("i8") else "--out_type f32")
+    if kind == "e4m3":
+        # Most results are wider, since the bound of an fp8 one would hide a missing term.
+        words = [f"--out_type {rng.choice(['f32', 'f16', 'bf16', 'bf16', 'f8E4M3FN', 'f8E5M2'])}"]
+        words.append(f"--scale {rng.choice(['none', 'tensor', 'channel'])}")
     if rng.random() < 0.3:
         factors = [1, -2, 3] if whole else [1, -0.5, 1.75]
         words.append(f"--alpha {rng.choice(factors)} --beta {rng.choice([0, *factors])}")

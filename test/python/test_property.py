@@ -15,13 +15,14 @@ from tools import assert_all_verify, drive_in_parallel, require
 SEED = os.environ.get("CONV_SEED", "0")
 DRAWS = int(os.environ.get("CONV_DRAWS", "36"))
 LEAST_COVERAGE = 20
+WGMMA_KINDS = ("f16", "bf16", "e4m3", "i8")
 DIRECTIONS = ("fwd", "bwd_data", "bwd_weights")
 
 
 def draw_lines(target, kind, count):
     rng = random.Random(f"{SEED} {target} {kind}")
     lines = [draw(rng, kind, bias=i < LEAST_COVERAGE or i % 4 == 0) for i in range(count)]
-    if target == "sm_90a" and kind in ("f16", "bf16"):
+    if target == "sm_90a" and kind in WGMMA_KINDS:
         lines += [draw(rng, kind, tidy=True, bias=i % 4 == 0) for i in range(2 * count)]
     return lines
 
@@ -46,7 +47,7 @@ def test_solvers_match_the_reference(target, kind):
     solvers = ["ImplicitGemm", "DirectStencil"]
     if kind in FLOATS:
         solvers += ["Winograd", "TiledFft"]
-    if target == "sm_90a" and kind in ("f16", "bf16"):
+    if target == "sm_90a" and kind in WGMMA_KINDS:
         solvers.append("ImplicitGemmWgmma")
     counts = count_cases(records)
     print(f"{target} {kind}: {len(records)} runs of {counts.total()} cases: {dict(counts)}")

@@ -112,7 +112,7 @@ const std::vector<Breach> kBreaches{
     {kStatic, "whole-tiles", "-c 12", "12"},
     {kStatic, "static-sizes", "-H 4097", "H is 4097"},
     {kWgmma, "has-wgmma", "", "sm_90", on("sm_90")},
-    {kWgmma, "half-precision", "convint8", "i8"},
+    {kWgmma, "half-precision", "conv", "f32"},
     {kWinograd, "floating-point", "convint8", "i8"},
     {kWinograd, "has-tiles", "-y 1 -x 1", "1x1"},
     {kWinograd, "meets-input", "-W 2 -x 5 -v 3 -q 5 --pad_high_w 0", "axis 1"},

@@ -10,8 +10,8 @@ namespace {
 namespace cl = llvm::cl;
 
 struct DriverOptions : CompileFlags {
-  cl::list<std::string> op{cl::Positional, Help("conv|convfp16|convbfp16|convint8 FLAGS..."),
-                           shown};
+  cl::list<std::string> op{
+      cl::Positional, Help("conv|convfp16|convbfp16|convfp8|convbfp8|convint8 FLAGS..."), shown};
   Option<std::string> problems{
       "problems", Help("A list, a script or a log of problems, or - for standard input"), shown};
   Option<std::string> importFindDb{

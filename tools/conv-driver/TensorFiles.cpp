@@ -17,6 +17,8 @@ std::vector<InputFile> inputFilesOf(const Call &call) {
     files.push_back(kByOperand.at(static_cast<size_t>(input)));
   if (call.bias)
     files.push_back({"in_bias", "dump_bias.bin"});
+  if (call.scale)
+    files.push_back({"in_scale", "dump_scale.bin"});
   return files;
 }
 

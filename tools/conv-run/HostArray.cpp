@@ -12,6 +12,8 @@ namespace conv {
 static_assert(std::numeric_limits<long double>::digits >= 64);
 
 NumberType NumberType::of(ElementType type) {
+  if (isFloat8(type))
+    return {type == ElementType::E4M3 ? '4' : '5', 1};
   return {isInteger(type) ? 'i' : type == ElementType::BF16 ? 'V' : 'f', bytesOf(type)};
 }
 
@@ -23,9 +25,9 @@ std::optional<ElementType> NumberType::asElementType() const {
 }
 
 std::string NumberType::name() const {
-  if (kind == 'b' || kind == 'V')
-    return kind == 'b' ? "i1" : "bf16";
-  return concat(kind, kind == 'u' ? "i" : "", 8 * size);
+  if (std::optional<ElementType> known = asElementType())
+    return std::string(nameOf(*known));
+  return kind == 'b' ? "i1" : concat(kind, kind == 'u' ? "i" : "", 8 * size);
 }
 
 long double NumberType::decode(const std::byte *element) const {

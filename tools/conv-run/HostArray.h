@@ -8,12 +8,15 @@ namespace conv {
 
 struct NumberType {
   /// As in NumPy: 'f', 'i', 'u', 'b' for booleans, or 'V' for the two opaque bytes of a bf16.
+  /// NumPy has no fp8, which is here '4' or '5', by the bits of its exponent.
   char kind = 'f';
   int64_t size = 4;
 
   static NumberType of(ElementType type);
   std::optional<ElementType> asElementType() const;
-  bool isFloat() const { return kind == 'f' || kind == 'V'; }
+  bool isFloat() const { return kind == 'f' || isForeign(); }
+  /// Whether it is a float that NumPy lacks.
+  bool isForeign() const { return kind == 'V' || kind == '4' || kind == '5'; }
   /// As in MLIR: "f64", "ui8", "i1".
   std::string name() const;
 

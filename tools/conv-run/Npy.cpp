@@ -110,7 +110,7 @@ HostArray readNpy(const std::string &path, const ArrayType &argument) {
 
 void writeNpy(const std::string &path, const HostArray &array) {
   HostArray written(
-      ArrayType{array.element.kind == 'V' ? NumberType() : array.element, array.extents});
+      ArrayType{array.element.isForeign() ? NumberType() : array.element, array.extents});
   for (int64_t number = 0; number < array.count(); ++number)
     written.set(number, array.at(number));
   std::string header =

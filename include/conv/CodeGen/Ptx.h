@@ -67,12 +67,15 @@ struct SharedMatrix {
 
 /// A warpgroup's sums for 64 rows. wgmma writes them behind the compiler's back, so these two
 /// functions pin their first write and their first read in place.
-Value zeroAccumulator(Code &code, int64_t columns);
+Value zeroAccumulator(Code &code, ElementType type, int64_t columns);
 Values readAccumulator(Code &code, Value accumulator);
+/// The sum of two accumulators of f32, pinned in the same way.
+Value addAccumulators(Code &code, Value x, Value y);
 
 void beginMultiplies(Code &code);
+/// Adds the product to `accumulator`, or replaces its sums if that `restarts`.
 Value multiplyAsync(Code &code, ElementType type, const SharedMatrix &a, const SharedMatrix &b,
-                    Value accumulator);
+                    Value accumulator, bool restarts = false);
 void commitMultiplies(Code &code);
 /// Waits until at most `pending` committed groups are still running.
 void awaitMultiplies(Code &code, int64_t pending);

@@ -6,7 +6,7 @@
 namespace conv {
 
 double decode(ElementType type, const std::byte *element);
-/// Rounds to the nearest even; bf16 by way of f32, as PyTorch does.
+/// Rounds to the nearest even; bf16 by way of f32, as PyTorch does. fp8 saturates.
 void encode(ElementType type, double value, std::byte *element);
 
 /// Steps `index` through `extents` in row-major order. Returns false after the last.

@@ -62,13 +62,16 @@ private:
   static constexpr std::array kTensors{&Problem::x, &Problem::w, &Problem::y};
 };
 
-/// A problem as a library call states it: result = alpha * convolution + bias + beta * result.
+/// A problem as a library call states it:
+/// result = alpha * scale * convolution + bias + beta * result.
 struct Call {
   Problem problem;
   double alpha = 1;
   double beta = 0;
   /// One value for each channel of the result.
   std::optional<Tensor> bias;
+  /// One f32 for the whole result, or for each of its channels.
+  std::optional<Tensor> scale;
 
   void check() const;
   bool operator==(const Call &) const = default;

@@ -56,6 +56,9 @@ struct HopperSchedule : Tiling {
   std::array<HopperOperand, 2> operands;
   /// The positions of the reduction that one instruction takes.
   int64_t wgmmaDepth = 0;
+  /// If not zero, so many instructions sum into registers of their own, which are then added to the
+  /// rest ("promotion").
+  int64_t chain = 0;
   std::optional<Slide> slide;
   int64_t consumers = 1, resident = 1;
   /// The blocks that the device runs at once.
@@ -71,6 +74,8 @@ struct HopperSchedule : Tiling {
   Slide slideOf(size_t input) const { return slide && slide->input == input ? *slide : Slide(); }
   /// The taps that a step sums over.
   int64_t taps() const { return slide && !slide->isAlongSide ? slide->taps : 1; }
+  /// The instructions of a step, for each 64 rows.
+  int64_t instructionsPerSlab() const { return taps() * reduction.size / wgmmaDepth; }
   int64_t blocks(const Nest &nest) const { return std::min(tasks(nest), slots); }
   int64_t threads() const { return (consumers + 1) * kWarpgroupSize; }
   int64_t roomFor(const HopperOperand &operand) const {
@@ -82,6 +87,9 @@ struct HopperSchedule : Tiling {
   /// What the producer keeps of its registers, and what each consumer has with the rest.
   static constexpr int64_t kProducerRegisters = 40;
   int64_t consumerRegisters() const;
+  int64_t registersForSums() const {
+    return (rows.size / kWgmmaRows / consumers + (chain > 0 ? 1 : 0)) * columns.size / 2;
+  }
   /// Only if the consumers need them, since such a kernel cannot be kept as machine code.
   bool movesRegisters(const Nest &nest) const;
 

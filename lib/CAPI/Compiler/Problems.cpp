@@ -40,16 +40,17 @@ void convDestroyProblem(ConvProblem *problem) { delete problem; }
 ConvStatus convSetTensor(ConvProblem *problem, ConvOperand operand, ConvDataType type,
                          const int64_t *extents, const int64_t *strides, int64_t alignment) {
   return guarded([&] {
-    checkEnum(operand, ConvOperandBias, "the operand");
-    checkEnum(type, ConvI8x4, "the data type");
-    bool isBias = operand == ConvOperandBias, isBlocked = type == ConvI8x4;
+    checkEnum(operand, ConvOperandScale, "the operand");
+    checkEnum(type, ConvF8E5M2, "the data type");
+    bool isVector = operand >= ConvOperandBias, isBlocked = type == ConvI8x4;
     ElementType element = findElementType(&ElementRow::cType, isBlocked ? ConvI8 : type)->type;
-    size_t spatialRank = convolutionOf(problem).windows.size(), rank = isBias ? 1 : spatialRank + 2;
+    size_t spatialRank = convolutionOf(problem).windows.size();
+    size_t rank = isVector ? 1 : spatialRank + 2;
     Extents shape(nonNull(extents, "extents"), extents + rank);
     if (std::ranges::min(shape) < 0)
       refuse("a tensor cannot have the extents ", join(shape, "x"));
-    if (isBias && isBlocked)
-      refuse("a bias cannot be int8x4");
+    if (isVector && isBlocked)
+      refuse(operand == ConvOperandBias ? "a bias" : "a scale", " cannot be int8x4");
 
     Tensor tensor = Tensor::packed(element, shape, channelsFirst(rank), isBlocked ? 4 : 1);
     if (strides)
@@ -57,8 +58,10 @@ ConvStatus convSetTensor(ConvProblem *problem, ConvOperand operand, ConvDataType
     tensor.alignment = alignment;
     tensor.checkStorage();
     Call &call = problem->call;
-    if (!isBias)
+    if (!isVector)
       call.problem[static_cast<Operand>(operand)] = tensor;
+    else if (operand == ConvOperandScale)
+      call.scale = tensor;
     else if (call.problem.direction == Direction::BackwardBias)
       call.problem.w = tensor;
     else

@@ -1,3 +1,4 @@
+#include "Float8.h"
 #include "conv/CodeGen/Code.h"
 #include "conv/Dialect/Conv/Problems.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -12,9 +13,9 @@ namespace conv {
 static bool isFloat(Value value) { return isa<FloatType>(getElementTypeOrSelf(value)); }
 
 Type Code::typeOf(ElementType type) {
-  // The CPU has no arithmetic in bf16, and moves its bits as integers.
-  bool isBits = type == ElementType::BF16 && !target.isGpu();
-  return isBits ? b.getI16Type() : conv::typeOf(type, b.getContext());
+  // LLVM has no fp8, and the CPU no arithmetic in bf16. Their bits move as integers.
+  bool isBits = isFloat8(type) || (type == ElementType::BF16 && !target.isGpu());
+  return isBits ? b.getIntegerType(rowOf(type).bits) : conv::typeOf(type, b.getContext());
 }
 
 VectorType Code::vectorOf(ElementType type, int64_t lanes) {
@@ -74,6 +75,8 @@ Value Code::widen(Value stored, ElementType type) {
   VectorType wide = vectorOf(widened(type), lanes);
   if (type == widened(type))
     return stored;
+  if (isFloat8(type))
+    return widenFloat8(*this, stored, type);
   if (type == ElementType::I8)
     return arith::ExtSIOp::create(b, wide, stored);
   if (type == ElementType::F16)
@@ -96,6 +99,8 @@ Value Code::narrow(Value wide, ElementType type) {
   VectorType stored = vectorOf(type, lanesOf(wide));
   if (type == widened(type))
     return wide;
+  if (isFloat8(type))
+    return narrowToFloat8(*this, wide, type);
   if (type == ElementType::I8)
     return arith::TruncIOp::create(b, stored, wide);
   if (type == ElementType::F16 || target.isGpu())

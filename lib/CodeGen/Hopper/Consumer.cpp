@@ -32,25 +32,55 @@ static ptx::SharedMatrix matrixAt(const HopperSchedule &schedule, size_t input, 
   return {start, offset, operand.lineBytes(), panelPitch(schedule, input), operand.liesAlongSide};
 }
 
-/// Starts the multiplies of one stage, on each slab of 64 rows that this warpgroup owns.
-static void multiplyStage(const Pipeline &pipeline, Index step, Index stage, Index consumer,
-                          llvm::MutableArrayRef<Value> slabs) {
+namespace {
+
+/// A warpgroup's work on one stage. It owns some slabs of 64 rows, each with its accumulator.
+struct StageWork {
+  const Pipeline &pipeline;
+  Index step, stage, consumer;
+
   Kernel &k = pipeline.k;
   const HopperSchedule &schedule = pipeline.schedule;
+  int64_t slabs = schedule.rows.size / kWgmmaRows / schedule.consumers;
   Index shared = ptx::sharedAddress(k, k.local);
   Index rows = shared + pipeline.offsetOf(0, step, stage) +
-               consumer * sideOffset(schedule, 0, std::ssize(slabs) * kWgmmaRows);
+               consumer * sideOffset(schedule, 0, slabs *kWgmmaRows);
   Index columns = shared + pipeline.offsetOf(1, step, stage);
 
-  ptx::beginMultiplies(k);
-  for (int64_t tap = 0; tap < schedule.taps(); ++tap)
-    for (int64_t deep = 0; deep < schedule.reduction.size; deep += schedule.wgmmaDepth)
-      for (int64_t slab = 0; slab < std::ssize(slabs); ++slab)
-        slabs[slab] = ptx::multiplyAsync(k, k.nest.inputs[0].type,
-                                         matrixAt(schedule, 0, rows, tap, deep, slab * kWgmmaRows),
-                                         matrixAt(schedule, 1, columns, tap, deep, 0), slabs[slab]);
-  ptx::commitMultiplies(k);
-}
+  /// Starts the instruction numbered `number` of a slab.
+  Value multiply(int64_t slab, int64_t number, Value accumulator, bool restarts) const {
+    int64_t position = number * schedule.wgmmaDepth;
+    int64_t tap = position / schedule.reduction.size, deep = position % schedule.reduction.size;
+    return ptx::multiplyAsync(k, k.nest.inputs[0].type,
+                              matrixAt(schedule, 0, rows, tap, deep, slab * kWgmmaRows),
+                              matrixAt(schedule, 1, columns, tap, deep, 0), accumulator, restarts);
+  }
+
+  /// The multiplies stay in flight while the next stage's are issued.
+  void start(llvm::MutableArrayRef<Value> sums) const {
+    ptx::beginMultiplies(k);
+    for (int64_t number = 0; number < schedule.instructionsPerSlab(); ++number)
+      for (int64_t slab = 0; slab < slabs; ++slab)
+        sums[slab] = multiply(slab, number, sums[slab], /*restarts=*/false);
+    ptx::commitMultiplies(k);
+  }
+
+  /// Sums each chain in the last accumulator, waits for it, and adds it to its slab's.
+  void sumInChains(llvm::MutableArrayRef<Value> sums) const {
+    int64_t count = schedule.instructionsPerSlab();
+    for (int64_t first = 0; first < count; first += schedule.chain)
+      for (int64_t slab = 0; slab < slabs; ++slab) {
+        ptx::beginMultiplies(k);
+        for (int64_t number = first; number < std::min(first + schedule.chain, count); ++number)
+          sums.back() = multiply(slab, number, sums.back(), number == first);
+        ptx::commitMultiplies(k);
+        ptx::awaitMultiplies(k, 0);
+        sums[slab] = ptx::addAccumulators(k, sums[slab], sums.back());
+      }
+  }
+};
+
+} // namespace
 
 /// Hands the stage before `slot` back to the producer.
 static void releasePrevious(const Pipeline &pipeline, const Slot &slot, Condition exists) {
@@ -68,23 +98,28 @@ void consume(const Pipeline &pipeline, Index consumer) {
 
   pipeline.forEachTask({0, 0}, [&](const Task &task, const Slot &first, Condition) {
     Values start = pipeline.carry(first);
-    for (int64_t slab = 0; slab < slabs; ++slab)
-      start.push_back(ptx::zeroAccumulator(k, schedule.columns.size));
+    for (int64_t slab = 0; slab < slabs + (schedule.chain > 0 ? 1 : 0); ++slab)
+      start.push_back(ptx::zeroAccumulator(k, k.nest.sumType(), schedule.columns.size));
 
-    // One stage's multiplies stay in flight while the next stage's are issued.
     Values end = k.loop(task.firstStep, task.endStep, 1, start, [&](Index step, Values state) {
       Slot slot = pipeline.carried(state);
       ptx::awaitBarrier(k, pipeline.fullBarrier(slot.stage), slot.parity);
-      multiplyStage(pipeline, step, slot.stage, consumer,
-                    llvm::MutableArrayRef(state).drop_front(2));
-      ptx::awaitMultiplies(k, 1);
-      releasePrevious(pipeline, slot, task.firstStep < step);
+      StageWork work{pipeline, step, slot.stage, consumer};
+      if (schedule.chain > 0) {
+        work.sumInChains(llvm::MutableArrayRef(state).drop_front(2));
+        k.when(k.thread % 32 == 0, [&] { ptx::arrive(k, pipeline.emptyBarrier(slot.stage)); });
+      } else {
+        work.start(llvm::MutableArrayRef(state).drop_front(2));
+        ptx::awaitMultiplies(k, 1);
+        releasePrevious(pipeline, slot, task.firstStep < step);
+      }
       llvm::copy(pipeline.carry(pipeline.next(slot)), state.begin());
       return state;
     });
     ptx::awaitMultiplies(k, 0);
     Slot last = pipeline.carried(end);
-    releasePrevious(pipeline, last, task.firstStep < task.endStep);
+    if (schedule.chain == 0)
+      releasePrevious(pipeline, last, task.firstStep < task.endStep);
 
     Index warpRow = task.tile[0] * schedule.rows.size + consumer * (slabs * kWgmmaRows) +
                     k.thread / 32 % 4 * 16;

@@ -15,6 +15,7 @@ struct RowStore {
   Index firstRow;
   const Values &sums;
 
+  int64_t bytes = bytesOf(k.nest.output.type);
   Index lane = k.thread % 32;
   Index firstColumn = task.tile[1] * schedule.columns.size;
   Value buffer =
@@ -62,24 +63,33 @@ struct RowStore {
         for (int64_t half : {0, 1}) {
           Value pair = ownSums(eighth, half);
           pair = k.finishRun(rows.at(half), schedule.columns, ownColumn(eighth), pair);
-          words.push_back(k.reinterpret(pair, k.b.getI32Type()));
+          // stmatrix moves 16-bit elements only.
+          if (bytes == 2)
+            words.push_back(k.reinterpret(pair, k.b.getI32Type()));
+          else
+            k.store(k.advance(buffer, (lane / 4 + half * 8) * kTransposePitch + lane % 4 * 2 +
+                                          (eighth - first)),
+                    pair);
         }
-      ptx::storeMatrices(
-          k, k.advance(buffer, lane % 16 * kTransposePitch + lane / 16 * 16 + (column - first) * 2),
-          words);
+      if (bytes == 2)
+        ptx::storeMatrices(
+            k,
+            k.advance(buffer, lane % 16 * kTransposePitch + lane / 16 * 16 + (column - first) * 2),
+            words);
     }
   }
 
   /// Copies the columns out, with neighbouring lanes on neighbouring addresses.
   void flush(int64_t first, int64_t count) const {
     const View &output = k.nest.output;
-    int64_t width = runWidth(k.nest, output, schedule.columns, 8);
+    int64_t width = runWidth(k.nest, output, schedule.columns, kFullAlignment / bytes);
+    width = std::min(width, count / 2);
     int64_t lanesPerRow = std::min<int64_t>(count / width, 32), rowsPerPass = 32 / lanesPerRow;
     auto copyRows = [&](Index pass) {
       Index row = lane / lanesPerRow + pass * rowsPerPass;
       for (int64_t piece = 0; piece < count; piece += lanesPerRow * width) {
         Index column = lane % lanesPerRow * width + piece;
-        Value run = k.load(k.advance(buffer, row * kTransposePitch + column * 2),
+        Value run = k.load(k.advance(buffer, row * kTransposePitch + column * bytes),
                            k.vectorOf(output.type, width));
         k.storeRun(k.placed(rowPoint(row), schedule.columns, firstColumn + column + first), run);
       }

@@ -13,7 +13,7 @@ static void loadBox(Kernel &k, const HopperOperand &operand, const Point &point,
   for (const Linear &offset : operand.load.offsets)
     offsets.push_back(Index::select(point.isValid, point.evaluate(offset), 0));
   coordinates[0] =
-      Index::select(point.isValid, coordinates[0], roundUp(operand.load.map.extents[0], 8));
+      Index::select(point.isValid, coordinates[0], roundUp(operand.load.map.extents[0], 16));
   ptx::loadBox(k, destination, map, barrier, coordinates, offsets);
 }
 

@@ -58,11 +58,11 @@ void loadBox(Code &code, Value destination, Value map, Value barrier, ArrayRef<I
       NVVM::CTAGroupKindAttr(), Value());
 }
 
-Value zeroAccumulator(Code &code, int64_t columns) {
-  Type sum = code.b.getF32Type();
+Value zeroAccumulator(Code &code, ElementType type, int64_t columns) {
+  Type sum = code.typeOf(type);
   Value accumulator = LLVM::PoisonOp::create(code.b, structOf(sum, columns / 2));
   for (int64_t member = 0; member < columns / 2; ++member) {
-    Value zero = assembly(code, sum, "mov.f32 $0, 0f00000000;", "=f", {});
+    Value zero = assembly(code, sum, "mov.b32 $0, 0;", "=r", {});
     accumulator = LLVM::InsertValueOp::create(code.b, accumulator, zero, ArrayRef(member));
   }
   return accumulator;
@@ -70,8 +70,18 @@ Value zeroAccumulator(Code &code, int64_t columns) {
 
 Values readAccumulator(Code &code, Value accumulator) {
   return llvm::map_to_vector(membersOf(code, accumulator), [&](Value sum) {
-    return assembly(code, sum.getType(), "", "=f,0", sum);
+    return assembly(code, sum.getType(), "", "=r,0", sum);
   });
+}
+
+Value addAccumulators(Code &code, Value x, Value y) {
+  Values left = membersOf(code, x), right = membersOf(code, y);
+  for (int64_t member = 0; member < std::ssize(left); ++member) {
+    Value sum = assembly(code, code.b.getF32Type(), "add.rn.f32 $0, $1, $2;", "=f,f,f",
+                         {left[member], right[member]});
+    x = LLVM::InsertValueOp::create(code.b, x, sum, ArrayRef(member));
+  }
+  return x;
 }
 
 /// Addresses and strides are in units of 16 bytes. The leading stride leads from panel to panel,
@@ -92,19 +102,35 @@ Index sharedAddress(Code &code, Value pointer) {
 
 void beginMultiplies(Code &code) { NVVM::WgmmaFenceAlignedOp::create(code.b); }
 
+static NVVM::WGMMATypes wgmmaTypeOf(ElementType type) {
+  using enum NVVM::WGMMATypes;
+  switch (rowOf(type).encoding) {
+  case Encoding::Signed:
+    return s8;
+  case Encoding::Brain:
+    return bf16;
+  case Encoding::E4M3:
+    return e4m3;
+  case Encoding::E5M2:
+    return e5m2;
+  case Encoding::Ieee:
+    break;
+  }
+  return isHalf(type) ? f16 : tf32;
+}
+
 Value multiplyAsync(Code &code, ElementType type, const SharedMatrix &a, const SharedMatrix &b,
-                    Value accumulator) {
+                    Value accumulator, bool restarts) {
   using NVVM::MMALayout, NVVM::WGMMATypes;
   auto columns =
       2 * static_cast<int>(cast<LLVM::LLVMStructType>(accumulator.getType()).getBody().size());
-  WGMMATypes operands = type == ElementType::F32   ? WGMMATypes::tf32
-                        : type == ElementType::F16 ? WGMMATypes::f16
-                                                   : WGMMATypes::bf16;
+  WGMMATypes operands = wgmmaTypeOf(type);
   Value left = descriptorOf(code, a), right = descriptorOf(code, b);
   return NVVM::WgmmaMmaAsyncOp::create(
       code.b, accumulator.getType(), accumulator, left, right,
       code.b.getAttr<NVVM::MMAShapeAttr>(kWgmmaRows, columns, wgmmaDepthOf(type)), operands,
-      operands, WGMMATypes::f32, NVVM::WGMMAScaleOut::one, NVVM::WGMMAScaleIn::one,
+      operands, isInteger(type) ? WGMMATypes::s32 : WGMMATypes::f32,
+      restarts ? NVVM::WGMMAScaleOut::zero : NVVM::WGMMAScaleOut::one, NVVM::WGMMAScaleIn::one,
       NVVM::WGMMAScaleIn::one, a.liesAlongSide ? MMALayout::col : MMALayout::row,
       b.liesAlongSide ? MMALayout::row : MMALayout::col, nullptr);
 }

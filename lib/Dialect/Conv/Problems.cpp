@@ -21,6 +21,10 @@ Type typeOf(ElementType type, MLIRContext *context) {
     return b.getIntegerType(row.bits);
   case Encoding::Ieee:
     return row.bits == 32 ? b.getF32Type() : b.getF16Type();
+  case Encoding::E4M3:
+    return b.getType<Float8E4M3FNType>();
+  case Encoding::E5M2:
+    return b.getType<Float8E5M2Type>();
   case Encoding::Brain:
     break;
   }
@@ -37,7 +41,7 @@ std::optional<ElementType> findElementType(Type type) {
 ElementType elementTypeOf(Type type) {
   if (std::optional<ElementType> found = findElementType(type))
     return *found;
-  refuse("elements must be f32, f16, bf16, i8 or i32");
+  refuse("elements must be f32, f16, bf16, f8E4M3FN, f8E5M2, i8 or i32");
 }
 
 Tensor storedTensorOf(RankedTensorType type) {

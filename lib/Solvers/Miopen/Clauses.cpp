@@ -103,6 +103,8 @@ static Objection checkLayouts(const Context &at) {
 static Objection checkTypes(const Context &at) {
   const Problem &problem = at.problem;
   ElementType input = problem.inputType(), result = problem.result().type;
+  if (isFloat8(input))
+    return concat("the operands are ", nameOf(input));
   if (!isInteger(input))
     return require(result == input, nameOf(input), " operands give ", nameOf(result));
   if (problem.direction != Direction::Forward || problem.conv.transposed)

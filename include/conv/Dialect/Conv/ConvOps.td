@@ -57,7 +57,7 @@ def Conv_LimitsAttr : AttrDef<Conv_Dialect, "Limits"> {
   let assemblyFormat = "`<` struct(params) `>`";
 }
 
-def Conv_Tensor : RankedTensorOf<[F32, F16, BF16, I8, I32]>;
+def Conv_Tensor : RankedTensorOf<[F32, F16, BF16, F8E4M3FN, F8E5M2, I8, I32]>;
 
 def Conv_OpInterface : OpInterface<"ConvOp"> {
   let cppNamespace = "::conv";
@@ -190,7 +190,8 @@ def Conv_YieldOp : Op<Conv_Dialect, "yield", [
   let assemblyFormat = "$value attr-dict `:` type($value)";
 }
 
-def Conv_Operand : AnyTypeOf<[Conv_Tensor, MemRefOf<[F32, F16, BF16, I8, I32]>]>;
+def Conv_Operand
+    : AnyTypeOf<[Conv_Tensor, MemRefOf<[F32, F16, BF16, F8E4M3FN, F8E5M2, I8, I32]>]>;
 
 def Conv_CallOp : Op<Conv_Dialect, "call", [
     IsolatedFromAbove, DestinationStyleOpInterface,

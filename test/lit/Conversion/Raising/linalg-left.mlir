@@ -46,7 +46,7 @@ func.func @a_varying_zero_point(%x: tensor<9xi32>, %w: tensor<3xi32>, %init: ten
 }
 
 func.func @doubles(%x: tensor<9xf64>, %w: tensor<3xf64>, %init: tensor<4xf64>) {
-  // expected-remark @below {{elements must be f32, f16, bf16, i8 or i32}}
+  // expected-remark @below {{elements must be f32, f16, bf16, f8E4M3FN, f8E5M2, i8 or i32}}
   %y = linalg.generic {
       indexing_maps = [affine_map<(o, r) -> (o + r)>, affine_map<(o, r) -> (r)>, affine_map<(o, r) -> (o)>],
       iterator_types = ["parallel", "reduction"]}
