@@ -26,7 +26,8 @@ static bool areIndependent(kernel::NestOp first, kernel::NestOp second) {
   bool areApart = first->getParentOp() == second->getParentOp();
   for (size_t writer : {0, 1})
     nests.at(1 - writer).forEachView([&](const View &view) {
-      areApart &= !mayOverlap(view, nests.at(writer).output, buffers);
+      for (const View *written : nests.at(writer).writtenViews())
+        areApart &= !mayOverlap(view, *written, buffers);
     });
   return areApart;
 }
@@ -52,11 +53,14 @@ bool haveOneKernel(kernel::NestOp first, kernel::NestOp second) {
                         llvm::find(buffers, buffers.back()) - buffers.begin());
     });
   };
+  auto areEquivalent = [](Region &a, Region &b) {
+    return OperationEquivalence::isRegionEquivalentTo(&a, &b,
+                                                      OperationEquivalence::IgnoreLocations);
+  };
   return first->getName() == second->getName() &&
          first->getAttrDictionary() == second->getAttrDictionary() &&
          viewsOf(first) == viewsOf(second) &&
-         OperationEquivalence::isRegionEquivalentTo(&first.getEpilogue(), &second.getEpilogue(),
-                                                    OperationEquivalence::IgnoreLocations);
+         llvm::equal(first->getRegions(), second->getRegions(), areEquivalent);
 }
 
 } // namespace conv

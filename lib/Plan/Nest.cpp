@@ -107,6 +107,20 @@ void Nest::forEachView(const std::function<void(View &)> &visit) {
   std::ranges::for_each(inputs, visit);
   visit(output);
   std::ranges::for_each(epilogueOperands, visit);
+  if (prologue)
+    std::ranges::for_each(prologue->loads, visit);
+  if (tail) {
+    std::ranges::for_each(tail->loads, visit);
+    std::ranges::for_each(tail->stores, visit);
+  }
+}
+
+std::vector<const View *> Nest::writtenViews() const {
+  std::vector<const View *> views{&output};
+  if (tail)
+    for (const View &view : tail->stores)
+      views.push_back(&view);
+  return views;
 }
 
 View packedView(const Nest &nest, const std::vector<AxisId> &axes, ElementType type) {

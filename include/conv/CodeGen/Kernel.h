@@ -22,6 +22,8 @@ struct KernelRequest {
   /// Empty if sums are stored as they are.
   mlir::Region &epilogue;
   Pairing pairing = Pairing::None;
+  /// Wanted where the nest has them.
+  mlir::Region *prologue = nullptr, *tail = nullptr;
 };
 
 /// A value for each axis of a nest.
@@ -66,6 +68,7 @@ public:
   /// Shared memory, or the CPU thread's scratch.
   Value local;
   Values tensorMaps;
+  mlir::Region *prologue, *tail;
 
   // Points.
 
@@ -77,11 +80,21 @@ public:
   void derive(Point &point);
   Task taskOf(const Tiling &tiling, Index number);
 
+  // Regions.
+
+  /// What `region` yields for `arguments`, which are vectors of one length.
+  Values evaluate(mlir::Region &region, mlir::ValueRange arguments);
+  /// `point`, with the axes of the nest's stretches set for its loads.
+  Point stretched(Point point);
+  /// `values`, or the fill where `point` lies past a stretch's constant edge.
+  Value filled(const Point &point, Value values);
+
   // Views, on a GPU. A run's width must come from `runWidth`.
 
   /// The stored elements, or zeros where the point is invalid or out of bounds.
   Value loadRun(const View &view, const Point &point, int64_t width);
-  void storeRun(const Point &point, Value stored);
+  void storeRun(const View &view, const Point &point, Value stored);
+  void storeRun(const Point &point, Value stored) { storeRun(nest.output, point, stored); }
   /// Applies the epilogue to `sums`, which lie along `walk` from `position` on, and rounds them.
   Value finishRun(const Point &point, const Walk &walk, Index position, Value sums);
   /// Stores what `finishRun` gave, in runs as wide as the output allows.
@@ -92,7 +105,10 @@ public:
   // Views, on the CPU.
 
   Value loadLanes(const View &view, const Point &point, const Lanes &lanes);
-  void storeLanes(const Point &point, const Lanes &lanes, Value stored);
+  void storeLanes(const View &view, const Point &point, const Lanes &lanes, Value stored);
+  void storeLanes(const Point &point, const Lanes &lanes, Value stored) {
+    storeLanes(nest.output, point, lanes, stored);
+  }
   Value finishLanes(const Point &point, const Lanes &lanes, Value sums);
 
   Value pointerTo(const View &view, const Point &point);
@@ -106,6 +122,9 @@ private:
   void beginCpuFunction(const KernelRequest &request, const Launch &launch);
   void beginGpuFunction(const KernelRequest &request, const Launch &launch, int64_t resident);
   Value laneMask(const View &view, const Point &point, const Lanes &lanes);
+  /// What `loadRun` and `loadLanes` give for the input that the prologue makes.
+  Value prologueRun(const Prologue &made, const Point &point, int64_t width);
+  Value prologueLanes(const Prologue &made, const Point &point, const Lanes &lanes);
   /// Runs the epilogue on vectors. `load` gives the stored elements of an operand.
   Value finish(Value sums, llvm::function_ref<Value(const View &)> load);
 
@@ -119,6 +138,7 @@ private:
 
 // The emitters. Each writes one kernel, and says how to launch it.
 Launch emitRegisterTiles(const KernelRequest &request);
+Launch emitMap(const KernelRequest &request);
 Launch emitTransform(const KernelRequest &request, const Transform &transform);
 Launch emitCpuContraction(const KernelRequest &request, const Tile &tile);
 Launch emitSimtContraction(const KernelRequest &request, const Tile &tile);

@@ -10,6 +10,7 @@
 
 #include "conv/Problem/Tensor.h"
 
+#include <array>
 #include <functional>
 #include <map>
 
@@ -98,6 +99,43 @@ struct View {
   int64_t bytes() const;
 };
 
+/// What lies past the ends of a padded axis.
+enum class Edge : uint8_t { Constant, Reflect, Replicate, Circular };
+constexpr auto kEdgeNames =
+    std::to_array<std::string_view>({"constant", "reflect", "replicate", "circular"});
+
+/// Upsampling and padding, which no linear index can say. Before a prologue's or a map's loads,
+/// `axis` is set to the place that `index` shows of `extent` elements, each repeated and then
+/// padded.
+struct Stretch {
+  AxisId axis;
+  Linear index;
+  int64_t extent = 1, repeat = 1;
+  Edge edge = Edge::Constant;
+  /// What stands for the region's value past a constant edge.
+  double fill = 0;
+};
+
+/// An input that is not in memory, but is what a region makes of `loads`. The input's own view
+/// gives its type and its bounds, outside which it is zero. Each load has that view's dimensions.
+struct Prologue {
+  size_t input = 0;
+  std::vector<View> loads;
+};
+
+/// What a tail stores: each value, or a sum over the axes that the view lacks. The last four are
+/// read from the moments of the values; `Squares` sums the squared distances from the mean.
+enum class StoreKind : uint8_t { Element, Sum, Count, Mean, Squares, Variance };
+
+/// A region that takes the launch's rounded result and `loads`, and feeds several stores.
+struct Tail {
+  std::vector<View> loads;
+  /// Those beside the nest's output.
+  std::vector<View> stores;
+  /// Of the output, and then of each of `stores`.
+  std::vector<StoreKind> kinds;
+};
+
 struct Nest {
   std::vector<Axis> axes;
   std::vector<View> inputs;
@@ -105,6 +143,9 @@ struct Nest {
   /// Whether the convolution's epilogue runs here, and the tensors that it reads.
   bool finishes = false;
   std::vector<View> epilogueOperands;
+  std::optional<Prologue> prologue;
+  std::optional<Tail> tail;
+  std::vector<Stretch> stretches;
 
   AxisId addAxis(std::string name, Role role, int64_t extent);
   AxisId addDerived(std::string name, Linear numerator, int64_t divisor);
@@ -118,6 +159,10 @@ struct Nest {
   int64_t parallelVolume() const;
   Interval rangeOf(const Linear &index) const;
   ElementType sumType() const { return widened(inputs.front().type); }
+  /// Whether the launch is a tail alone, on the elements of its one input.
+  bool isMap() const { return tail && inputs.size() == 1; }
+  /// The output, and the further stores of a tail.
+  std::vector<const View *> writtenViews() const;
 
   void forEachView(const std::function<void(View &)> &visit);
 };

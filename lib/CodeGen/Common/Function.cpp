@@ -36,7 +36,8 @@ static Value addressOfArray(ImplicitLocOpBuilder &b, ModuleOp module, StringRef 
 
 Kernel::Kernel(const KernelRequest &request, const Launch &launch, int64_t resident)
     : Code(request.location, request.target), nest(request.planned.nest),
-      epilogue(request.epilogue), pairing(request.pairing) {
+      prologue(request.prologue), tail(request.tail), epilogue(request.epilogue),
+      pairing(request.pairing) {
   if (target.isGpu())
     beginGpuFunction(request, launch, resident);
   else

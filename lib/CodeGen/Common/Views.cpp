@@ -21,17 +21,19 @@ Value Kernel::loadRun(const View &view, const Point &point, int64_t width) {
   mlir::VectorType type = vectorOf(view.type, width);
   if (wanted.isNever())
     return zero(type);
+  if (nest.prologue && &view == &nest.inputs[nest.prologue->input])
+    return prologueRun(*nest.prologue, point, width);
   Value pointer = pointerTo(view, point);
   if (wanted.isAlways() || target.isAmd())
     return load(select(wanted, pointer, zeros), type);
   return ptx::loadIf(*this, wanted, pointer, type);
 }
 
-void Kernel::storeRun(const Point &point, Value stored) {
-  Condition wanted = isInBounds(nest.output, point);
+void Kernel::storeRun(const View &view, const Point &point, Value stored) {
+  Condition wanted = isInBounds(view, point);
   if (wanted.isNever())
     return;
-  Value pointer = pointerTo(nest.output, point);
+  Value pointer = pointerTo(view, point);
   if (wanted.isAlways() || target.isAmd())
     when(wanted, [&] { store(pointer, stored); });
   else
@@ -86,6 +88,8 @@ Value Kernel::loadLanes(const View &view, const Point &point, const Lanes &lanes
   Condition wanted = isInBounds(view, point, lanes.axis);
   if (wanted.isNever())
     return zero(type);
+  if (nest.prologue && &view == &nest.inputs[nest.prologue->input])
+    return prologueLanes(*nest.prologue, point, lanes);
   Value pointer = pointerTo(view, point);
   if (!lanes.axis || (!view.uses(*lanes.axis) && nest[*lanes.axis].isParallel()))
     return splat(load(select(wanted, pointer, zeros), type.getElementType()), lanes.width);
@@ -99,8 +103,7 @@ Value Kernel::loadLanes(const View &view, const Point &point, const Lanes &lanes
   return Code::loadLanes(pointer, type, stride, mask);
 }
 
-void Kernel::storeLanes(const Point &point, const Lanes &lanes, Value stored) {
-  const View &view = nest.output;
+void Kernel::storeLanes(const View &view, const Point &point, const Lanes &lanes, Value stored) {
   when(isInBounds(view, point, lanes.axis), [&] {
     Value mask = laneMask(view, point, lanes);
     Code::storeLanes(pointerTo(view, point), stored, lanes.axis ? view.strideOf(*lanes.axis) : 1,
@@ -115,25 +118,10 @@ Value Kernel::finishLanes(const Point &point, const Lanes &lanes, Value sums) {
 Value Kernel::finish(Value sums, llvm::function_ref<Value(const View &)> load) {
   if (epilogue.empty())
     return narrow(sums, nest.output.type);
-  int64_t lanes = lanesOf(sums);
-  llvm::DenseMap<Value, Value> vectors{{epilogue.getArgument(0), sums}};
-  for (auto [argument, view] :
-       llvm::zip(epilogue.getArguments().drop_front(), nest.epilogueOperands))
-    vectors[argument] = widen(load(view), view.type);
-
-  // Every op of an epilogue is elementwise, so it takes vectors as it takes scalars.
-  for (mlir::Operation &scalar : epilogue.front().without_terminator()) {
-    mlir::Operation *op = b.clone(scalar);
-    Value result = op->getResult(0);
-    for (mlir::OpOperand &operand : op->getOpOperands())
-      operand.set(vectors.at(operand.get()));
-    if (op->getNumOperands() == 0)
-      result = splat(result, lanes);
-    else
-      result.setType(mlir::VectorType::get(lanes, result.getType()));
-    vectors[scalar.getResult(0)] = result;
-  }
-  return narrow(vectors.at(epilogue.front().getTerminator()->getOperand(0)), nest.output.type);
+  Values arguments{sums};
+  for (const View &view : nest.epilogueOperands)
+    arguments.push_back(widen(load(view), view.type));
+  return narrow(evaluate(epilogue, arguments).front(), nest.output.type);
 }
 
 } // namespace conv

@@ -50,12 +50,21 @@ static ArrayAttr axesOf(Builder &b, const Nest &nest) {
   return b.getArrayAttr(axes);
 }
 
-NestOp buildNest(ImplicitLocOpBuilder &b, const PlannedLaunch &planned, ArrayRef<Place> places) {
+static NestOp buildNestOp(ImplicitLocOpBuilder &b, const PlannedLaunch &planned,
+                          ArrayRef<Place> places) {
   const Nest &nest = planned.nest;
   auto build = [&](const View &view) { return buildView(b, nest, view, places); };
   SmallVector<Value> inputs = llvm::to_vector(llvm::map_range(nest.inputs, build));
   Value output = build(nest.output);
   SmallVector<Value> extras = llvm::to_vector(llvm::map_range(nest.epilogueOperands, build));
+  if (nest.prologue)
+    llvm::append_range(extras, llvm::map_range(nest.prologue->loads, build));
+  if (nest.tail) {
+    llvm::append_range(extras, llvm::map_range(nest.tail->loads, build));
+    llvm::append_range(extras, llvm::map_range(nest.tail->stores, build));
+  }
+  if (nest.isMap())
+    return MapOp::create(b, inputs, output, extras, axesOf(b, nest));
   if (const std::optional<Transform> &transform = planned.transform)
     return TransformOp::create(b, inputs, output, extras, axesOf(b, nest),
                                kBasisNames.at(static_cast<size_t>(transform->basis)),
@@ -73,6 +82,29 @@ NestOp buildNest(ImplicitLocOpBuilder &b, const PlannedLaunch &planned, ArrayRef
       b, inputs, output, extras, axesOf(b, nest),
       TileAttr::get(b.getContext(), kEngineNames.at(static_cast<size_t>(tile.engine)), tile.rows,
                     tile.columns, tile.depth, tile.slides, tile.resident));
+}
+
+NestOp buildNest(ImplicitLocOpBuilder &b, const PlannedLaunch &planned, ArrayRef<Place> places) {
+  const Nest &nest = planned.nest;
+  NestOp op = buildNestOp(b, planned, places);
+  if (nest.prologue) {
+    size_t input = nest.prologue->input;
+    op->setAttr(KernelDialect::kPrologueInput, b.getI64IntegerAttr(static_cast<int64_t>(input)));
+    op.getInputs()[input].getDefiningOp()->setAttr(KernelDialect::kVirtual, b.getUnitAttr());
+  }
+  if (nest.tail)
+    op->setAttr(KernelDialect::kStores,
+                b.getStrArrayAttr(llvm::map_to_vector(nest.tail->kinds, [](StoreKind kind) {
+                  return StringRef(kStoreNames.at(static_cast<size_t>(kind)));
+                })));
+  SmallVector<Attribute> stretches;
+  for (const Stretch &it : nest.stretches)
+    stretches.push_back(StretchAttr::get(
+        b.getContext(), static_cast<int64_t>(it.axis.index), mapOf(b, nest, it.index), it.extent,
+        it.repeat, kEdgeNames.at(static_cast<size_t>(it.edge)), b.getF64FloatAttr(it.fill)));
+  if (!stretches.empty())
+    op->setAttr(KernelDialect::kStretches, b.getArrayAttr(stretches));
+  return op;
 }
 
 CallAsmOp buildCall(ImplicitLocOpBuilder &b, const AssemblyCall &call, ArrayRef<Place> places) {

@@ -51,6 +51,8 @@ void checkView(ViewOp op) {
            " strides");
   if (llvm::any_of(extents, [](int64_t extent) { return extent < 0; }))
     refuse("has a negative extent");
+  if (op->hasAttr(KernelDialect::kVirtual))
+    return;
   Type element = op.getType().getElementType(), held = op.getBuffer().getType().getElementType();
   Interval room = bytesSpannedBy(op.getBuffer());
   if (element != held && !held.isInteger(8))
@@ -101,29 +103,70 @@ static void checkRoles(const Nest &nest, bool isTiled) {
   }
 }
 
-static void checkNestEpilogue(NestOp op, const Nest &nest) {
-  Region &region = op.getEpilogue();
-  if (region.empty()) {
-    if (!op.getExtras().empty())
-      refuse("has extra operands, but no epilogue");
-    return;
-  }
-  std::vector<ElementType> wanted{nest.sumType()};
-  for (const View &extra : nest.epilogueOperands)
-    wanted.push_back(widened(extra.type));
+/// `region` takes `wanted`, and gives `yielded`.
+static void checkRegion(Region &region, std::string_view name, ArrayRef<ElementType> wanted,
+                        std::string_view meaning, ArrayRef<ElementType> yielded) {
   auto isType = [&](Type given, ElementType type) {
-    return given == typeOf(type, op.getContext());
+    return given == typeOf(widened(type), region.getContext());
   };
   if (!llvm::equal(region.getArgumentTypes(), wanted, isType))
-    refuse("needs an epilogue of ", wanted.size(), " arguments: the sum and each operand, widened");
+    refuse("needs ", name, " of ", wanted.size(), " arguments: ", meaning, ", widened");
   for (Operation &inner : region.front())
     if (!isa<YieldOp>(inner) &&
         (!isEpilogueOp(inner) || !llvm::all_of(inner.getResultTypes(), isEpilogueType)))
-      refuse("'", inner.getName().getStringRef().str(), "' cannot be part of an epilogue");
+      refuse("'", inner.getName().getStringRef().str(), "' cannot be part of ", name);
   auto yield = region.front().empty() ? nullptr : dyn_cast<YieldOp>(region.front().back());
-  if (ElementType stored = widened(nest.output.type);
-      !yield || !isType(yield.getValue().getType(), stored))
-    refuse("needs an epilogue that yields ", nameOf(stored));
+  if (!yield || !llvm::equal(yield.getOperandTypes(), yielded, isType))
+    refuse("needs ", name, " that yields ",
+           join(llvm::map_to_vector(yielded, [](ElementType it) { return nameOf(widened(it)); }),
+                ", "));
+}
+
+static std::vector<ElementType> withTypesOf(std::vector<ElementType> types, ArrayRef<View> views) {
+  for (const View &view : views)
+    types.push_back(view.type);
+  return types;
+}
+
+static void checkTail(NestOp op, const Nest &nest, const Tail &tail) {
+  std::vector<ElementType> yielded;
+  for (auto [kind, view] : llvm::zip(tail.kinds, nest.writtenViews())) {
+    if (kind != StoreKind::Element && isInteger(view->type))
+      refuse("cannot store a sum as ", nameOf(view->type));
+    yielded.insert(yielded.end(), kind > StoreKind::Sum ? 3 : 1, view->type);
+  }
+  ElementType first = nest.isMap() ? nest.inputs.front().type : nest.output.type;
+  checkRegion(op.getTail(), "a tail", withTypesOf({first}, tail.loads), "the result and each load",
+              yielded);
+}
+
+static void checkRegions(NestOp op, const Nest &nest) {
+  if (nest.finishes)
+    checkRegion(op.getEpilogue(), "an epilogue",
+                withTypesOf({nest.sumType()}, nest.epilogueOperands), "the sum and each operand",
+                nest.output.type);
+  else if (!nest.epilogueOperands.empty())
+    refuse("has extra operands, but no epilogue");
+  if (nest.tail)
+    checkTail(op, nest, *nest.tail);
+  if (!nest.prologue)
+    return;
+  const View &input = nest.inputs[nest.prologue->input];
+  checkRegion(op.getPrologue(), "a prologue", withTypesOf({}, nest.prologue->loads), "each load",
+              input.type);
+  for (const View &load : nest.prologue->loads)
+    if (load.dims.size() != input.dims.size())
+      refuse("a prologue's loads must have the ", input.dims.size(), " dimensions of its input");
+}
+
+static void checkMap(const Nest &nest) {
+  if (!nest.tail || nest.finishes || nest.prologue)
+    refuse("needs a tail, and no other region");
+  for (const Axis &axis : nest.axes)
+    if (!llvm::is_contained({Role::Batch, Role::Row, Role::Split, Role::Derived}, axis.role))
+      refuse("axis '", axis.name, "' must be a batch, row, split or derived axis");
+  if (nest.axesOf(Role::Batch).empty() || nest.axesOf(Role::Row).empty())
+    refuse("needs a batch axis and a row axis");
 }
 
 void checkNest(NestOp op, size_t inputs) {
@@ -131,9 +174,13 @@ void checkNest(NestOp op, size_t inputs) {
     refuse("takes ", inputs, " inputs, not ", op.getInputs().size());
   SmallVector<Value> buffers;
   PlannedLaunch planned = readNest(op, buffers);
-  checkElementTypes(planned.nest);
-  checkRoles(planned.nest, planned.tile.has_value());
-  checkNestEpilogue(op, planned.nest);
+  if (isa<MapOp>(*op)) {
+    checkMap(planned.nest);
+  } else {
+    checkElementTypes(planned.nest);
+    checkRoles(planned.nest, planned.tile.has_value());
+  }
+  checkRegions(op, planned.nest);
   llvm::for_each(buffers, placeOf);
 }
 

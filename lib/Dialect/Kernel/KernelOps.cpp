@@ -42,7 +42,7 @@ LogicalResult CallAsmOp::verify() {
 
 void conv::kernel::KernelDialect::initialize() {
   addTypes<ViewType>();
-  addAttributes<AxisAttr, TileAttr, RegistersAttr, TensorMapAttr>();
-  addOperations<ViewOp, ContractOp, StencilOp, ReduceOp, TransformOp, RepeatOp, ScratchOp,
+  addAttributes<AxisAttr, StretchAttr, TileAttr, RegistersAttr, TensorMapAttr>();
+  addOperations<ViewOp, ContractOp, StencilOp, ReduceOp, MapOp, TransformOp, RepeatOp, ScratchOp,
                 CallAsmOp, YieldOp, LaunchOp, BinaryOp>();
 }

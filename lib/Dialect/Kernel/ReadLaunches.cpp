@@ -108,6 +108,52 @@ static RegisterTile readRegisterTile(RegistersAttr attribute, size_t axes) {
   return registerTile;
 }
 
+static std::vector<View> takeLast(std::vector<View> &views, size_t count) {
+  if (count > views.size())
+    refuse("has too few extra operands for its prologue and its tail");
+  std::vector<View> last(views.end() - static_cast<ptrdiff_t>(count), views.end());
+  views.resize(views.size() - count);
+  return last;
+}
+
+template <class Element> static SmallVector<Element> listOf(NestOp op, StringRef name) {
+  auto list = op->getAttrOfType<ArrayAttr>(name);
+  if (!list || !llvm::all_of(list, llvm::IsaPred<Element>))
+    refuse("needs a list as ", name.str());
+  return llvm::to_vector(list.getAsRange<Element>());
+}
+
+/// Takes the views of the tail and of the prologue out of the epilogue's operands.
+static void readTailAndPrologue(NestOp op, Nest &nest) {
+  if (!op.getTail().empty()) {
+    Tail &tail = nest.tail.emplace();
+    for (StringAttr kind : listOf<StringAttr>(op, KernelDialect::kStores))
+      tail.kinds.push_back(enumOf<StoreKind>(kind.getValue(), kStoreNames));
+    tail.stores = takeLast(nest.epilogueOperands, tail.kinds.size() - 1);
+    tail.loads = takeLast(nest.epilogueOperands, op.getTail().getNumArguments() - size_t{1});
+  }
+  if (!op.getPrologue().empty()) {
+    auto input = op->getAttrOfType<IntegerAttr>(KernelDialect::kPrologueInput);
+    if (!input || input.getValue().uge(nest.inputs.size()))
+      refuse("has a prologue, and must name one of its inputs for it");
+    nest.prologue = {input.getValue().getZExtValue(),
+                     takeLast(nest.epilogueOperands, op.getPrologue().getNumArguments())};
+  }
+}
+
+static Stretch readStretch(StretchAttr it, size_t axes) {
+  std::vector<Linear> indices = indicesOf(it.getIndex().getValue(), axes);
+  if (static_cast<size_t>(it.getAxis()) >= axes || indices.size() != 1 || it.getExtent() < 1 ||
+      it.getRepeat() < 1)
+    refuse("a stretch needs one of the axes, one index, and a positive extent and repeat");
+  return {AxisId{static_cast<size_t>(it.getAxis())},
+          indices.front(),
+          it.getExtent(),
+          it.getRepeat(),
+          enumOf<Edge>(it.getEdge(), kEdgeNames),
+          it.getFill().getValueAsDouble()};
+}
+
 PlannedLaunch readNest(NestOp op, SmallVectorImpl<Value> &buffers) {
   PlannedLaunch planned;
   Nest &nest = planned.nest;
@@ -121,6 +167,10 @@ PlannedLaunch readNest(NestOp op, SmallVectorImpl<Value> &buffers) {
   for (Value extra : op.getExtras())
     nest.epilogueOperands.push_back(readView(extra, axes, buffers));
   nest.finishes = !op.getEpilogue().empty();
+  readTailAndPrologue(op, nest);
+  if (op->hasAttr(KernelDialect::kStretches))
+    for (StretchAttr stretch : listOf<StretchAttr>(op, KernelDialect::kStretches))
+      nest.stretches.push_back(readStretch(stretch, axes));
 
   auto loop = dyn_cast<RepeatOp>(op->getParentOp());
   if (int64_t turns = loop ? loop.getTurns() : 1; nest.volumeOf(Role::Repeat) != turns)

@@ -19,6 +19,14 @@ def Kernel_Dialect : Dialect {
     static constexpr llvm::StringLiteral kWriteOnly = "kernel.write_only";
     /// On a nest: the direction, the solver and the config that it comes from, for profilers.
     static constexpr llvm::StringLiteral kLabel = "kernel.label";
+    /// On a nest with a prologue: the input that it gives. On that input's view: a mark that it
+    /// addresses nothing.
+    static constexpr llvm::StringLiteral kPrologueInput = "kernel.prologue_input";
+    static constexpr llvm::StringLiteral kVirtual = "kernel.virtual";
+    /// On a nest with a tail: the kind of its output, and of each of its last extras.
+    static constexpr llvm::StringLiteral kStores = "kernel.stores";
+    /// On a map, or on a nest with a prologue: a list of `#kernel.stretch`.
+    static constexpr llvm::StringLiteral kStretches = "kernel.stretches";
   }];
 }
 
@@ -38,6 +46,14 @@ def Kernel_AxisAttr : AttrDef<Kernel_Dialect, "Axis"> {
   let assemblyFormat = [{
     `<` $name $role $extent (`=` $numerator^)? (`floordiv` $divisor^)? (`below` $limit^)? `>`
   }];
+}
+
+def Kernel_StretchAttr : AttrDef<Kernel_Dialect, "Stretch"> {
+  let mnemonic = "stretch";
+  let summary = "Upsampling and padding along one axis; see conv/Plan/Nest.h";
+  let parameters = (ins "int64_t":$axis, "::mlir::AffineMapAttr":$index, "int64_t":$extent,
+                        "int64_t":$repeat, StringRefParameter<>:$edge, "::mlir::FloatAttr":$fill);
+  let assemblyFormat = "`<` struct(params) `>`";
 }
 
 def Kernel_TileAttr : AttrDef<Kernel_Dialect, "Tile"> {
@@ -95,17 +111,23 @@ def Kernel_NestInterface : OpInterface<"NestOp"> {
     InterfaceMethod<"", "::mlir::OperandRange", "getExtras">,
     InterfaceMethod<"", "::mlir::ArrayAttr", "getAxes">,
     InterfaceMethod<"", "::mlir::Region &", "getEpilogue">,
+    InterfaceMethod<"", "::mlir::Region &", "getPrologue">,
+    InterfaceMethod<"", "::mlir::Region &", "getTail">,
   ];
 }
 
+// The extras are the operands of the epilogue, the loads of the prologue, the loads of the tail,
+// and the tail's further stores.
 class Kernel_NestOp<string mnemonic, int inputs, dag schedule = (ins), string scheduleFormat = "">
     : Kernel_Op<mnemonic, [Kernel_NestInterface, AttrSizedOperandSegments, IsolatedFromAbove]> {
   let arguments = !con((ins Variadic<Kernel_ViewType>:$inputs, Kernel_ViewType:$output,
                             Variadic<Kernel_ViewType>:$extras,
                             TypedArrayAttrBase<Kernel_AxisAttr, "axes">:$axes), schedule);
-  let regions = (region MaxSizedRegion<1>:$epilogue);
+  let regions = (region MaxSizedRegion<1>:$epilogue, MaxSizedRegion<1>:$prologue,
+                        MaxSizedRegion<1>:$tail);
   let assemblyFormat = "$inputs `into` $output (`with` $extras^)? `over` $axes " # scheduleFormat #
-                       "attr-dict `:` type(operands) (`epilogue` $epilogue^)?";
+                       "attr-dict `:` type(operands) (`prologue` $prologue^)? " #
+                       "(`epilogue` $epilogue^)? (`tail` $tail^)?";
   let hasVerifier = 1;
   let extraClassDefinition =
       "::llvm::LogicalResult $cppClass::verify() { return verifyNest(*this, " # inputs # "); }";
@@ -122,6 +144,10 @@ def Kernel_StencilOp : Kernel_NestOp<"stencil", 2, (ins Kernel_RegistersAttr:$re
 
 def Kernel_ReduceOp : Kernel_NestOp<"reduce", 1> {
   let summary = "Sums of one input or, with no reduction axis, a copy of it";
+}
+
+def Kernel_MapOp : Kernel_NestOp<"map", 1> {
+  let summary = "A tail alone: it runs on each element of the input, and sums over the row axes";
 }
 
 def Kernel_TransformOp
@@ -162,10 +188,15 @@ def Kernel_CallAsmOp : Kernel_Op<"call_asm"> {
 }
 
 def Kernel_YieldOp : Kernel_Op<"yield", [
-    Pure, Terminator, ParentOneOf<["ContractOp", "StencilOp", "ReduceOp", "TransformOp"]>]> {
-  let summary = "Gives the value that an epilogue stores";
-  let arguments = (ins AnyTypeOf<[F32, I32]>:$value);
-  let assemblyFormat = "$value attr-dict `:` type($value)";
+    Pure, Terminator,
+    ParentOneOf<["ContractOp", "StencilOp", "ReduceOp", "MapOp", "TransformOp"]>]> {
+  let summary = "Gives the value of a prologue or an epilogue, or the values of a tail";
+  let description = [{
+    A tail gives one value for each element or sum that it stores. For each moment it gives three,
+    which describe the values that this point stands for: their count, mean and squares.
+  }];
+  let arguments = (ins Variadic<AnyTypeOf<[F32, I32]>>:$values);
+  let assemblyFormat = "$values attr-dict `:` type($values)";
 }
 
 def Kernel_LaunchOp : Kernel_Op<"launch"> {
