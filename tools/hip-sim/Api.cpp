@@ -1,6 +1,6 @@
 // The entry points of libamdhip64 that conv-opt uses. Work is done by the time a call returns.
 #include "../../lib/Runtime/HipDriver.h"
-#include "Module.h"
+#include "Tally.h"
 #include "conv/Problem/Error.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
 
@@ -19,7 +19,7 @@ struct Card {
   Target target = Target::parse(variable("HIP_SIM_TARGET", "gfx906"));
   bool isStrict = variable("HIP_SIM_STRICT", "1") != "0";
   AddressSpace memory;
-  Counts counts{};
+  Tally tally{variable("HIP_SIM_PROFILE", "")};
   std::map<void *, size_t> allocations;
   /// The number of each stream's capture. Its work still runs at once, and no graph is made.
   std::map<void *, uint64_t> captures;
@@ -51,12 +51,7 @@ int attempt(int code, llvm::function_ref<void(Card &)> work) noexcept {
 
 int checkDevice(int ordinal) {
   return attempt(kInvalidDevice, [&](Card &card) {
-    constexpr std::array kChips{"gfx802",  "gfx803",  "gfx900",  "gfx902",  "gfx904",
-                                "gfx906",  "gfx908",  "gfx90a",  "gfx942",  "gfx950",
-                                "gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150",
-                                "gfx1151", "gfx1152", "gfx1153", "gfx1200", "gfx1201"};
-    if (std::ranges::count(kChips, card.target.chip()) == 0)
-      refuse("the simulator has no ", card.target.chip(), "; it has ", join(kChips, ", "));
+    isaOf(card.target.chip());
     if (ordinal != 0)
       refuse("the simulator has one device");
   });
@@ -165,7 +160,8 @@ int hipModuleLaunchKernel(Function *function, unsigned groupsX, unsigned groupsY
       refuse("the simulator takes a kernel's arguments only as one block");
     std::span block(static_cast<const std::byte *>(list[1]), *static_cast<size_t *>(list[3]));
     run(*function, {{groupsX, groupsY, groupsZ}, {x, y, z}, ldsBytes, block, card.isStrict},
-        card.memory, card.counts);
+        card.memory);
+    card.tally.addLaunch(*function, int64_t{groupsX} * groupsY * groupsZ);
   });
 }
 
@@ -207,9 +203,23 @@ int hipEventElapsedTime(float * /*milliseconds*/, void * /*start*/, void * /*end
 
 /// Gives the name of a class of instructions, or null past the last, and resets its count.
 const char *hipSimTakeCount(int kind, int64_t *count) {
-  bool exists = attempt(kInvalidValue,
-                        [&](Card &card) { *count = std::exchange(card.counts.at(kind), 0); }) == 0;
+  bool exists = attempt(kInvalidValue, [&](Card &card) {
+                  *count = std::exchange(card.tally.runs.at(kind), 0);
+                }) == 0;
   return exists ? kClassNames.at(kind) : nullptr;
+}
+
+/// The same for what the instructions cost.
+const char *hipSimTakeCost(int kind, int64_t *cost) {
+  bool exists = attempt(kInvalidValue, [&](Card &card) {
+                  *cost = std::exchange(card.tally.counts.values.at(kind), 0);
+                }) == 0;
+  return exists ? Counts::kNames.at(kind) : nullptr;
+}
+
+/// The time that the counts of all launches so far amount to. It is no time of a card.
+int hipSimGetTime(double *microseconds) {
+  return attempt(kInvalidValue, [&](Card &card) { *microseconds = card.tally.timeUs; });
 }
 
 } // extern "C"

@@ -15,12 +15,9 @@ struct Launch {
   const Function &function;
   const Dispatch &dispatch;
   std::span<std::byte> arguments;
-  Counts &counts;
   const kernel_descriptor_t &descriptor = function.descriptor;
-  std::string_view chip = function.module->target.chip();
+  Isa isa = function.module->isa;
   unsigned waveSize = function.module->target.family->waveSize;
-  bool isRdna = waveSize == 32;
-  bool packsThreadIds = isRdna || chip == "gfx90a" || chip == "gfx942" || chip == "gfx950";
   unsigned threads = dispatch.threads[0] * dispatch.threads[1] * dispatch.threads[2];
 
   void setScalarRegisters(Wave &wave, const std::array<unsigned, 3> &group) const {
@@ -39,7 +36,7 @@ struct Launch {
     give(wanted & KERNEL_CODE_PROPERTY_ENABLE_SGPR_KERNARG_SEGMENT_PTR,
          {static_cast<uint32_t>(address), static_cast<uint32_t>(address >> 32)});
     next = AMDHSA_BITS_GET(resources, COMPUTE_PGM_RSRC2_GFX6_GFX120_USER_SGPR_COUNT);
-    if (chip.starts_with("gfx12")) {
+    if (isa == Isa::Rdna4) {
       wave.sgprs[Wave::kGroupNumber] = group[0];
       return;
     }
@@ -49,13 +46,12 @@ struct Launch {
   }
 
   void setVectorRegisters(Wave &wave, unsigned firstThread) const {
-    bool hasAccumulators = (packsThreadIds && !isRdna) || chip == "gfx908";
     uint32_t blocks = AMDHSA_BITS_GET(descriptor.compute_pgm_rsrc1,
                                       COMPUTE_PGM_RSRC1_GRANULATED_WORKITEM_VGPR_COUNT);
     Lanes<uint32_t> unset;
     unset.fill(kUnset);
-    wave.vgprs.assign((hasAccumulators ? 256 : 0) +
-                          std::min((blocks + 1) * (packsThreadIds ? 8 : 4), 256U),
+    wave.vgprs.assign((hasAccumulators(isa) ? 256 : 0) +
+                          std::min((blocks + 1) * (isa >= Isa::Cdna2 ? 8 : 4), 256U),
                       unset);
     uint32_t lastAxis =
         AMDHSA_BITS_GET(descriptor.compute_pgm_rsrc2, COMPUTE_PGM_RSRC2_ENABLE_VGPR_WORKITEM_ID);
@@ -64,7 +60,7 @@ struct Launch {
       for (unsigned axis = 0, rest = firstThread + lane; axis <= lastAxis; ++axis) {
         uint32_t id = rest % dispatch.threads.at(axis);
         rest /= dispatch.threads.at(axis);
-        if (packsThreadIds && axis > 0)
+        if (packsThreadIds(isa) && axis > 0)
           wave.vgprs[0][lane] |= id << 10 * axis;
         else
           wave.vgprs[axis][lane] = id;
@@ -80,9 +76,12 @@ struct Launch {
       uint64_t pc = wave.pc;
       const Instruction *it = nullptr;
       try {
-        it = &function.module->instructionAt(pc);
+        Site &site = function.module->siteAt(pc);
+        it = &site.instruction;
+        wave.trail.extend(*it, site.checkedPath, isa);
         wave.pc += it->bytes;
-        ++counts.at(static_cast<size_t>(it->kind));
+        ++site.runs;
+        wave.group.counts = &site.counts;
         it->run(wave, *it);
       } catch (const Error &error) {
         refuse(function.name, "+", pc - function.entry, it ? " (" + it->text + ")" : "", ": ",
@@ -94,15 +93,22 @@ struct Launch {
 
   void runGroup(AddressSpace &memory, const std::array<unsigned, 3> &number) const {
     constexpr int64_t kLongestSilence = 1 << 23, kLongestRun = int64_t{1} << 32;
-    Workgroup group{memory, chip.starts_with("gfx8"), isRdna, dispatch.isStrict};
-    group.lds.assign(descriptor.group_segment_fixed_size + dispatch.dynamicLdsBytes,
-                     std::byte{0xff});
-    std::vector<Wave> waves((threads + waveSize - 1) / waveSize, Wave(group));
-    for (size_t i = 0; i < waves.size(); ++i) {
-      waves[i].pc = function.entry;
-      waves[i].scratch.resize(kLanes * descriptor.private_segment_fixed_size);
-      setScalarRegisters(waves[i], number);
-      setVectorRegisters(waves[i], i * waveSize);
+    uint32_t modes = descriptor.compute_pgm_rsrc1;
+    Workgroup group{memory,
+                    isa,
+                    dispatch.isStrict,
+                    (modes & COMPUTE_PGM_RSRC1_FLOAT_DENORM_MODE_32) == 0,
+                    (modes & COMPUTE_PGM_RSRC1_FLOAT_DENORM_MODE_16_64) == 0,
+                    std::vector(descriptor.group_segment_fixed_size + dispatch.dynamicLdsBytes,
+                                std::byte{0xff})};
+    std::vector<Wave> waves;
+    waves.reserve(llvm::divideCeil(threads, waveSize));
+    for (unsigned first = 0; first < threads; first += waveSize) {
+      Wave &wave = waves.emplace_back(group, first / waveSize);
+      wave.pc = function.entry;
+      wave.scratch.resize(kLanes * descriptor.private_segment_fixed_size);
+      setScalarRegisters(wave, number);
+      setVectorRegisters(wave, first);
     }
     auto anyIs = [&](Wave::State state) {
       return std::ranges::count(waves, state, &Wave::state) > 0;
@@ -116,16 +122,18 @@ struct Launch {
       if (silent > kLongestSilence || all > kLongestRun)
         refuse(function.name, " hangs: a workgroup has run ", all, " instructions, the last ",
                silent, " without a global access");
-      if (!anyIs(Wave::State::Running))
-        for (Wave &wave : waves)
-          if (wave.state == Wave::State::AtBarrier)
-            wave.state = Wave::State::Running;
+      if (anyIs(Wave::State::Running))
+        continue;
+      group.races.passBarrier();
+      for (Wave &wave : waves)
+        if (wave.state == Wave::State::AtBarrier)
+          wave.state = Wave::State::Running;
     }
   }
 };
 } // namespace
 
-void run(const Function &function, const Dispatch &dispatch, AddressSpace &memory, Counts &counts) {
+void run(const Function &function, const Dispatch &dispatch, AddressSpace &memory) {
   constexpr size_t kSegmentAlignment = 16;
   size_t ldsBytes = function.module->target.family->sharedBytes;
   if (dispatch.arguments.size() < function.argumentBytes)
@@ -135,7 +143,7 @@ void run(const Function &function, const Dispatch &dispatch, AddressSpace &memor
   std::vector<std::byte> arguments(
       llvm::alignTo(std::max(function.segmentBytes, function.argumentBytes), kSegmentAlignment));
   std::ranges::copy(dispatch.arguments.first(function.argumentBytes), arguments.begin());
-  Launch launch{function, dispatch, arguments, counts};
+  Launch launch{function, dispatch, arguments};
   if (launch.threads == 0 || launch.threads > function.mostThreads)
     refuse(function.name, " takes workgroups of up to ", function.mostThreads, ", not ",
            launch.threads);

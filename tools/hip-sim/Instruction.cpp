@@ -1,5 +1,6 @@
 #include "Instruction.h"
 
+#include "Hazards.h"
 #include "Wave.h"
 #include "conv/Problem/Error.h"
 #include "llvm/ADT/StringExtras.h"
@@ -79,6 +80,8 @@ static std::optional<int> sourceLane(StringRef name, StringRef value, int lane) 
     return lane ^ 15;
   if (name == "row_half_mirror")
     return lane ^ 7;
+  if (name == "row_xmask")
+    return lane ^ numberOf(value);
   if (name == "row_ror")
     return row + ((place - numberOf(value)) & 15);
   if (name != "row_shl" && name != "row_shr")
@@ -167,6 +170,11 @@ static Class classOf(StringRef name) {
   return startsWith({"mul"}) ? Class::Multiply : Class::Vector;
 }
 
+bool Instruction::isTranscendental() const {
+  return llvm::any_of(std::array{"v_rcp_", "v_rsq_", "v_sqrt_", "v_exp_", "v_log_"},
+                      [&](const char *stem) { return name.starts_with(stem); });
+}
+
 Instruction parseInstruction(const std::string &text, bool isGfx8) {
   llvm::SmallVector<StringRef> words;
   llvm::SplitString(text, words);
@@ -193,7 +201,8 @@ Instruction parseInstruction(const std::string &text, bool isGfx8) {
   if (name.starts_with("v_mac_") || name.contains("_fmac_") || name.starts_with("v_dot2c") ||
       name.starts_with("v_dot4c"))
     it.operands.push_back(it.operands.front());
-  for (auto find : {findScalar, findVector, findLanewise, findMatrix, findMemory})
+  noteRegisters(it);
+  for (auto find : {findScalar, findVector, findLanewise, findExchange, findProduct, findMemory})
     if (it.run = find(it); it.run)
       return it;
   refuse("the simulator does not know this instruction");

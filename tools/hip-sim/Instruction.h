@@ -2,7 +2,12 @@
 // and shows each implicit operand, where LLVM's own operand lists differ from form to form.
 #pragma once
 
+#include "Design.h"
+
+#include <algorithm>
 #include <array>
+#include <bit>
+#include <bitset>
 #include <cstdint>
 #include <functional>
 #include <map>
@@ -10,6 +15,18 @@
 #include <vector>
 
 namespace conv::sim {
+
+constexpr int kLanes = 64;
+template <class T> using Lanes = std::array<T, kLanes>;
+
+template <class Visit> void forEachLane(uint64_t lanes, const Visit &visit) {
+  for (; lanes != 0; lanes &= lanes - 1)
+    visit(std::countr_zero(lanes));
+}
+
+/// The scalar registers, and then the vector registers.
+constexpr size_t kScalarSlots = 128, kSlots = kScalarSlots + 512;
+using RegisterSet = std::bitset<kSlots>;
 
 struct Operand {
   enum Kind : uint8_t { Off, Scalar, Vector, Integer, Real, LdsDirect, Scc };
@@ -21,6 +38,8 @@ struct Operand {
   bool negates = false, takesMagnitude = false, extendsSign = false;
   /// RDNA names the halves of a register: v1.l and v1.h.
   bool isHighHalf = false;
+
+  size_t slot(int part) const { return first + part + (kind == Vector ? kScalarSlots : 0); }
 };
 
 /// A part of a register, as SDWA selects it.
@@ -44,6 +63,9 @@ struct Instruction {
   std::vector<Operand> operands;
   Class kind = Class::Scalar;
   Semantics run;
+  /// So many of the operands, from the first on, are written.
+  size_t results = 1;
+  RegisterSet reads, writes;
 
   int64_t offset = 0, secondOffset = 0;
   /// -1 for a counter that s_waitcnt does not wait for.
@@ -61,6 +83,11 @@ struct Instruction {
   std::vector<int> sourceLanes;
   uint64_t writtenLanes = ~uint64_t{0};
   bool readsZeroOutOfBounds = false;
+
+  /// Matrix instructions aside.
+  bool isVectorAlu() const { return kind >= Class::Vector && kind <= Class::MultiplyAdd; }
+  bool isTranscendental() const;
+  int issueSlots() const { return name == "s_nop" ? 1 + operands.at(0).integer : 1; }
 };
 
 /// Refuses an instruction, an operand or a modifier that the simulator does not know.
@@ -71,7 +98,8 @@ Instruction parseRdnaInstruction(const std::string &text);
 Semantics findScalar(const Instruction &it);
 Semantics findVector(const Instruction &it);
 Semantics findLanewise(const Instruction &it);
-Semantics findMatrix(const Instruction &it);
+Semantics findExchange(const Instruction &it);
+Semantics findProduct(const Instruction &it);
 Semantics findMemory(const Instruction &it);
 
 } // namespace conv::sim

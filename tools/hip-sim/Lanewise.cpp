@@ -43,16 +43,6 @@ static void scaleForDivision(Wave &wave, const Instruction &it) {
   wave.setScalar(it.operands[1], 0);
 }
 
-static void dotOfHalves(Wave &wave, const Instruction &it) {
-  Lanes<float> sums = read<float>(wave, it, 2);
-  for (Part part : {Part::Low, Part::High}) {
-    Lanes<Half> x = read<Half>(wave, it, 0, part), y = read<Half>(wave, it, 1, part);
-    for (int lane = 0; lane < kLanes; ++lane)
-      sums[lane] += static_cast<float>(x[lane]) * static_cast<float>(y[lane]);
-  }
-  write(wave, it, sums);
-}
-
 /// op_sel_hi marks the sources that are f16.
 static void multiplyAddMixed(Wave &wave, const Instruction &it) {
   auto source = [&](size_t number) {
@@ -104,8 +94,6 @@ Semantics findLanewise(const Instruction &it) {
                                                       {"v_mad_u64_u32", multiplyAddWide<uint32_t>},
                                                       {"v_mad_i64_i32", multiplyAddWide<int32_t>},
                                                       {"v_div_scale_f32", scaleForDivision},
-                                                      {"v_dot2_f32_f16", dotOfHalves},
-                                                      {"v_dot2c_f32_f16", dotOfHalves},
                                                       {"v_pk_mov_b32", movePair},
                                                       {"v_readlane_b32", readLane},
                                                       {"v_readfirstlane_b32", readLane},

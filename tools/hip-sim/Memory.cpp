@@ -39,13 +39,18 @@ using Places = Lanes<std::byte *>;
 void load(Wave &wave, int firstRegister, const Places &places, Datum datum) {
   for (int part = 0; part < datum.words(); ++part) {
     Lanes<uint32_t> &target = wave.vgpr(firstRegister + part);
+    if (datum.bytes >= 4) {
+      forEachLane(wave.exec(), [&](int lane) {
+        target[lane] = 0;
+        if (places[lane])
+          std::memcpy(&target[lane], places[lane] + 4 * part, 4);
+      });
+      continue;
+    }
     forEachLane(wave.exec(), [&](int lane) {
-      uint32_t word = 0, shift = datum.isHighHalf ? 16 : 0, sign = 1U << (8 * datum.bytes - 1) % 32;
-      // A copy of a constant size needs no call.
-      if (places[lane] && datum.bytes >= 4)
-        std::memcpy(&word, places[lane] + 4 * part, 4);
-      else if (places[lane])
-        std::memcpy(&word, places[lane], datum.bytes);
+      uint32_t word = 0, shift = datum.isHighHalf ? 16 : 0, sign = 1U << (8 * datum.bytes - 1);
+      for (int byte = 0; places[lane] && byte < datum.bytes; ++byte)
+        word |= std::to_integer<uint32_t>(places[lane][byte]) << 8 * byte;
       word = datum.isSigned ? (word ^ sign) - sign : word;
       target[lane] =
           datum.isHalf ? (target[lane] & 0xffff0000 >> shift) | (word & 0xffff) << shift : word;
@@ -58,8 +63,10 @@ void store(Wave &wave, const Operand &source, const Places &places, Datum datum)
     Lanes<uint32_t> words = wave.words(source, part);
     forEachLane(wave.exec(), [&](int lane) {
       uint32_t word = words[lane] >> (datum.isHighHalf ? 16 : 0);
-      if (places[lane])
-        std::memcpy(places[lane] + 4 * part, &word, std::min(datum.bytes, 4));
+      if (places[lane] && datum.bytes >= 4)
+        std::memcpy(places[lane] + 4 * part, &word, 4);
+      else if (places[lane])
+        std::memcpy(places[lane], &word, datum.bytes);
     });
   }
 }
@@ -70,14 +77,20 @@ template <class Locate> Places placesOf(Wave &wave, const Locate &locate) {
   return places;
 }
 
-Places ldsPlaces(Wave &wave, const Operand &address, int64_t offset, int bytes) {
+Places ldsPlaces(Wave &wave, const Operand &address, int64_t offset, int bytes, bool isStore) {
+  Workgroup &group = wave.group;
   Lanes<uint32_t> addresses = wave.words(address);
+  for (uint32_t &at : addresses)
+    at += offset;
   // GFX8 ends the LDS at M0.
-  uint32_t limit = wave.group.isGfx8 ? wave.sgprs[Wave::kM0] : UINT32_MAX;
-  return placesOf(wave, [&](int lane) {
-    uint32_t at = addresses[lane] + offset;
-    return wave.group.ldsAt(at < limit || !wave.group.isStrict ? at : UINT32_MAX, bytes);
+  uint32_t limit = group.isa == Isa::Gfx8 && group.isStrict ? wave.sgprs[Wave::kM0] : UINT32_MAX;
+  Places places = placesOf(wave, [&](int lane) {
+    return group.ldsAt(addresses[lane] < limit ? addresses[lane] : UINT32_MAX, bytes);
   });
+  if (group.isStrict)
+    group.races.access(wave.number, addresses, wave.exec(), bytes, isStore);
+  group.counts->addLdsAccess(addresses, wave.exec(), bytes, isStore, group.isa);
+  return places;
 }
 
 /// `pairStep` scales the two offsets of ds_read2 and ds_write2, and is zero for the others.
@@ -89,13 +102,40 @@ Semantics ldsAccess(bool isStore, Datum datum, int pairStep) {
     for (int i = 0; i < count; ++i)
       places.at(i) =
           ldsPlaces(wave, address, (i == 0 ? it.offset : it.secondOffset) * std::max(pairStep, 1),
-                    datum.bytes);
+                    datum.bytes, isStore);
     for (int i = 0; i < count; ++i)
       if (isStore)
         store(wave, it.operands.at(1 + i), places.at(i), datum);
       else
         load(wave, it.operands[0].first + i * datum.words(), places.at(i), datum);
-    wave.issue(Queue::Lds, isStore ? Operand() : it.operands[0]);
+    if (isStore)
+      wave.issueLdsStore();
+    else
+      wave.issue(Queue::Lds, it.operands[0]);
+  };
+}
+
+/// After a plain `access`, each `lanes` neighbours hold a matrix of `lanes` columns, row after row.
+/// Each of them then takes a column.
+Semantics transposing(Semantics access, int lanes, int elementBytes) {
+  return [=](Wave &wave, const Instruction &it) {
+    int width = isRdna(wave.group.isa) ? 32 : kLanes;
+    if (std::popcount(wave.exec()) != width)
+      refuse("a transposing load needs every lane");
+    access(wave, it);
+    const Operand &target = it.operands[0];
+    std::array<uint32_t, 4 * kLanes> loaded;
+    for (int part = 0; part < target.count; ++part)
+      for (int lane = 0; lane < width; ++lane)
+        loaded[lane * target.count + part] = wave.vgpr(target.first + part)[lane];
+    for (int lane = 0; lane < width; ++lane) {
+      const auto *column =
+          reinterpret_cast<std::byte *>(&loaded[lane / lanes * lanes * target.count]) +
+          lane % lanes * elementBytes;
+      for (int at = 0; at < 4 * target.count; at += elementBytes)
+        std::memcpy(reinterpret_cast<std::byte *>(&wave.vgpr(target.first + at / 4)[lane]) + at % 4,
+                    column + at * lanes, elementBytes);
+    }
   };
 }
 
@@ -117,20 +157,40 @@ std::byte *privateAt(Wave &wave, int lane, uint32_t offset, int bytes) {
   return &wave.scratch[lane * size + offset];
 }
 
+/// The four scalar registers that describe a buffer.
+struct Buffer {
+  uint64_t base;
+  uint32_t bytes;
+  bool isPrivate, isOff;
+
+  static Buffer of(const Wave &wave, const Operand &descriptor) {
+    constexpr uint32_t kAddsThreadId = 1 << 23, kChecksBytes = 3 << 28;
+    uint64_t first = wave.scalar(descriptor);
+    uint32_t last = wave.sgprs.at(descriptor.first + 3);
+    bool onRdna = isRdna(wave.group.isa);
+    Buffer buffer{first & ((uint64_t{1} << 48) - 1), wave.sgprs.at(descriptor.first + 2),
+                  (last & kAddsThreadId) != 0, (last & (onRdna ? 0x3f000 : 0x78000)) == 0};
+    bool isRaw = first == buffer.base && (!onRdna || (last & kChecksBytes) == kChecksBytes);
+    if (!isRaw && !buffer.isPrivate && !buffer.isOff && wave.group.isStrict)
+      refuse("the simulator knows only buffers without a stride, whose range is in bytes");
+    return buffer;
+  }
+};
+
 Places bufferPlaces(Wave &wave, const Instruction &it, int part, int bytes) {
-  constexpr uint32_t kAddsThreadId = 1 << 23;
-  const Operand &descriptor = it.operands[2];
-  uint64_t base = wave.scalar(descriptor) & ((uint64_t{1} << 48) - 1);
-  uint32_t records = wave.sgprs.at(descriptor.first + 2),
-           format = wave.sgprs.at(descriptor.first + 3);
+  Buffer buffer = Buffer::of(wave, it.operands[2]);
   uint32_t shared = wave.scalar(it.operands[3]);
   Lanes<uint32_t> offsets = wave.words(it.operands[1]);
-  return placesOf(wave, [&](int lane) {
-    uint32_t offset = offsets[lane] + it.offset + 4 * part;
-    if ((format & kAddsThreadId) != 0)
-      return privateAt(wave, lane, offset + shared / kLanes, bytes);
-    return format == 0 || offset >= records ? nullptr
-                                            : wave.group.memory.at(base + shared + offset, bytes);
+  return placesOf(wave, [&](int lane) -> std::byte * {
+    uint64_t offset = uint64_t{static_cast<uint32_t>(offsets[lane] + it.offset)} + 4 * part;
+    if (buffer.isPrivate)
+      return privateAt(wave, lane, offset + shared / (isRdna(wave.group.isa) ? 32 : kLanes), bytes);
+    if (buffer.isOff || offset >= buffer.bytes)
+      return nullptr;
+    if (offset + shared + bytes > buffer.bytes && wave.group.isStrict)
+      refuse("only its scalar offset or its width takes it past the buffer's ", buffer.bytes,
+             " bytes, and chips differ on whether those count");
+    return wave.group.memory.at(buffer.base + shared + offset, bytes);
   });
 }
 
@@ -155,6 +215,7 @@ Semantics vectorAccess(bool isBuffer, bool isStore, Datum datum) {
     for (int part = 0; part < pieces; ++part)
       places.at(part) = isBuffer ? bufferPlaces(wave, it, part, datum.bytes)
                                  : globalPlaces(wave, it, isStore, datum.bytes);
+    wave.group.counts->addGlobalAccess(places[0], datum.bytes * pieces);
     Operand data = it.operands[isStore && !isBuffer ? 1 : 0];
     for (int part = 0; part < pieces; ++part, ++data.first)
       if (isStore)
@@ -162,7 +223,7 @@ Semantics vectorAccess(bool isBuffer, bool isStore, Datum datum) {
       else
         load(wave, data.first, places.at(part), datum);
     // RDNA counts stores apart, and no register waits for those.
-    if (!isStore || !wave.group.isRdna)
+    if (!isStore || !isRdna(wave.group.isa))
       wave.issue(Queue::VectorMemory, isStore ? Operand() : it.operands[0]);
     ++wave.group.globalAccesses;
   };
@@ -182,6 +243,8 @@ void loadScalars(Wave &wave, const Instruction &it) {
 Semantics findMemory(const Instruction &it) {
   if (it.name == "ds_append")
     return append;
+  if (it.name == "ds_read_b64_tr_b16" || it.name == "ds_read_b64_tr_b8")
+    return transposing(ldsAccess(false, {8}, 0), 16, it.name.ends_with("b16") ? 2 : 1);
   if (it.name.starts_with("s_load_dword"))
     return loadScalars;
   // There are no caches to invalidate.

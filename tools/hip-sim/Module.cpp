@@ -89,11 +89,11 @@ Module::Module(const void *elf, const Target &target, AddressSpace &memory)
 
 Module::~Module() { memory.remove(image.data()); }
 
-const Instruction &Module::instructionAt(uint64_t address) {
+Site &Module::siteAt(uint64_t address) {
   uint64_t offset = address - reinterpret_cast<uintptr_t>(image.data());
   if (offset / 4 >= decoded.size())
     refuse("it jumps out of its code object");
-  std::unique_ptr<Instruction> &slot = decoded[offset / 4];
+  std::unique_ptr<Site> &slot = decoded[offset / 4];
   if (slot)
     return *slot;
   std::array<char, 256> text{};
@@ -103,15 +103,26 @@ const Instruction &Module::instructionAt(uint64_t address) {
   if (bytes == 0)
     refuse("its next bytes are no instruction");
   try {
-    slot = std::make_unique<Instruction>(
-        target.family->waveSize == 32
-            ? parseRdnaInstruction(text.data())
-            : parseInstruction(text.data(), target.name.starts_with("gfx8")));
+    slot =
+        std::make_unique<Site>(Site{isRdna(isa) ? parseRdnaInstruction(text.data())
+                                                : parseInstruction(text.data(), isa == Isa::Gfx8),
+                                    offset});
   } catch (const Error &error) {
     refuse(error.what(), ": ", StringRef(text.data()).trim().str());
   }
-  slot->bytes = static_cast<int64_t>(bytes);
+  slot->instruction.bytes = static_cast<int64_t>(bytes);
   return *slot;
+}
+
+void Module::takeSites(function_ref<void(const Site &)> visit) {
+  for (const std::unique_ptr<Site> &site : decoded) {
+    if (!site || site->runs == 0)
+      continue;
+    site->counts.addRuns(site->instruction, site->runs, isa);
+    visit(*site);
+    site->runs = 0;
+    site->counts = {};
+  }
 }
 
 } // namespace conv::sim

@@ -3,6 +3,7 @@
 
 #include "Wave.h"
 #include "conv/Problem/Target.h"
+#include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/Support/AMDHSAKernelDescriptor.h"
 
 #include <memory>
@@ -21,6 +22,16 @@ struct Function {
   uint64_t mostThreads = 0;
 };
 
+/// An instruction, with what the launch that is running has gathered about it.
+struct Site {
+  Instruction instruction;
+  /// From the start of the code object.
+  uint64_t offset;
+  uint64_t checkedPath = 0;
+  int64_t runs = 0;
+  Counts counts;
+};
+
 class Module {
 public:
   /// Refuses what is not a code object for `target`.
@@ -29,16 +40,19 @@ public:
   Module &operator=(const Module &) = delete;
   ~Module();
 
-  const Instruction &instructionAt(uint64_t address);
+  Site &siteAt(uint64_t address);
+  /// Those that have run since the last call, in their order, with their whole counts.
+  void takeSites(llvm::function_ref<void(const Site &)> visit);
 
   const Target &target;
+  const Isa isa = isaOf(target.chip());
   std::map<std::string, Function> functions;
 
 private:
   AddressSpace &memory;
   std::vector<std::byte> image;
   /// For each word of the image.
-  std::vector<std::unique_ptr<Instruction>> decoded;
+  std::vector<std::unique_ptr<Site>> decoded;
   std::unique_ptr<void, void (*)(void *)> disassembler;
 };
 
@@ -49,9 +63,7 @@ struct Dispatch {
   bool isStrict;
 };
 
-using Counts = std::array<int64_t, kClassNames.size()>;
-
-/// Runs each workgroup to its end, and adds to `counts`. A fault is an `Error`.
-void run(const Function &function, const Dispatch &dispatch, AddressSpace &memory, Counts &counts);
+/// Runs each workgroup to its end. A fault is an `Error`.
+void run(const Function &function, const Dispatch &dispatch, AddressSpace &memory);
 
 } // namespace conv::sim

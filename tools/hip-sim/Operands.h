@@ -32,6 +32,22 @@ template <class T> uint32_t toBits(T value) {
   return std::bit_cast<std::conditional_t<sizeof(T) == 2, uint16_t, uint32_t>>(value);
 }
 
+/// Makes each subnormal a zero of its sign.
+template <class T> void flushSubnormals(Lanes<uint32_t> &words) {
+  constexpr uint32_t kSign = 1U << (8 * sizeof(T) - 1),
+                     kFraction = sizeof(T) == 2 ? 0x3ff : 0x7fffff;
+  for (uint32_t &word : words)
+    word = (word & (kSign - 1)) <= kFraction ? word & kSign : word;
+}
+
+/// `words`, as the kernel's mode for subnormals of `T` leaves them.
+template <class T> Lanes<uint32_t> inMode(const Wave &wave, Lanes<uint32_t> words) {
+  if constexpr (kIsFloat<T>)
+    if (sizeof(T) == 2 ? wave.group.flushesHalves : wave.group.flushesFloats)
+      flushSubnormals<T>(words);
+  return words;
+}
+
 /// The sources follow `results` operands.
 template <class T>
 Lanes<T> read(const Wave &wave, const Instruction &it, size_t number, Part part = Part::Whole,
@@ -43,14 +59,16 @@ Lanes<T> read(const Wave &wave, const Instruction &it, size_t number, Part part 
     for (int lane = 0; lane < kLanes; ++lane)
       values[lane] = low[lane] | uint64_t{high[lane]} << 32;
   } else {
-    std::ranges::transform(readBits(wave, it, operand, number, 8 * sizeof(T), part), values.begin(),
-                           fromBits<T>);
+    std::ranges::transform(
+        inMode<T>(wave, readBits(wave, it, operand, number, 8 * sizeof(T), part)), values.begin(),
+        fromBits<T>);
   }
   return values;
 }
 
 /// The bits of the results, after a float's output modifiers.
-template <class T> Lanes<uint32_t> finished(const Instruction &it, Lanes<T> values) {
+template <class T>
+Lanes<uint32_t> finished(const Wave &wave, const Instruction &it, Lanes<T> values) {
   if constexpr (kIsFloat<T>)
     if (it.outputScale != 1 || it.clamps)
       for (T &value : values) {
@@ -59,7 +77,7 @@ template <class T> Lanes<uint32_t> finished(const Instruction &it, Lanes<T> valu
       }
   Lanes<uint32_t> bits;
   std::ranges::transform(values, bits.begin(), toBits<T>);
-  return bits;
+  return inMode<T>(wave, bits);
 }
 
 inline uint64_t maskOf(const Lanes<bool> &holds) {
@@ -80,7 +98,7 @@ void write(Wave &wave, const Instruction &it, const Lanes<T> &values, bool keeps
       wave.setWords(it.operands[0], part, words, wave.exec());
     }
   } else {
-    writeBits(wave, it, finished(it, values), 8 * sizeof(T), keepsOtherHalf);
+    writeBits(wave, it, finished(wave, it, values), 8 * sizeof(T), keepsOtherHalf);
   }
 }
 

@@ -16,7 +16,7 @@ static std::string respelled(std::string text) {
       // These order memory, or tell the hardware of hazards, and change no value.
       {std::regex(
            R"(^(s_(delay_alu|wait_alu|clause|sendmsg|waitcnt_\w+|wait_storecnt|)"
-           R"(barrier_signal|set_inst_prefetch_distance)|buffer_gl._inv|global_(inv|wb))\b.*)"),
+           R"(inst_prefetch|set_inst_prefetch_distance)|buffer_gl._inv|global_(inv|wb))\b.*)"),
        "s_nop 0"},
       {std::regex("^s_barrier_wait.*"), "s_barrier"},
       {std::regex(R"(^s_load_b\d+)"), "s_load_dword"},
@@ -31,9 +31,10 @@ static std::string respelled(std::string text) {
       {std::regex("_2addr"), "2"},
       {std::regex(R"((_d16(_hi)?)(_[biu]\d+))"), "$3$1"},
       {std::regex(R"(^(v_cmpx_\w+))"), "$1 exec_lo,"},
+      {std::regex("dot2acc"), "dot2c"},
       {std::regex("^v_dual_(cndmask.*)"), "v_$1, vcc_lo"},
       {std::regex("^v_dual_"), "v_"},
-      {std::regex(R"( (dlc|(scope|th):\w+))"), ""},
+      {std::regex(R"( (dlc|nv|(scope|th):\w+))"), ""},
   });
   for (const auto &[pattern, replacement] : kRules)
     text = std::regex_replace(text, pattern, replacement);
@@ -43,6 +44,8 @@ static std::string respelled(std::string text) {
 /// Both halves read their sources before either writes.
 static Instruction dual(Instruction first, const Instruction &second) {
   Instruction both = first;
+  both.reads |= second.reads;
+  both.writes |= second.writes;
   both.run = [first = std::move(first), second](Wave &wave, const Instruction &) {
     Lanes<uint32_t> &written = wave.vgpr(first.operands[0].first), kept = written;
     first.run(wave, first);

@@ -162,7 +162,11 @@ void addControl(Table &table) {
   table["s_waitcnt"] = [](Wave &wave, auto &it) {
     wave.await(it.vmcnt, it.lgkmcnt, it.lgkmcnt == 0);
   };
-  table["s_barrier"] = [](Wave &wave, auto &) { wave.state = Wave::State::AtBarrier; };
+  table["s_barrier_signal"] = [](Wave &wave, auto &) { wave.checkLdsStored(); };
+  table["s_barrier"] = [](Wave &wave, auto &) {
+    wave.checkLdsStored();
+    wave.state = Wave::State::AtBarrier;
+  };
   table["s_endpgm"] = [](Wave &wave, auto &) { wave.state = Wave::State::Ended; };
   for (const char *name : {"s_nop", "s_setprio", "s_sleep", "v_nop"})
     table[name] = [](Wave &, auto &) {};

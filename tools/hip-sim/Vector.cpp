@@ -37,7 +37,7 @@ struct Builder {
     table["v_" + name] = [=](Wave &wave, const Instruction &it) {
       write(wave, it,
             compute(function, wave, it, Part::Whole, std::index_sequence_for<Sources...>()),
-            isHalfWriter && !wave.group.isGfx8);
+            isHalfWriter && wave.group.isa != Isa::Gfx8);
     };
   }
 
@@ -45,7 +45,7 @@ struct Builder {
   void packed(const std::string &name, Result (*function)(Sources...)) {
     table["v_pk_" + name] = [=](Wave &wave, const Instruction &it) {
       auto half = [&](Part part) {
-        return finished(it,
+        return finished(wave, it,
                         compute(function, wave, it, part, std::index_sequence_for<Sources...>()));
       };
       Lanes<U> low = half(Part::Low), high = half(Part::High);
@@ -219,12 +219,6 @@ void addIntegers(Builder &b) {
   b.add("mad_i32_i24", [](U x, U y, U z) -> U { return signed24(x) * signed24(y) + z; });
   b.add("mad_u32_u16", [](U16 x, U16 y, U z) { return U{x} * y + z; });
   b.add("mad_i32_i16", [](I16 x, I16 y, U z) { return x * y + z; });
-  b.add("dot4_i32_i8", [](U x, U y, U sum) {
-    for (int shift = 0; shift < 32; shift += 8)
-      sum += int8_t(x >> shift) * int8_t(y >> shift);
-    return sum;
-  });
-  b.table["v_dot4c_i32_i8"] = b.table["v_dot4_i32_i8"];
 
   b.both("add_u16", [](U16 x, U16 y) -> U16 { return x + y; });
   b.both("sub_u16", [](U16 x, U16 y) -> U16 { return x - y; });

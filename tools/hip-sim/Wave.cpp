@@ -41,13 +41,9 @@ std::byte *Workgroup::ldsAt(uint64_t address, size_t bytes) {
   return nullptr;
 }
 
-static size_t slotOf(const Operand &operand, int part) {
-  return operand.first + part + (operand.kind == Operand::Vector ? 128 : 0);
-}
-
 void Wave::checkArrived(const Operand &operand, int part) const {
-  auto [queue, number] = arrivals.at(slotOf(operand, part));
-  if (number > finished.at(static_cast<size_t>(queue)))
+  auto [queue, place] = arrivals.at(operand.slot(part));
+  if (place > finished.at(static_cast<size_t>(queue)))
     refuse("it uses ", operand.kind == Operand::Vector ? 'v' : 's', operand.first + part,
            " before s_waitcnt has waited for its load");
 }
@@ -103,10 +99,11 @@ Lanes<uint32_t> Wave::words(const Operand &operand, int part, int bits) const {
 void Wave::setWords(const Operand &operand, int part, const Lanes<uint32_t> &values,
                     uint64_t lanes) {
   if (!group.isStrict)
-    arrivals.at(slotOf(operand, part)) = {};
+    arrivals.at(operand.slot(part)) = {};
   checkArrived(operand, part);
   Lanes<uint32_t> &target = vgpr(operand.first + part);
-  if (lanes == ~uint64_t{0})
+  // The upper lanes of a wave of 32 are never looked at.
+  if (lanes == ~uint64_t{0} || (lanes == UINT32_MAX && isRdna(group.isa)))
     target = values;
   else
     forEachLane(lanes, [&](int lane) { target[lane] = values[lane]; });
@@ -116,12 +113,22 @@ void Wave::issue(Queue queue, const Operand &destination) {
   auto index = static_cast<size_t>(queue);
   ++issued.at(index);
   for (int part = 0; destination.kind != Operand::Off && part < destination.count; ++part) {
-    if (arrivals.at(slotOf(destination, part)).queue != queue)
+    if (arrivals.at(destination.slot(part)).queue != queue)
       checkArrived(destination, part);
-    arrivals.at(slotOf(destination, part)) = {queue, issued.at(index)};
+    arrivals.at(destination.slot(part)) = {queue, issued.at(index)};
   }
   // A wave stalls before a counter would overflow.
-  await(group.isGfx8 ? 15 : 63, group.isRdna ? 63 : 15, false);
+  await(group.isa == Isa::Gfx8 ? 15 : 63, isRdna(group.isa) ? 63 : 15, false);
+}
+
+void Wave::issueLdsStore() {
+  issue(Queue::Lds);
+  lastLdsStore = issued.at(static_cast<size_t>(Queue::Lds));
+}
+
+void Wave::checkLdsStored() const {
+  if (group.isStrict && lastLdsStore > finished.at(static_cast<size_t>(Queue::Lds)))
+    refuse("it reaches a barrier before s_waitcnt has waited for its stores to the LDS");
 }
 
 void Wave::await(int memory, int lds, bool awaitsScalars) {

@@ -1,17 +1,14 @@
 // The state of one wave of 64 lanes, and the checks on its use of registers and memory.
 #pragma once
 
-#include "Instruction.h"
+#include "Counts.h"
+#include "Hazards.h"
+#include "Races.h"
 #include "llvm/Support/MathExtras.h"
 
-#include <algorithm>
-#include <bit>
 #include <span>
 
 namespace conv::sim {
-
-constexpr int kLanes = 64;
-template <class T> using Lanes = std::array<T, kLanes>;
 
 /// The device's memory is the host's. Kernels may touch only the ranges that are listed here.
 class AddressSpace {
@@ -29,11 +26,17 @@ private:
 
 struct Workgroup {
   AddressSpace &memory;
-  bool isGfx8 = false, isRdna = false;
-  /// If not, a kernel may reach past its LDS, and overwrite a register that a load has yet to fill.
-  bool isStrict = true;
+  Isa isa;
+  /// If not, a kernel may reach past its LDS, overwrite a register that a load has yet to fill, and
+  /// order its waves by other means than barriers.
+  bool isStrict;
+  /// Whether the kernel's descriptor has subnormals of f32, and of f16, taken for zero.
+  bool flushesFloats, flushesHalves;
   std::vector<std::byte> lds;
+  RaceDetector races{lds.size()};
   int64_t globalAccesses = 0;
+  /// Those of the instruction that is running.
+  Counts *counts = nullptr;
 
   /// Null outside the LDS, unless that is checked.
   std::byte *ldsAt(uint64_t address, size_t bytes);
@@ -50,9 +53,12 @@ public:
   static constexpr Operand kExecOperand{Operand::Scalar, kExec, 2};
   enum class State : uint8_t { Running, AtBarrier, Ended };
 
-  explicit Wave(Workgroup &group) : group(group) {}
+  Wave(Workgroup &group, int number) : group(group), number(number) {}
 
   Workgroup &group;
+  /// Within its workgroup.
+  int number;
+  Trail trail;
   State state = State::Running;
   /// The address of the next instruction.
   uint64_t pc = 0;
@@ -63,7 +69,7 @@ public:
   std::vector<std::byte> scratch;
 
   uint64_t exec() const { return sgprs[kExec] | uint64_t{sgprs[kExec + 1]} << 32; }
-  uint64_t vcc() const { return scalar({Operand::Scalar, kVcc, group.isRdna ? 1 : 2}); }
+  uint64_t vcc() const { return scalar({Operand::Scalar, kVcc, isRdna(group.isa) ? 1 : 2}); }
   /// A scalar operand or a constant. A real constant takes the float format of `bits`.
   uint64_t scalar(const Operand &operand, int bits = 32) const;
   void setScalar(const Operand &operand, uint64_t value);
@@ -73,6 +79,9 @@ public:
 
   /// Counts an access, whose `destination` may not be used until s_waitcnt has waited for it.
   void issue(Queue queue, const Operand &destination = {});
+  void issueLdsStore();
+  /// Refuses a barrier that other waves could pass before this one's stores have reached the LDS.
+  void checkLdsStored() const;
   /// Leaves so many accesses of each kind in flight, or all of them for -1.
   void await(int memory, int lds, bool awaitsScalars);
   /// Refuses a register that the kernel's descriptor does not reserve.
@@ -85,15 +94,11 @@ private:
   };
   void checkArrived(const Operand &operand, int part) const;
 
-  std::array<Arrival, 128 + 512> arrivals;
+  std::array<Arrival, kSlots> arrivals;
   std::array<int64_t, 3> issued{}, finished{};
+  int64_t lastLdsStore = 0;
 };
 
 inline uint32_t reversed(uint32_t word) { return llvm::reverseBits(word); }
-
-template <class Visit> void forEachLane(uint64_t lanes, const Visit &visit) {
-  for (; lanes != 0; lanes &= lanes - 1)
-    visit(std::countr_zero(lanes));
-}
 
 } // namespace conv::sim
