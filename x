@@ -54,8 +54,8 @@ install_frameworks() {
   packages+=(libamdhip64-dev)
   install_packages
   install_python_packages
-  # pip keeps one core busy, so the build takes the others. Of its bytecode we would load little.
-  "$python" -m pip install -q --no-compile -r "$root/requirements-frameworks.txt" &
+  # These are 6 GB, which uv unpacks in a fraction of pip's time. The build goes on meanwhile.
+  "$python" -m uv pip install -q --no-cache -r "$root/requirements-frameworks.txt" &
   prepare
   wait $!
 }
