@@ -100,8 +100,9 @@ ConvStatus convGetOutputExtents(const ConvProblem *problem, int64_t *extents);
 /* Wherever options are taken, NULL means the defaults. */
 ConvStatus convCreateOptions(ConvOptions **options);
 void convDestroyOptions(ConvOptions *options);
-/* `name` is "math", "policy", "algorithm", "solver", "config" or "kernel-path", as for
- * --conv-select-algorithm, or "cache-dir", where an empty value keeps the caches in memory. */
+/* `name` is "math", "policy", "algorithm", "solver", "config", "shapes" or "kernel-path", as for
+ * --conv-select-algorithm, or "cache-dir", where an empty value keeps the caches in memory.
+ * "shapes" counts for convCompile, convCompileModule, convRunProblem and convGetRunWorkspace. */
 ConvStatus convSetOption(ConvOptions *options, const char *name, const char *value);
 ConvStatus convSetWorkspaceLimit(ConvOptions *options, int64_t bytes);
 
@@ -145,6 +146,9 @@ ConvStatus convGetSolutionWorkspace(const ConvDevice *device, const ConvProblem 
 ConvStatus convCompileSolution(const ConvDevice *device, const ConvProblem *problem,
                                const ConvOptions *options, int64_t solver);
 
+/* What convRunProblem needs. It builds the code. */
+ConvStatus convGetRunWorkspace(const ConvDevice *device, const ConvProblem *problem,
+                               const ConvOptions *options, int64_t *bytes);
 /* These run the best solution of all, of one algorithm and of one solver, as convRun does. The
  * first call builds the code, which the device keeps while it is among those used last, or is in
  * a captured graph. */
@@ -160,7 +164,8 @@ ConvStatus convRunSolution(const ConvDevice *device, const ConvProblem *problem,
                            size_t count, void *workspace, int64_t workspaceBytes, void *stream);
 
 /* What --convert-conv-to-runtime calls for dynamic shapes, in the manner of convCallExecutable.
- * `shapes` holds the extents and then the strides of each buffer; each new set is compiled. */
+ * `shapes` holds the extents and then the strides of each buffer; general kernels serve packed
+ * ones. */
 ConvStatus convCallSource(const char *text, size_t size, uint64_t checksum, void *const *buffers,
                           size_t count, const int64_t *shapes, size_t shapeCount);
 

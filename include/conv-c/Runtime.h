@@ -56,6 +56,7 @@ void convDestroyMemory(ConvMemory *memory);
 
 void convDestroyExecutable(ConvExecutable *executable);
 
+/* If it takes sizes, this first compiles the kernels of every range. */
 ConvStatus convSaveExecutable(const ConvExecutable *executable, ConvWriter write, void *user);
 /* An executable is code: load only what you trust. */
 ConvStatus convLoadExecutable(const ConvDevice *device, const char *bytes, size_t count,
@@ -70,6 +71,25 @@ int64_t convWorkspaceBytes(const ConvExecutable *executable);
  * GPU the work is queued on `stream`; on the CPU it is done on return. */
 ConvStatus convRun(const ConvExecutable *executable, void *const *buffers, size_t count,
                    void *workspace, int64_t workspaceBytes, void *stream);
+
+/* Whether the batch and the image's extents are arguments, as the option "shapes" asks with "any".
+ * convRun then runs the sizes that it was compiled from, and refuses if it was loaded or had none.
+ */
+int convTakesSizes(const ConvExecutable *executable);
+/* `sizes` holds the batch and then the spatial extents of x, in every direction, or of dy for the
+ * bias gradient. The first call in each of a few ranges compiles that range's kernels, unless the
+ * executable was loaded. Sizes outside all ranges are refused. */
+ConvStatus convGetSizedWorkspace(const ConvExecutable *executable, const int64_t *sizes,
+                                 size_t sizeCount, int64_t *bytes);
+/* convRun at those sizes, on tensors that are packed in the layouts that were compiled for. An
+ * executable that takes no sizes is given none. `blend` is NULL for the alpha and beta of the
+ * problem, or holds others. That takes a problem with some blend, and a beta that is zero only if
+ * the problem's is. */
+ConvStatus convRunSized(const ConvExecutable *executable, const int64_t *sizes, size_t sizeCount,
+                        const double *blend, void *const *buffers, size_t count, void *workspace,
+                        int64_t workspaceBytes, void *stream);
+/* The sets of kernels that it has compiled or loaded so far. */
+int64_t convCountVariants(const ConvExecutable *executable);
 
 /* From now on, the convCall functions of this thread, and so the convolutions of a compiled module,
  * take buffers in the memory of `device` and run as convRun does. They copy nothing. Their code

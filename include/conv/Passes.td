@@ -56,6 +56,7 @@ def SelectAlgorithmPass : Pass<"conv-select-algorithm", "::mlir::ModuleOp"> {
     Option<"maxAlloc", "max-alloc", "int64_t", "0", "The largest buffer in bytes; 0 is the target's usual size">,
     Option<"math", "math", "std::string", "", "strict (the default); relaxed, to admit TF32 and the less exact Winograd forms; local, to keep each output to its own window; or local,relaxed">,
     Option<"policy", "policy", "std::string", "\"auto\"", "auto for all solvers, or miopen for MIOpen's alone">,
+    Option<"shapes", "shapes", "std::string", "\"exact\"", "exact, or any for kernels that take the batch and the image's extents as arguments">,
     Option<"solver", "solver", "std::string", "", "Use this solver">,
     Option<"algorithm", "algorithm", "std::string", "", "Use a solver of this algorithm">,
     Option<"config", "config", "std::string", "", "Use this point of the solver's tuning space">,

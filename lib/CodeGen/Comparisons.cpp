@@ -9,14 +9,15 @@ namespace conv {
 static bool mayOverlap(const View &first, const View &second, ArrayRef<Value> buffers) {
   auto placeOf = [&](const View &view) {
     kernel::Place place = kernel::placeOf(buffers[view.address.buffer]);
-    place.offset += view.address.offset;
-    return place;
+    return std::pair(place.buffer, place.offset + view.address.offset);
   };
   // Strides may be negative, but not in the workspace, where alone offsets differ.
   auto endsBefore = [&](const View &a, const View &b) {
-    return placeOf(a).offset + std::max<int64_t>(a.bytes(), 1) <= placeOf(b).offset;
+    Size bytes = a.bytes();
+    return isKnownAtMost(placeOf(a).second + (bytes.typical() < 1 ? Size(1) : bytes),
+                         placeOf(b).second);
   };
-  return placeOf(first).buffer == placeOf(second).buffer && !endsBefore(first, second) &&
+  return placeOf(first).first == placeOf(second).first && !endsBefore(first, second) &&
          !endsBefore(second, first);
 }
 

@@ -1,4 +1,5 @@
 #include "Comparisons.h"
+#include "conv/CodeGen/Arguments.h"
 #include "conv/CodeGen/Binary.h"
 #include "conv/CodeGen/CodeObject.h"
 #include "conv/CodeGen/Kernel.h"
@@ -61,9 +62,12 @@ static Launch emitKernel(kernel::NestOp op, ModuleOp kernels, const Target &targ
     refuse("a kernel takes at most ", kMostLaunchBuffers, " tensors, but this one has ",
            buffers.size());
   std::string name = kernelNameOf(op, number);
+  Arguments arguments(planned.nest);
   Launch launch = emitKernel(
       {kernels, op.getLoc(), name, target, planned, buffers.size(), op.getEpilogue(), pairing});
   launch.kernel = name;
+  launch.multiplies = planned.tile || planned.registers;
+  arguments.complete(launch, target);
   return launch;
 }
 

@@ -1,6 +1,8 @@
 // Gives every tensor of a function a place in a buffer, and lowers its conv ops there.
 #include "Arena.h"
+#include "GeneralSignature.h"
 #include "LowerOp.h"
+#include "conv/Dialect/Conv/AnySizes.h"
 #include "conv/Dialect/Conv/Diagnostics.h"
 #include "conv/Dialect/Conv/Hosting.h"
 #include "conv/Dialect/Conv/Problems.h"
@@ -74,6 +76,10 @@ public:
     func::ReturnOp::create(b, source.getLoc());
     lowered.setType(b.getFunctionType(lowered.front().getArgumentTypes(), {}));
     lowered.setAllArgAttrs(attributes);
+    if (general && failed(reportErrors(source.getLoc(), [&] {
+          stateSizes(lowered, general->first, general->second);
+        })))
+      return failure();
     source.erase();
     return success();
   }
@@ -179,7 +185,9 @@ private:
     for (size_t input = 0; input < inputsOf(op.getDirection()).size(); ++input)
       buffers[kFirstInputBuffer + input] = placeOf(op->getOperand(input));
     buffers[kResultBuffer] = placeOf(op->getResult(0));
-    buffers[kWorkspaceBuffer] = borrow(plan.workspaceBytes);
+    buffers[kWorkspaceBuffer] = borrow(plan.workspaceBytes.typical());
+    if (takesAnySize(op))
+      general.emplace(op, plan);
     if (plan.scratchBytes > 0)
       buffers[kScratchBuffer] = scratchOf(plan.scratchBytes);
     for (Value extra : op.getExtras())
@@ -202,6 +210,8 @@ private:
   DenseMap<Value, Place> places;
   Value workspace, scratch;
   Arena arena;
+  /// The op that takes any size, if there is one.
+  std::optional<std::pair<ConvOp, Plan>> general;
   /// The offsets of the tensors that the arena holds.
   DenseMap<Value, int64_t> offsets;
 };

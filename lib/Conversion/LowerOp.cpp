@@ -1,5 +1,6 @@
 #include "LowerOp.h"
 
+#include "conv/Dialect/Conv/AnySizes.h"
 #include "conv/Dialect/Conv/Editing.h"
 #include "conv/Solvers/Selection.h"
 
@@ -10,7 +11,7 @@ namespace conv {
 Plan planOf(ConvOp op, TargetAttr target) {
   if (!target || !op.getSolver())
     refuse("no solver has been chosen; run --conv-select-algorithm first");
-  Problem problem = staticProblemOf(op);
+  Problem problem = generalProblemOf(op);
   Preferences preferences{.solver = op.getSolver().value_or("").str(),
                           .config = op.getConfig().value_or("").str()};
   return select({problem, targetOf(target), mathOf(op, target)}, preferences).candidate.plan();

@@ -1,5 +1,6 @@
 // A library call, written as a function in the conv dialect.
 #include "conv/Dialect/Conv/Editing.h"
+#include "conv/Dialect/Kernel/Formulas.h"
 #include "conv/JIT/Compiler.h"
 #include "conv/Problem/HostLimits.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -91,11 +92,33 @@ template <class Use> static auto withModuleOf(const Call &call, Use use) {
   });
 }
 
-Source sourceOf(const Call &call) {
-  return withModuleOf(call, [](ModuleOp module) {
-    Source source;
-    llvm::raw_string_ostream(source.text) << module << '\n';
-    return source;
+static Source textOf(ModuleOp module) {
+  Source source;
+  llvm::raw_string_ostream(source.text) << module << '\n';
+  return source;
+}
+
+Source sourceOf(const Call &call) { return withModuleOf(call, textOf); }
+
+std::vector<double> factorsOf(const Call &call) {
+  return call.alpha == 1 && call.beta == 0 ? std::vector<double>()
+                                           : std::vector{call.alpha, call.beta};
+}
+
+Source sourceWithFactorsOf(const Call &call) {
+  call.check();
+  if (factorsOf(call).empty())
+    return sourceOf(call);
+  // Any values that are not left out will do. The blend's constants are alpha and then beta.
+  Call blended = call;
+  blended.alpha = 2;
+  blended.beta = call.beta == 0 ? 0 : 2;
+  return withModuleOf(blended, [](ModuleOp module) {
+    int64_t number = 0;
+    module.walk([&](arith::ConstantOp factor) {
+      factor->setAttr(kernel::kFactor, Builder(module).getI64IntegerAttr(number++));
+    });
+    return textOf(module);
   });
 }
 

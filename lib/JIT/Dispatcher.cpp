@@ -1,5 +1,7 @@
 #include "conv/JIT/Dispatcher.h"
 
+#include "conv/JIT/AnySizes.h"
+
 #include <mutex>
 
 namespace conv {
@@ -51,6 +53,30 @@ std::shared_ptr<KeptCode> Dispatcher::codeFor(const Call &call, const Settings &
   entries.emplace(hashOf(call.problem), Entry{call, settings, pick, loaded.at(bytes)});
   isOverLimit = loaded.size() > Environment::get().loadedLimit;
   return loaded.at(bytes);
+}
+
+const Variants *Dispatcher::variantsFor(const Call &call, const Settings &settings) {
+  call.check();
+  std::optional<Call> layer = withoutUnitSizes(call);
+  if (!layer)
+    return nullptr;
+  layer->alpha = factorsOf(call).empty() ? 1 : 2;
+  layer->beta = call.beta == 0 ? 0 : 2;
+  auto find = [&]() -> const Layer * {
+    for (auto [it, end] = layers.equal_range(hashOf(layer->problem)); it != end; ++it)
+      if (it->second.call == *layer && it->second.settings == settings)
+        return &it->second;
+    return nullptr;
+  };
+  if (std::shared_lock lock(guard); const Layer *known = find())
+    return known->variants.get();
+
+  auto source = GeneralSource::of(*layer, CompileOptions::of(settings, device.target()));
+  Layer made{*layer, settings, source ? compileOnDemand(std::move(*source), device) : nullptr};
+  std::scoped_lock lock(guard);
+  const Layer *known = find();
+  return (known ? *known : layers.emplace(hashOf(layer->problem), std::move(made))->second)
+      .variants.get();
 }
 
 void Dispatcher::noteRun(KeptCode &code, void *stream) {

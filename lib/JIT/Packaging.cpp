@@ -1,5 +1,6 @@
 // The executable of a function whose kernels have been compiled.
 #include "conv/Dialect/Conv/Problems.h"
+#include "conv/Dialect/Kernel/Formulas.h"
 #include "conv/Dialect/Kernel/Launches.h"
 #include "conv/JIT/Compilation.h"
 
@@ -48,6 +49,23 @@ static void addLaunches(Executable &executable, func::FuncOp function, Dictionar
   });
 }
 
+/// Puts formulas in the place of the typical numbers that the types have given.
+static void addSizes(Executable &executable, func::FuncOp function, ArrayRef<int64_t> ranges) {
+  for (; ranges.size() > 1; ranges = ranges.drop_front(2))
+    executable.sizeRanges.push_back({ranges[0], ranges[1]});
+  executable.limits = kernel::limitsOf(function);
+  for (auto [index, parameter] : llvm::enumerate(executable.parameters))
+    if (Attribute formulas = function.getArgAttr(index, kernel::kFormulas)) {
+      Sizes numbers = kernel::formulasIn(formulas);
+      if (numbers.size() != 2 * parameter.rank())
+        refuse("argument ", index, " needs a formula for each extent and each stride");
+      auto strides = numbers.end() - std::ssize(parameter.strides);
+      parameter.setSizes({numbers.begin(), strides}, {strides, numbers.end()});
+    }
+  if (Attribute bytes = function.getArgAttr(executable.parameters.size(), kernel::kFormulas))
+    executable.workspaceBytes = productOf(kernel::formulasIn(bytes));
+}
+
 Executable executableOf(ModuleOp module, std::string_view entry, const Target &target) {
   auto function = module.lookupSymbol<func::FuncOp>(entry);
   Executable executable{target.name, target.features};
@@ -67,6 +85,11 @@ Executable executableOf(ModuleOp module, std::string_view entry, const Target &t
     entries = binary.getEntries();
   }
   addLaunches(executable, function, entries, target.isGpu());
+  if (auto ranges = function->getAttrOfType<DenseI64ArrayAttr>(kernel::kSizeRanges))
+    addSizes(executable, function, ranges);
+  for (const Launch &launch : executable.launches)
+    if (llvm::any_of(launch.arguments, std::mem_fn(&KernelArgument::isFactor)))
+      executable.factors = {1, 0};
   return executable;
 }
 

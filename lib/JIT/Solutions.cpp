@@ -28,7 +28,8 @@ std::vector<Verdict> verdictsOn(const Problem &problem, const CompileOptions &op
 std::vector<Solution> solutionsOf(const Call &call, const CompileOptions &options) {
   Problem problem = problemOf(call);
   Context context = contextOf(problem, options);
-  CacheEntry entry(options, sourceOf(call).text + formatRecord("ranking", context.record));
+  CacheEntry entry(options,
+                   sourceWithFactorsOf(call).text + formatRecord("ranking", context.record));
   Record ranking = parseRecord("ranking", entry.read().value_or(""));
   if (ranking.empty()) {
     for (const Choice &choice : rank(context, options.preferences)) {
@@ -72,9 +73,10 @@ static CompileOptions narrowed(CompileOptions options, const Solution &solution)
 
 Executable build(const Call &call, const Solution &solution, const CompileOptions &options,
                  Device &device, bool isKept) {
-  Executable executable =
-      (isKept ? compileOnce : compileFor)(device, sourceOf(call), narrowed(options, solution));
+  Executable executable = (isKept ? compileOnce : compileFor)(device, sourceWithFactorsOf(call),
+                                                              narrowed(options, solution));
   executable.command = driverLineOf(call);
+  executable.factors = factorsOf(call);
   logAt(LogLevel::Info, solution.solver->name, ' ', solution.config, " for ", executable.command);
   return executable;
 }
@@ -87,7 +89,8 @@ Executable build(const Source &source, std::string_view entry, const CompileOpti
 
 void keep(const Call &call, const Solution &solution, const CompileOptions &options,
           const Executable &executable) {
-  CacheEntry(narrowed(options, solution), sourceOf(call).text).write(executable.serialize());
+  CacheEntry(narrowed(options, solution), sourceWithFactorsOf(call).text)
+      .write(executable.serialize());
 }
 
 } // namespace conv

@@ -1,8 +1,10 @@
 // Compiling a runtime call's source, once its buffers are known.
 #include "conv/Dialect/Conv/Problems.h"
+#include "conv/JIT/AnySizes.h"
 #include "conv/JIT/Compilation.h"
 #include "conv/JIT/Solutions.h"
 #include "conv/Problem/HostLimits.h"
+#include "conv/Problem/Log.h"
 #include "conv/Runtime/HostCall.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 
@@ -26,6 +28,23 @@ static void specialize(Value value, const void *address, ArrayRef<int64_t> &shap
   value.setType(RankedTensorType::get(tensor.extents, stated.getElementType(), encoding));
 }
 
+/// The general kernels of `source` at its own sizes, of which those that were `stated` are fixed.
+static std::optional<Executable> generalCodeOf(const Source &source, const Extents &stated,
+                                               const CompileOptions &options, Device &device) {
+  if (!llvm::is_contained(stated, kDynamic))
+    return std::nullopt;
+  try {
+    GeneralSource general(source, "", options);
+    for (auto [number, size] : llvm::enumerate(stated))
+      if (size != kDynamic)
+        general.fix(number);
+    return general.variantFor(general.sample, &device).first.at(general.sample);
+  } catch (const NeedsExactSizes &error) {
+    logAt(LogLevel::Info, "each size is compiled on its own, because of ", error.what());
+    return std::nullopt;
+  }
+}
+
 static Executable specializeAndBuild(std::string_view text, std::span<void *const> buffers,
                                      std::span<const int64_t> shapes) {
   Compilation compilation({std::string(text)});
@@ -43,6 +62,8 @@ static Executable specializeAndBuild(std::string_view text, std::span<void *cons
       !llvm::all_of(ValueRange(tensors).getTypes(), llvm::IsaPred<RankedTensorType>))
     refuse("the source must be a function with a tensor for each of the ", buffers.size(),
            " buffers");
+  Extents stated;
+  function.walk([&](ConvOp op) { stated = callSizesOf(problemOf(op)); });
   ArrayRef<int64_t> rest(shapes.data(), shapes.size());
   for (auto [tensor, address] : llvm::zip(tensors, buffers))
     specialize(tensor, address, rest);
@@ -54,7 +75,9 @@ static Executable specializeAndBuild(std::string_view text, std::span<void *cons
   Source source;
   llvm::raw_string_ostream(source.text) << module;
   CompileOptions options = optionsOf(module->getAttrOfType<TargetAttr>(ConvDialect::kTarget), {});
-  return build(source, "", options, sharedDevice(options.target.name));
+  Device &device = sharedDevice(options.target.name);
+  std::optional<Executable> general = generalCodeOf(source, stated, options, device);
+  return general ? std::move(*general) : build(source, "", options, device);
 }
 
 Executable buildSpecialized(std::string_view text, std::span<void *const> buffers,

@@ -7,7 +7,7 @@ namespace conv {
 View viewOf(const Tensor &tensor, Address address, const std::vector<Linear> &indices) {
   View view{address, tensor.type, std::min(tensor.alignment, kFullAlignment), {}};
   for (size_t dim = 0; dim < tensor.rank(); ++dim)
-    view.dims.push_back({indices[dim], tensor.extents[dim], tensor.strides[dim]});
+    view.dims.push_back({indices[dim], tensor.extentOf(dim), tensor.strideOf(dim)});
   return view;
 }
 
@@ -51,7 +51,7 @@ struct NestBuilder {
     int64_t groups = problem.conv.groups;
     int64_t filtersPerGroup = problem.w.extents[0] / groups, perGroup = problem.w.extents[1];
     AxisId g = nest.addAxis("g", Role::Batch, groups);
-    AxisId n = nest.addAxis("n", batch, problem.x.extents[0]);
+    AxisId n = nest.addAxis("n", batch, problem.x.extentOf(0));
     AxisId k = nest.addAxis("k", filters, filtersPerGroup);
     AxisId c = nest.addAxis("c", channels, perGroup);
     x = {n, g * perGroup + c};
@@ -66,7 +66,7 @@ struct NestBuilder {
   void addWindows(Role outputs, Role taps) {
     for (size_t dim = 2; dim < problem.x.rank(); ++dim) {
       const Window &window = problem.conv.windows[dim - 2];
-      AxisId o = nest.addAxis(name("o", dim), outputs, problem.y.extents[dim]);
+      AxisId o = nest.addAxis(name("o", dim), outputs, problem.y.extentOf(dim));
       AxisId r = nest.addAxis(name("r", dim), taps, problem.w.extents[dim]);
       x.push_back(o * window.stride + r * window.dilation - window.padLow);
       w.emplace_back(r);
@@ -81,9 +81,10 @@ struct NestBuilder {
   /// The g - 1 residues between those get no tap: `gap` walks them, with r pushed out of bounds.
   void addInvertedWindow(size_t dim, Phases phases) {
     const Window &window = problem.conv.windows[dim - 2];
-    int64_t inputs = problem.x.extents[dim], taps = problem.w.extents[dim];
+    Size inputs = problem.x.extentOf(dim);
+    int64_t taps = problem.w.extents[dim];
     // A lone output takes no stride, so a stride that makes no idle phases will do.
-    int64_t u = problem.y.extents[dim] == 1 ? std::min(window.stride, inputs) : window.stride;
+    int64_t u = problem.y.extentOf(dim) == 1 ? leastOf(window.stride, inputs) : Size(window.stride);
     int64_t d = taps == 1 ? 1 : window.dilation, g = std::gcd(u, d);
 
     Role role = phases == Phases::Apart ? Role::Phase : Role::Column;
@@ -95,7 +96,7 @@ struct NestBuilder {
     // j counts from the shift that brings the phase's first input into [0, u).
     Interval firsts = nest.rangeOf(first);
     Linear shift = floorDiv(firsts.high, u);
-    int64_t count = floorDiv(inputs - 1 - firsts.low, u) + shift.constant + 1;
+    Size count = floorDiv(inputs - 1 - firsts.low, u) + shift.constant + 1;
     if (phases == Phases::Apart) {
       shift = nest.addDerived(name("shift_", dim), first, u);
       count = ceilDiv(inputs, u);
@@ -143,7 +144,7 @@ static Nest biasGradientNest(const PlacedProblem &problem) {
   std::string letters = dimensionLetters(problem.y.rank(), false);
   for (size_t dim = 0; dim < problem.y.rank(); ++dim)
     y.emplace_back(nest.addAxis(letters.substr(dim, 1), dim == 1 ? Role::Batch : Role::Reduction,
-                                problem.y.extents[dim]));
+                                problem.y.extentOf(dim)));
   nest.inputs = {problem.view(Operand::Y, y)};
   problem.writeResult(nest, {y[1]});
   return nest;

@@ -27,17 +27,18 @@ Linear Linear::substituted(AxisId axis, const Linear &value) const {
   return std::move(rest) + value * coefficient(axis);
 }
 
-Linear View::offset() const {
-  Linear sum;
+Size View::startOffset() const {
+  Size sum;
   for (const Dimension &dim : dims)
-    sum = std::move(sum) + dim.index * dim.stride;
+    sum += dim.index.constant * dim.stride;
   return sum;
 }
 
-int64_t View::strideOf(AxisId axis) const {
-  int64_t sum = 0;
+Size View::strideOf(AxisId axis) const {
+  Size sum;
   for (const Dimension &dim : dims)
-    sum = saturatingAdd(sum, saturatingMultiply(dim.index.coefficient(axis), dim.stride));
+    if (int64_t step = dim.index.coefficient(axis))
+      sum += step * dim.stride;
   return sum;
 }
 
@@ -45,14 +46,14 @@ bool View::uses(AxisId axis) const {
   return std::ranges::any_of(dims, [&](const Dimension &dim) { return dim.index.uses(axis); });
 }
 
-int64_t View::bytes() const {
-  int64_t elements = 1;
+Size View::bytes() const {
+  Size elements = 1;
   for (const Dimension &dim : dims)
-    elements = saturatingAdd(elements, saturatingMultiply(dim.extent - 1, dim.stride));
-  return saturatingMultiply(elements, bytesOf(type));
+    elements += (dim.extent - 1) * dim.stride;
+  return elements * bytesOf(type);
 }
 
-AxisId Nest::addAxis(std::string name, Role role, int64_t extent) {
+AxisId Nest::addAxis(std::string name, Role role, Size extent) {
   axes.push_back({.name = std::move(name), .role = role, .extent = extent});
   return AxisId{axes.size() - 1};
 }
@@ -77,23 +78,24 @@ std::vector<AxisId> Nest::axesOf(Role role) const {
   return ids;
 }
 
-int64_t Nest::volumeOf(Role role) const {
-  int64_t volume = 1;
+Size Nest::volumeOf(Role role) const {
+  Size volume = 1;
   for (const Axis &axis : axes)
-    volume = saturatingMultiply(volume, axis.role == role ? axis.extent : 1);
+    if (axis.role == role)
+      volume *= axis.extent;
   return volume;
 }
 
-int64_t Nest::parallelVolume() const {
-  return product({volumeOf(Role::Batch), volumeOf(Role::Phase), volumeOf(Role::Split),
-                  volumeOf(Role::Row), volumeOf(Role::Column)});
+Size Nest::parallelVolume() const {
+  return productOf({volumeOf(Role::Batch), volumeOf(Role::Phase), volumeOf(Role::Split),
+                    volumeOf(Role::Row), volumeOf(Role::Column)});
 }
 
-Interval Nest::rangeOf(const Linear &index) const {
-  Interval sum{index.constant, index.constant};
+SizeRange Nest::rangeOf(const Linear &index) const {
+  SizeRange sum{index.constant, index.constant};
   for (auto [id, coefficient] : index.terms) {
     const Axis &axis = (*this)[id];
-    Interval values{0, axis.extent - 1};
+    SizeRange values{0, axis.extent - 1};
     if (axis.role == Role::Derived) {
       Interval numerator = rangeOf(axis.numerator);
       values = {floorDiv(numerator.low, axis.divisor), floorDiv(numerator.high, axis.divisor)};
@@ -125,12 +127,28 @@ std::vector<const View *> Nest::writtenViews() const {
 
 View packedView(const Nest &nest, const std::vector<AxisId> &axes, ElementType type) {
   View view{.type = type, .dims = std::vector<Dimension>(axes.size())};
-  int64_t stride = 1;
+  Size stride = 1;
   for (size_t dim = axes.size(); dim-- > 0;) {
     view.dims[dim] = {axes[dim], nest[axes[dim]].extent, stride};
-    stride = saturatingMultiply(stride, nest[axes[dim]].extent);
+    stride *= nest[axes[dim]].extent;
   }
   return view;
+}
+
+View atTypicalSize(View view) {
+  view.address.offset = view.address.offset.typical();
+  for (Dimension &dim : view.dims) {
+    dim.extent = dim.extent.typical();
+    dim.stride = dim.stride.typical();
+  }
+  return view;
+}
+
+Nest atTypicalSize(Nest nest) {
+  for (Axis &axis : nest.axes)
+    axis.extent = axis.extent.typical();
+  nest.forEachView([](View &view) { view = atTypicalSize(std::move(view)); });
+  return nest;
 }
 
 Nest swapped(Nest nest) {

@@ -36,7 +36,7 @@ static bool limitsAnAxis(const Nest &nest, AxisId derived) {
 static void dropConstantAxes(Nest &nest) {
   std::vector<AxisId> ids = nest.allAxes();
   for (AxisId id : std::views::reverse(ids)) {
-    Interval range = nest.rangeOf(id);
+    SizeRange range = nest.rangeOf(id);
     bool isUsed = limitsAnAxis(nest, id);
     nest.forEachView([&](View &view) { isUsed |= view.uses(id); });
     // A lone tap stays if it is missing in some phases: those then skip the reduction.
@@ -78,7 +78,7 @@ static bool tryMerge(Nest &nest, AxisId outer, AxisId inner) {
   if (!stepTogether)
     return false;
 
-  int64_t extent = nest[outer].extent * nest[inner].extent;
+  Size extent = nest[outer].extent * nest[inner].extent;
   nest.forEachView([&](View &view) {
     if (Dimension *fast = ownDimension(nest, view, inner))
       fast->extent = extent;

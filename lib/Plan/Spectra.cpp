@@ -114,7 +114,7 @@ private:
 
     for (AxisId axis : tiled.allAxes())
       if (nest[axis].role <= Role::Reduction)
-        nest[axis] = {nest[axis].name, Role::Batch, view.uses(axis) ? nest[axis].extent : 1};
+        nest[axis] = {nest[axis].name, Role::Batch, view.uses(axis) ? nest[axis].extent : Size(1)};
       else if (nest[axis].role == Role::Repeat && factor == Factor::Taps)
         nest[axis].extent = 1;
     if (factor == Factor::Pixels)

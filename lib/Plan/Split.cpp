@@ -26,14 +26,15 @@ static Nest detachOutput(Plan &plan, Nest &producer) {
   return simplified(copy);
 }
 
-Nest splitReduction(Plan &plan, Nest &producer, int64_t parts, const std::optional<Nest> &gather) {
+Nest splitReduction(Plan &plan, Nest &producer, const Size &parts,
+                    const std::optional<Nest> &gather) {
   Nest consumer = gather ? *gather : detachOutput(plan, producer);
-  int64_t start = producer.output.address.offset;
-  int64_t &end = plan.bytesIn(producer.output.address.buffer);
-  int64_t partBytes = roundUp(end - start, kFullAlignment);
-  end = saturatingAdd(start, saturatingMultiply(parts, partBytes));
+  Size start = producer.output.address.offset;
+  Size &end = plan.bytesIn(producer.output.address.buffer);
+  Size partBytes = roundUp(end - start, kFullAlignment);
+  end = start + parts * partBytes;
 
-  int64_t stride = partBytes / bytesOf(producer.output.type);
+  Size stride = partBytes / bytesOf(producer.output.type);
   producer.output.dims.push_back({producer.addAxis("part", Role::Split, parts), parts, stride});
   consumer.inputs[0].dims.push_back(
       {consumer.addAxis("part", Role::Reduction, parts), parts, stride});

@@ -4,7 +4,7 @@
 
 namespace conv {
 
-static std::vector<Linear> addAxes(Nest &nest, const Extents &extents, bool isFilter) {
+static std::vector<Linear> addAxes(Nest &nest, const Sizes &extents, bool isFilter) {
   std::string letters = dimensionLetters(extents.size(), isFilter);
   std::vector<Linear> indices;
   indices.reserve(extents.size());
@@ -16,12 +16,12 @@ static std::vector<Linear> addAxes(Nest &nest, const Extents &extents, bool isFi
 static int64_t elementsPerLine(ElementType type) { return kFullAlignment / bytesOf(type); }
 
 /// A tensor whose last dimension in `order` is padded to whole 16-byte lines.
-static Tensor withWholeLines(ElementType type, Extents extents, const Order &order) {
+static Tensor withWholeLines(ElementType type, Sizes extents, const Order &order) {
   extents[order.back()] = roundUp(extents[order.back()], elementsPerLine(type));
-  return Tensor::packed(type, extents, order);
+  return Tensor::packedOver(type, extents, order);
 }
 
-static Tensor withWholeLines(ElementType type, const Extents &extents) {
+static Tensor withWholeLines(ElementType type, const Sizes &extents) {
   return withWholeLines(type, extents, channelsLast(extents.size()));
 }
 
@@ -32,9 +32,9 @@ Staging::Staging(const Problem &original) : problem(original) {
 }
 
 Address Staging::copy(Nest nest, View source, const Tensor &destination, const Indices &indices) {
-  Address address = plan.allocate((destination.reach().high + 1) * bytesOf(destination.type));
   nest.inputs = {std::move(source)};
-  nest.output = viewOf(destination, address, indices);
+  nest.output = viewOf(destination, {}, indices);
+  Address address = nest.output.address = plan.allocate(nest.output.bytes());
   plan.launches.push_back({simplified(std::move(nest)), std::nullopt});
   return address;
 }
@@ -62,10 +62,12 @@ void Staging::replaceWeights(const Nest &nest, const Indices &original, const Te
 
 void Staging::unpackBlocks(Operand input) {
   Tensor &tensor = problem[input];
-  Tensor plain = Tensor::packed(tensor.type, tensor.extents, channelsLast(tensor.rank()));
-  tensor.extents[1] /= tensor.channelBlock;
+  Tensor plain = Tensor::packedOver(tensor.type, tensor.allExtents(), channelsLast(tensor.rank()));
+  Sizes blocks = tensor.allExtents();
+  blocks[1] /= tensor.channelBlock;
+  tensor.setSizes(blocks, tensor.allStrides());
   Nest nest;
-  Indices indices = addAxes(nest, tensor.extents, input == Operand::W);
+  Indices indices = addAxes(nest, blocks, input == Operand::W);
   AxisId within = nest.addAxis("v", Role::Batch, tensor.channelBlock);
   View source = problem.view(input, indices);
   source.dims.push_back({within, tensor.channelBlock, 1});
@@ -76,10 +78,10 @@ void Staging::unpackBlocks(Operand input) {
 
 static bool isAlignedAlong(const Tensor &tensor, size_t last) {
   for (size_t dim = 0; dim < tensor.rank(); ++dim) {
-    int64_t stride = tensor.strides[dim];
-    bool fits =
-        dim == last ? stride == 1 : stride > 0 && stride % elementsPerLine(tensor.type) == 0;
-    if (!fits && tensor.extents[dim] > 1)
+    Size stride = tensor.strideOf(dim);
+    bool fits = dim == last ? stride == 1
+                            : stride.typical() > 0 && stride % elementsPerLine(tensor.type) == 0;
+    if (!fits && tensor.extentOf(dim) != 1)
       return false;
   }
   return tensor.alignment >= kFullAlignment;
@@ -99,11 +101,11 @@ void Staging::align(Operand input, const Order &order) {
   Tensor &tensor = problem[input];
   if (isAlignedAlong(tensor, order.back()))
     return;
-  Tensor staged = withWholeLines(tensor.type, tensor.extents, order);
+  Tensor staged = withWholeLines(tensor.type, tensor.allExtents(), order);
   Nest nest;
-  Indices indices = addAxes(nest, staged.extents, input == Operand::W);
+  Indices indices = addAxes(nest, staged.allExtents(), input == Operand::W);
   problem.addressOf(input) = copy(nest, problem.view(input, indices), staged, indices);
-  staged.extents = tensor.extents;
+  staged.setSizes(tensor.allExtents(), staged.allStrides());
   tensor = staged;
 }
 
@@ -112,7 +114,7 @@ void Staging::putFiltersLast() {
   Order order = channelsFirst(w.rank());
   std::ranges::rotate(order, order.begin() + 1);
   Nest nest;
-  Indices indices = addAxes(nest, w.extents, /*isFilter=*/true);
+  Indices indices = addAxes(nest, w.allExtents(), /*isFilter=*/true);
   replaceWeights(nest, indices, Tensor::packed(w.type, w.extents, order), indices);
 }
 
@@ -121,7 +123,7 @@ void Staging::sumChannelsLast() {
   if (w.strides[1] == 1 || w.extents[1] == 1)
     return;
   Nest nest;
-  Indices indices = addAxes(nest, w.extents, /*isFilter=*/true);
+  Indices indices = addAxes(nest, w.allExtents(), /*isFilter=*/true);
   redirectWeights(nest, indices, Tensor::packed(w.type, w.extents, channelsLast(w.rank())),
                   indices);
 }
@@ -129,11 +131,11 @@ void Staging::sumChannelsLast() {
 void Staging::writeChannelsLast() {
   Operand result = resultOf(problem.direction);
   Nest nest;
-  Indices indices = addAxes(nest, problem[result].extents, /*isFilter=*/false);
+  Indices indices = addAxes(nest, problem[result].allExtents(), /*isFilter=*/false);
   nest.output = problem.view(result, indices);
   Tensor &tensor = problem[result];
-  tensor = Tensor::packed(tensor.type, tensor.extents, channelsLast(tensor.rank()));
-  problem.addressOf(result) = plan.allocate(tensor.bytes());
+  tensor = Tensor::packedOver(tensor.type, tensor.allExtents(), channelsLast(tensor.rank()));
+  problem.addressOf(result) = plan.allocate(productOf(tensor.allExtents()) * bytesOf(tensor.type));
   nest.inputs = {problem.view(result, indices)};
   after.push_back({simplified(std::move(nest))});
 }
@@ -159,17 +161,18 @@ bool Staging::stridesFoldEvenly() const {
 }
 
 void Staging::foldStrides() {
-  Extents phases = stridePhasesOf(problem), pixels = problem.x.extents, taps = problem.w.extents;
+  Extents phases = stridePhasesOf(problem);
+  Sizes pixels = problem.x.allExtents(), taps = problem.w.allExtents();
   int64_t line = elementsPerLine(problem.x.type), count = product(phases);
   int64_t pitch = roundUp(pixels[1], line / std::gcd(line, count));
   pixels[1] = taps[1] = pitch;
   for (size_t axis = 0; axis < phases.size(); ++axis) {
     taps[axis + 2] = ceilDiv(taps[axis + 2], problem.conv.windows[axis].stride);
-    pixels[axis + 2] = problem.y.extents[axis + 2] + taps[axis + 2] - 1;
+    pixels[axis + 2] = problem.y.extentOf(axis + 2) + taps[axis + 2] - 1;
   }
   for (Operand operand : {Operand::X, Operand::W}) {
     bool isFilter = operand == Operand::W;
-    Extents extents = isFilter ? taps : pixels;
+    Sizes extents = isFilter ? taps : pixels;
     Nest nest;
     Indices original = addAxes(nest, extents, isFilter), within = original;
     for (size_t axis = phases.size(); axis-- > 0;) {
@@ -203,22 +206,24 @@ void Staging::foldWidth(int64_t alignment) {
   Tensor &x = problem.x;
   Window &window = problem.conv.windows.back();
   int64_t line = ceilDiv(alignment, bytesOf(x.type)), taps = problem.w.extents.back();
-  int64_t outputs = problem.y.extents.back();
+  Size outputs = problem.y.allExtents().back();
   // Every window, and every row, must start on a line.
   int64_t pitch = roundUp(x.extents[1], line / std::gcd(line, window.stride));
-  Extents padded = x.extents;
+  Sizes padded = x.allExtents();
   padded[1] = pitch;
   padded.back() = roundUp((outputs - 1) * window.stride + taps, line / std::gcd(line, pitch));
-  Tensor rows = Tensor::packed(x.type, padded, channelsLast(x.rank()));
+  Tensor rows = Tensor::packedOver(x.type, padded, channelsLast(x.rank()));
 
   Nest rowNest;
   Indices indices = addAxes(rowNest, padded, /*isFilter=*/false), shifted = indices;
   shifted.back() = shifted.back() - window.padLow;
   problem.addressOf(Operand::X) = copy(rowNest, problem.view(Operand::X, shifted), rows, indices);
   x = rows;
-  x.extents[1] = taps * pitch;
-  x.extents.back() = outputs;
-  x.strides.back() = window.stride * pitch;
+  Sizes windows = padded, strides = rows.allStrides();
+  windows[1] = taps * pitch;
+  windows.back() = outputs;
+  strides.back() = window.stride * pitch;
+  x.setSizes(windows, strides);
   window = {};
 
   bool isGradient = problem.direction == Direction::BackwardWeights;
@@ -226,11 +231,11 @@ void Staging::foldWidth(int64_t alignment) {
   visited[1] = isGradient ? visited[1] : pitch;
   foldedExtents[1] = taps * pitch;
   foldedExtents.back() = 1;
-  Tensor folded = withWholeLines(problem.w.type, foldedExtents);
+  Tensor folded = withWholeLines(problem.w.type, sizesOf(foldedExtents));
   folded.extents = foldedExtents;
 
   Nest filterNest;
-  Indices original = addAxes(filterNest, visited, /*isFilter=*/true), within = original;
+  Indices original = addAxes(filterNest, sizesOf(visited), /*isFilter=*/true), within = original;
   within[1] = original.back() * pitch + original[1];
   within.back() = 0;
   replaceWeights(filterNest, original, folded, within);
@@ -241,12 +246,12 @@ void Staging::mergeGroups(int64_t count) {
   int64_t filters = extents[0] / problem.conv.groups, channels = extents[1];
   problem.conv.groups /= count;
   mergedExtents[1] *= count;
-  Tensor merged = withWholeLines(problem.w.type, mergedExtents);
+  Tensor merged = withWholeLines(problem.w.type, sizesOf(mergedExtents));
   merged.extents = mergedExtents;
 
   Nest nest;
   extents[0] = filters;
-  Indices original = addAxes(nest, extents, /*isFilter=*/true);
+  Indices original = addAxes(nest, sizesOf(extents), /*isFilter=*/true);
   AxisId outer = nest.addAxis("g", Role::Batch, problem.conv.groups);
   AxisId blockRow = nest.addAxis("row", Role::Batch, count);
   original[0] = (outer * count + blockRow) * filters + original[0];

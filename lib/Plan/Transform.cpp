@@ -7,7 +7,8 @@ namespace conv {
 /// The extents of the axes of `role`. A tile of one axis has a second of extent 1.
 static std::array<int64_t, 2> tileExtents(const Nest &nest, Role role) {
   std::vector<AxisId> axes = nest.axesOf(role);
-  return {nest[axes[0]].extent, nest.axesOf(Role::Position).size() > 1 ? nest[axes[1]].extent : 1};
+  return {nest[axes[0]].extent,
+          nest.axesOf(Role::Position).size() > 1 ? nest[axes[1]].extent : Size(1)};
 }
 
 static bool isSmooth(int64_t length) {

@@ -62,7 +62,7 @@ static void sumOverImages(Formulation &form) {
 
   Nest add{nest.axes, {}, total}, finish = nest;
   for (Axis &axis : add.axes)
-    axis.extent = axis.role == Role::Reduction ? 1 : axis.extent;
+    axis.extent = axis.role == Role::Reduction ? Size(1) : axis.extent;
   AxisId term = add.addAxis("term", Role::Reduction, 2);
   View terms = total;
   terms.dims.push_back({term, 2, bytes / bytesOf(total.type)});

@@ -6,9 +6,9 @@ namespace conv {
 
 Walk Walk::through(const Nest &nest, std::vector<AxisId> axes, const View &guide) {
   std::ranges::stable_sort(axes, std::greater{}, [&](AxisId axis) {
-    int64_t stride = std::abs(guide.strideOf(axis));
+    int64_t stride = std::abs(guide.strideOf(axis).typical());
     bool isIdle = stride == 0 || nest[axis].extent == 1;
-    return std::pair(isIdle ? kSaturated : stride, -nest[axis].extent);
+    return std::pair(isIdle ? kSaturated : stride, -nest[axis].extent.typical());
   });
   Walk walk{std::move(axes), {}};
   for (AxisId axis : walk.axes)
@@ -19,8 +19,8 @@ Walk Walk::through(const Nest &nest, std::vector<AxisId> axes, const View &guide
 std::optional<AxisId> contiguousAxis(const Nest &nest, const View &view) {
   std::optional<AxisId> best;
   for (AxisId axis : nest.allAxes())
-    if (view.strideOf(axis) == 1 && nest[axis].role != Role::Repeat &&
-        nest[axis].extent > (best ? nest[*best].extent : 1))
+    if (view.strideOf(axis) == 1 && nest[axis].role != Role::Repeat && nest[axis].extent != 1 &&
+        (!best || nest[axis].extent.typical() > nest[*best].extent.typical()))
       best = axis;
   return best;
 }
@@ -29,7 +29,7 @@ Walk reductionWalk(const Nest &nest) {
   std::vector<AxisId> axes = nest.axesOf(Role::Reduction);
   auto contiguousRun = [&](const View &view) {
     std::optional<AxisId> axis = contiguousAxis(nest, view);
-    return axis && nest[*axis].role == Role::Reduction ? nest[*axis].extent : 0;
+    return axis && nest[*axis].role == Role::Reduction ? nest[*axis].extent.typical() : 0;
   };
   return Walk::through(nest, axes, *std::ranges::max_element(nest.inputs, {}, contiguousRun));
 }
@@ -41,32 +41,39 @@ static int64_t divisorOfRest(int64_t divisor, const Linear &index, AxisId moving
   return std::gcd(divisor, index.constant);
 }
 
+static int64_t commonDivisor(const Size &a, const Size &b) {
+  return std::gcd(a.knownDivisor(), b.knownDivisor());
+}
+
 int64_t runWidth(const Nest &nest, const View &view, const Walk &walk, int64_t most) {
-  int64_t width = std::gcd(most, view.alignment / bytesOf(view.type)), span = 1;
-  Linear rest = view.offset();
+  Size span = 1;
+  std::vector<AxisId> outside = nest.allAxes();
   for (size_t digit = walk.axes.size(); digit-- > 0;) {
     AxisId axis = walk.axes[digit];
-    if (rest.coefficient(axis) != span || nest[axis].limit)
+    if (view.strideOf(axis) != span || nest[axis].limit)
       break;
-    bool hasEdge = walk.counts[digit] != nest[axis].extent;
-    int64_t betweenEdges = std::gcd(walk.counts[digit], nest[axis].extent);
+    Size betweenEdges = nest[axis].extent;
+    bool hasEdge = walk.counts[digit] != betweenEdges;
+    if (hasEdge)
+      betweenEdges = commonDivisor(walk.counts[digit], betweenEdges);
     for (const Dimension &dim : view.dims) {
       if (!dim.index.uses(axis) || nest.rangeOf(dim.index).isWithin(dim.extent))
         continue;
       hasEdge = true;
       betweenEdges = dim.index.coefficient(axis) != 1
                          ? 1
-                         : divisorOfRest(std::gcd(betweenEdges, dim.extent), dim.index, axis);
+                         : divisorOfRest(commonDivisor(betweenEdges, dim.extent), dim.index, axis);
     }
     span *= betweenEdges;
-    if (betweenEdges > 1)
-      rest.terms.erase(axis);
+    if (betweenEdges != 1)
+      std::erase(outside, axis);
     if (hasEdge)
       break;
   }
-  width = std::gcd(std::gcd(width, span), rest.constant);
-  for (auto [axis, stride] : rest.terms)
-    width = std::gcd(width, stride);
+  int64_t width = std::gcd(std::gcd(most, view.alignment / bytesOf(view.type)),
+                           commonDivisor(span, view.startOffset()));
+  for (AxisId axis : outside)
+    width = commonDivisor(width, view.strideOf(axis));
   return width;
 }
 
@@ -75,9 +82,9 @@ double footprint(const Nest &nest, const View &view) {
   for (const Dimension &dim : view.dims) {
     double points = 1;
     for (auto [axis, coefficient] : dim.index.terms)
-      points *= nest[axis].role == Role::Repeat ? 1 : nest[axis].extent;
-    elements *= std::min<double>(points, dim.extent);
-    reach += (dim.extent - 1.0) * std::abs(dim.stride);
+      points *= nest[axis].role == Role::Repeat ? 1 : nest[axis].extent.typical();
+    elements *= std::min<double>(points, dim.extent.typical());
+    reach += (dim.extent - 1.0) * std::abs(dim.stride.typical());
   }
   return std::min(elements, reach) * bytesOf(view.type);
 }

@@ -48,13 +48,45 @@ static int64_t stepsAlong(const Tensor &tensor, size_t dim) {
 }
 
 Tensor Tensor::packed(ElementType type, Extents extents, const Order &order, int64_t channelBlock) {
-  Tensor tensor{type, std::move(extents), Extents(order.size()), kFullAlignment, channelBlock};
-  int64_t stride = channelBlock;
+  return packedOver(type, sizesOf(extents), order, channelBlock);
+}
+
+Tensor Tensor::packedOver(ElementType type, const Sizes &extents, const Order &order,
+                          int64_t channelBlock) {
+  Sizes strides(order.size());
+  Size stride = channelBlock;
   for (size_t dim : std::views::reverse(order)) {
-    tensor.strides[dim] = stride;
-    stride = saturatingMultiply(stride, std::max<int64_t>(stepsAlong(tensor, dim), 1));
+    strides[dim] = stride;
+    Size steps = mostOf(extents[dim], 1);
+    stride *= dim == 1 ? ceilDiv(steps, channelBlock) : steps;
   }
+  Tensor tensor{.type = type, .channelBlock = channelBlock};
+  tensor.setSizes(extents, strides);
   return tensor;
+}
+
+static Sizes currentSizes(const Extents &typical, const Sizes &general) {
+  if (!general.empty() && typicalOf(general) != typical)
+    throw NeedsExactSizes("a plan has changed a tensor at its typical size alone");
+  return general.empty() ? sizesOf(typical) : general;
+}
+
+Sizes Tensor::allExtents() const { return currentSizes(extents, generalExtents); }
+Sizes Tensor::allStrides() const { return currentSizes(strides, generalStrides); }
+
+void Tensor::setSizes(const Sizes &newExtents, const Sizes &newStrides) {
+  bool isExact = std::ranges::all_of(newExtents, &Size::isConstant) &&
+                 std::ranges::all_of(newStrides, &Size::isConstant);
+  extents = typicalOf(newExtents);
+  strides = typicalOf(newStrides);
+  generalExtents = isExact ? Sizes() : newExtents;
+  generalStrides = isExact ? Sizes() : newStrides;
+}
+
+Tensor Tensor::at(const SizeValues &valueOf) const {
+  return isGeneral() ? Tensor{type, valueOf(generalExtents), valueOf(generalStrides), alignment,
+                              channelBlock}
+                     : *this;
 }
 
 Interval Tensor::reach() const {

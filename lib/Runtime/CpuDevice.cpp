@@ -34,7 +34,8 @@ public:
   }
 
 private:
-  void launch(size_t index, void **buffers, int64_t turn, void * /*stream*/) const override {
+  void launch(size_t index, void **buffers, int64_t turn, void * /*stream*/,
+              const SizeValues &valueOf) const override {
     const Launch &launch = executable.launches[index];
     auto *kernel = reinterpret_cast<void (*)(void **, int64_t, void *, int64_t)>(
         code.get() + launch.entryOffset);
@@ -44,7 +45,7 @@ private:
       kernel(buffers, block, local.data(), turn);
     };
     // By reference, or the std::function would allocate.
-    parallelFor(launch.blocks, std::ref(runBlock));
+    parallelFor(valueOf(launch.blocks), std::ref(runBlock));
   }
 
   Allocation allocateScratch(void * /*stream*/) const override {

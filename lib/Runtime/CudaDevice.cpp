@@ -61,28 +61,38 @@ std::array<int, 5> narrowed(const Extents &values) {
   return result;
 }
 
-cuda::EncodedMap encode(const TensorMap &map, void *buffer, int driverVersion) {
+template <class Word> std::array<Word, 5> evaluated(const Sizes &sizes, const SizeValues &valueOf) {
+  std::array<Word, 5> result{};
+  std::ranges::transform(sizes, result.begin(), [&](const Size &size) { return valueOf(size); });
+  return result;
+}
+
+cuda::EncodedMap encode(const TensorMap &map, void *buffer, int driverVersion,
+                        const SizeValues &valueOf) {
   constexpr int kUint8 = 0, kUint16 = 1, kTf32 = 11, kPromoteTo128Bytes = 2;
   // TMA rounds f32 to the nearest TF32, where wgmma would truncate it.
   int type = map.type == ElementType::F32 ? kTf32 : isHalf(map.type) ? kUint16 : kUint8;
-  void *address = static_cast<std::byte *>(buffer) + map.offset;
+  void *address = static_cast<std::byte *>(buffer) + valueOf(map.offset);
+  std::array extents = evaluated<int64_t>(map.extents, valueOf),
+             strides = evaluated<int64_t>(map.strides, valueOf);
   auto rank = static_cast<unsigned>(map.extents.size());
   // Lines of 32, 64 and 128 bytes take the swizzles 1, 2 and 3.
   int swizzle = std::countr_zero(static_cast<uint64_t>(map.box[0] * bytesOf(map.type))) - 4;
   std::array box = narrowed(map.box), steps = narrowed(map.steps);
   cuda::EncodedMap encoded{};
   if (map.lowerCorner.empty())
-    driver().encodeTiled(&encoded, type, rank, address, map.extents.data(), map.strides.data(),
-                         box.data(), steps.data(), 0, swizzle, kPromoteTo128Bytes, 0);
+    driver().encodeTiled(&encoded, type, rank, address, extents.data(), strides.data(), box.data(),
+                         steps.data(), 0, swizzle, kPromoteTo128Bytes, 0);
   else
-    driver().encodeIm2col(&encoded, type, rank, address, map.extents.data(), map.strides.data(),
-                          narrowed(map.lowerCorner).data(), narrowed(map.upperCorner).data(),
-                          box[0], box[1], steps.data(), 0, swizzle, kPromoteTo128Bytes, 0);
+    driver().encodeIm2col(&encoded, type, rank, address, extents.data(), strides.data(),
+                          narrowed(map.lowerCorner).data(),
+                          evaluated<int>(map.upperCorner, valueOf).data(), box[0], box[1],
+                          steps.data(), 0, swizzle, kPromoteTo128Bytes, 0);
 
   // Drivers up to 13.1 set a bit that makes TMA fault on a tensor under 128 KiB.
-  int64_t bytes = map.extents[0] * bytesOf(map.type);
+  int64_t bytes = extents[0] * bytesOf(map.type);
   for (size_t dim = 1; dim < rank; ++dim)
-    bytes += (map.extents[dim] - 1) * map.strides[dim - 1];
+    bytes += (extents.at(dim) - 1) * strides.at(dim - 1);
   if (driverVersion <= 13010 && bytes < 128 << 10)
     encoded.words[1] &= ~(uint64_t{1} << 21);
   return encoded;
@@ -107,10 +117,9 @@ struct Multiprocessors {
 /// A launch that overlaps the one before it piles its blocks onto the multiprocessors that come
 /// free first, and a small grid then takes up to twice as long. So each block claims shared memory
 /// until no more than an even share of them fits.
-int64_t sharedBytesToSpread(const Launch &launch, Handle function, Multiprocessors units) {
-  int resident = 0;
-  driver().residentBlocks(&resident, function, static_cast<int>(launch.threads), launch.localBytes);
-  int64_t share = ceilDiv(launch.blocks, units.count);
+int64_t sharedBytesToSpread(const Launch &launch, int64_t blocks, int resident,
+                            Multiprocessors units) {
+  int64_t share = ceilDiv(blocks, units.count);
   // The driver adds a KiB of its own to each block.
   constexpr int64_t kSlack = 896;
   return share < resident
@@ -121,7 +130,7 @@ int64_t sharedBytesToSpread(const Launch &launch, Handle function, Multiprocesso
 class CudaExecutable final : public LoadedExecutable {
 public:
   CudaExecutable(Executable compiled, Device &device, Contexts contexts, Multiprocessors units)
-      : LoadedExecutable(std::move(compiled), device), contexts(contexts),
+      : LoadedExecutable(std::move(compiled), device), contexts(contexts), units(units),
         overlapsLaunches(Target::parse(executable.target).overlapsLaunches()) {
     if (executable.launches.empty())
       return;
@@ -133,8 +142,12 @@ public:
       driver().getFunction(&kernel.function, module.get(), launch.kernel.c_str());
       kernel.claim(launch.localBytes);
       // Copies and sums gain more by starting beside the kernel before them.
-      if (overlapsLaunches && launch.multiplies())
-        kernel.claim(sharedBytesToSpread(launch, kernel.function, units));
+      if (!overlapsLaunches || !launch.multiplies)
+        continue;
+      driver().residentBlocks(&kernel.resident, kernel.function, static_cast<int>(launch.threads),
+                              launch.localBytes);
+      int64_t fewest = launch.blocks.isConstant() ? launch.blocks.typical() : 1;
+      kernel.claim(sharedBytesToSpread(launch, fewest, kernel.resident, units));
     }
   }
 
@@ -143,7 +156,10 @@ private:
     Handle function = nullptr;
     /// The same, for the contexts that the caller has made.
     mutable Handle portable = nullptr;
+    /// The most that a launch asks for.
     int64_t sharedBytes = 0;
+    /// The blocks that fit a multiprocessor, if they are to be spread.
+    int resident = 0;
 
     void claim(int64_t bytes) {
       sharedBytes = bytes;
@@ -194,26 +210,31 @@ private:
             }};
   }
 
-  void launch(size_t index, void **buffers, int64_t turn, void *stream) const override {
+  void launch(size_t index, void **buffers, int64_t turn, void *stream,
+              const SizeValues &valueOf) const override {
     const Launch &launch = executable.launches[index];
     Handle context = contexts.of(stream);
     Within current(context);
     std::array<cuda::EncodedMap, 4> maps;
-    std::array<void *, maps.size() + kMostLaunchBuffers + 1> arguments{};
+    std::array<void *, maps.size() + kMostLaunchBuffers + 1 + kMostLaunchArguments> arguments;
     size_t count = 0;
     for (const TensorMap &map : launch.maps) {
-      maps.at(count) = encode(map, buffers[map.buffer], driverVersion);
+      maps.at(count) = encode(map, buffers[map.buffer], driverVersion, valueOf);
       arguments.at(count) = &maps.at(count);
       ++count;
     }
     for (size_t i = 0; i < launch.buffers.size(); ++i)
       arguments.at(count++) = static_cast<void *>(&buffers[i]);
-    arguments.at(count) = &turn;
+    arguments.at(count++) = &turn;
+    for (size_t i = 0; i < launch.arguments.size(); ++i)
+      arguments.at(count++) = static_cast<void *>(&buffers[launch.buffers.size() + i]);
+    int64_t blocks = valueOf(launch.blocks);
+    int64_t sharedBytes = sharedBytesToSpread(launch, blocks, kernels[index].resident, units);
 
     cuda::LaunchAttribute overlap{cuda::kProgrammaticStreamSerialization, {1}};
-    cuda::LaunchConfig config{{static_cast<unsigned>(launch.blocks), 1, 1},
+    cuda::LaunchConfig config{{static_cast<unsigned>(blocks), 1, 1},
                               {static_cast<unsigned>(launch.threads), 1, 1},
-                              static_cast<unsigned>(kernels[index].sharedBytes),
+                              static_cast<unsigned>(sharedBytes),
                               stream,
                               &overlap,
                               overlapsLaunches ? 1U : 0U};
@@ -221,6 +242,7 @@ private:
   }
 
   Contexts contexts;
+  Multiprocessors units;
   bool overlapsLaunches;
   int driverVersion = 0;
   const char *image = nullptr;
@@ -292,7 +314,8 @@ public:
   void assemble(Executable &executable) override {
     // The driver gives out machine code only from its linker, which ignores `setmaxnreg`. The sums
     // would then spill, and the kernel take ten times as long.
-    if (executable.launches.empty() || executable.binary.find("setmaxnreg") != std::string::npos)
+    if (executable.launches.empty() ||
+        std::ranges::any_of(executable.launches, &Launch::movesRegisters))
       return;
     Within current(context.get());
     withJitLog([&](auto... options) {

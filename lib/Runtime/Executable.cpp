@@ -3,13 +3,14 @@
 #include "conv/Problem/Checksum.h"
 #include "conv/Problem/Error.h"
 
+#include <bit>
 #include <cstring>
 
 namespace conv {
 namespace {
 
 constexpr std::string_view kMagic = "CONVEXE\n";
-constexpr int64_t kVersion = 1;
+constexpr int64_t kVersion = 2;
 
 template <class T, class Plain>
 concept Is = std::same_as<std::remove_const_t<T>, Plain>;
@@ -28,9 +29,25 @@ template <class Archive, class T> void visitFields(Archive &archive, T &it) {
     archive(it.launches, it.turns);
   else if constexpr (Is<T, Tensor>)
     archive(it.type, it.extents, it.strides, it.alignment);
+  else if constexpr (Is<T, Interval>)
+    archive(it.low, it.high);
+  else if constexpr (Is<T, KernelArgument>)
+    archive(it.kind, it.value);
+  else if constexpr (Is<T, SizeLimit>)
+    archive(it.what, it.value, it.most);
   else
     archive(it.target, it.features, it.parameters, it.arguments, it.results, it.workspaceBytes,
             it.scratchBytes, it.binary, it.assembled, it.launches, it.loops, it.command);
+}
+
+/// What version 2 adds after those.
+template <class Archive, class T> void visitNewerFields(Archive &archive, T &it) {
+  if constexpr (Is<T, Launch>)
+    archive(it.arguments, it.limits, it.multiplies, it.movesRegisters);
+  else if constexpr (Is<T, Tensor>)
+    archive(it.generalExtents, it.generalStrides);
+  else if constexpr (Is<T, Executable>)
+    archive(it.sizeRanges, it.limits, it.factors, it.variants);
 }
 
 struct Writer {
@@ -39,7 +56,11 @@ struct Writer {
   template <class... Fields> void operator()(const Fields &...fields) { (write(fields), ...); }
 
   template <class T> void write(const T &field) {
-    if constexpr (std::is_scalar_v<T>) {
+    if constexpr (Is<T, double>) {
+      write(std::bit_cast<int64_t>(field));
+    } else if constexpr (Is<T, Size>) {
+      write(wordsOf(field));
+    } else if constexpr (std::is_scalar_v<T>) {
       auto word = static_cast<int64_t>(field);
       bytes.append(reinterpret_cast<const char *>(&word), sizeof word);
     } else if constexpr (Is<T, std::string>) {
@@ -51,12 +72,15 @@ struct Writer {
         write(item);
     } else {
       visitFields(*this, field);
+      visitNewerFields(*this, field);
     }
   }
 };
 
 struct Reader {
   std::string_view bytes;
+  int64_t version = kVersion;
+  int depth = 0;
 
   template <class... Fields> void operator()(Fields &...fields) { (read(fields), ...); }
 
@@ -74,6 +98,25 @@ struct Reader {
     return value;
   }
 
+  void read(double &field) { field = std::bit_cast<double>(word()); }
+
+  void read(Size &field) {
+    Extents words;
+    if (version > 1)
+      read(words);
+    field = version > 1 ? sizeOfWords(words) : Size(word());
+  }
+
+  template <class T> void readFields(T &field) {
+    // An executable, a variant, a launch and a tensor map.
+    if (constexpr int kDeepest = 4; ++depth > kDeepest)
+      refuse("the executable is malformed in its variants");
+    visitFields(*this, field);
+    if (version > 1)
+      visitNewerFields(*this, field);
+    --depth;
+  }
+
   template <class T> void read(T &field) {
     if constexpr (std::is_scalar_v<T>)
       field = static_cast<T>(word());
@@ -83,9 +126,18 @@ struct Reader {
       for (int64_t count = word(); count > 0; --count)
         read(field.emplace_back());
     else
-      visitFields(*this, field);
+      readFields(field);
   }
 };
+
+/// Version 1 left these to be read from a kernel's name and text.
+void upgradeLaunches(Executable &executable) {
+  for (Launch &launch : executable.launches) {
+    launch.multiplies =
+        launch.kernel.starts_with("contract") || launch.kernel.starts_with("stencil");
+    launch.movesRegisters = executable.binary.find("setmaxnreg") != std::string::npos;
+  }
+}
 
 } // namespace
 
@@ -100,16 +152,19 @@ Executable Executable::deserialize(std::string_view bytes) {
   if (!bytes.starts_with(kMagic))
     refuse("this is not a conv-opt executable");
   Reader file{bytes.substr(kMagic.size())};
-  if (int64_t version = file.word(); version != kVersion)
-    refuse("the executable has format version ", version, ", but this build reads ", kVersion);
+  int64_t version = file.word();
+  if (version < 1 || version > kVersion)
+    refuse("the executable has format version ", version, ", but this build reads 1 to ", kVersion);
   uint64_t checksum = file.word();
-  Reader body{file.take(file.word())};
+  Reader body{file.take(file.word()), version};
   if (checksumOf(body.bytes) != checksum)
     refuse("the executable is damaged: its checksum does not match");
   if (!file.bytes.empty())
     refuse(file.bytes.size(), " bytes follow the end of the executable");
   Executable executable;
   body(executable);
+  if (version == 1)
+    upgradeLaunches(executable);
   executable.check();
   return executable;
 }

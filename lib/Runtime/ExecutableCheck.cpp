@@ -29,11 +29,18 @@ static void checkLaunch(const Launch &launch, const Executable &executable) {
               call.slots.size() == launch.buffers.size() &&
               call.offsets.size() == call.slots.size()),
          "prebuilt calls");
-  expect(areWithin({launch.blocks, launch.threads, launch.localBytes}, kSaturated), "launches");
+  expect(areWithin({launch.blocks.typical(), launch.threads, launch.localBytes}, kSaturated),
+         "launches");
   expect(launch.buffers.size() <= kMostLaunchBuffers &&
              areWithin(launch.buffers, std::ssize(executable.parameters) + 2 +
-                                           executable.workspaceBytes / kWorkspaceUnit),
+                                           executable.workspaceBytes.typical() / kWorkspaceUnit),
          "launches' buffers");
+  expect(launch.arguments.size() <= kMostLaunchArguments, "launches' arguments");
+  for (const KernelArgument &it : launch.arguments)
+    expect(it.isFactor()
+               ? it.value.isConstant() && areWithin({it.value}, std::ssize(executable.factors))
+               : it.kind <= KernelArgument::Kind::Shift,
+           "launches' arguments");
   for (const TensorMap &map : launch.maps)
     expect(isKnown(map.type) && areWithin({map.buffer}, std::ssize(launch.buffers)) &&
                map.strides.size() + 1 == map.extents.size() && !map.box.empty() &&
@@ -47,11 +54,14 @@ void Executable::check() const {
   for (const Tensor &parameter : parameters) {
     expect(isKnown(parameter.type) && areWithin(parameter.extents, kSaturated), "parameters");
     parameter.checkStorage();
+    expect(!parameter.isGeneral() || (typicalOf(parameter.generalExtents) == parameter.extents &&
+                                      typicalOf(parameter.generalStrides) == parameter.strides),
+           "parameters");
   }
   expect(areWithin({arguments}, std::ssize(parameters) + 1) &&
              areWithin(results, std::ssize(parameters)),
          "arguments and results");
-  expect(areWithin({workspaceBytes, scratchBytes}, kSaturated), "workspace");
+  expect(areWithin({workspaceBytes.typical(), scratchBytes}, kSaturated), "workspace");
   for (const Launch &launch : launches)
     checkLaunch(launch, *this);
   int64_t covered = 0;
@@ -60,6 +70,11 @@ void Executable::check() const {
     covered = saturatingAdd(covered, loop.launches);
   }
   expect(covered == std::ssize(launches), "loops");
+  expect(sizeRanges.size() <= 4 && (factors.empty() || factors.size() == 2), "sizes and factors");
+  for (const Executable &variant : variants) {
+    expect(hasSizes() && variant.sizeRanges.size() == sizeRanges.size(), "variants");
+    variant.check();
+  }
 }
 
 } // namespace conv

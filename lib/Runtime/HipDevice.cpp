@@ -84,15 +84,18 @@ private:
     return {scratch.get(), [held = lock.release()](std::byte *) { held->unlock(); }};
   }
 
-  void launch(size_t index, void **buffers, int64_t turn, void *stream) const override {
+  void launch(size_t index, void **buffers, int64_t turn, void *stream,
+              const SizeValues &valueOf) const override {
     const Launch &launch = executable.launches[index];
     const PrebuiltCall &call = launch.call;
-    std::array<void *, kMostLaunchBuffers + 1> block{};
-    size_t count = launch.buffers.size(), bytes = (count + 1) * sizeof(void *);
-    std::array<unsigned, 6> shape{static_cast<unsigned>(launch.blocks),  1, 1,
-                                  static_cast<unsigned>(launch.threads), 1, 1};
+    std::array<void *, kMostLaunchBuffers + 1 + kMostLaunchArguments> block{};
+    size_t count = launch.buffers.size(),
+           bytes = (count + 1 + launch.arguments.size()) * sizeof(void *);
+    std::array<unsigned, 6> shape{static_cast<unsigned>(valueOf(launch.blocks)), 1, 1,
+                                  static_cast<unsigned>(launch.threads),         1, 1};
     if (call.code.empty()) {
       *std::copy_n(buffers, count, block.begin()) = std::bit_cast<void *>(turn);
+      std::copy_n(buffers + count, launch.arguments.size(), block.begin() + count + 1);
     } else {
       bytes = call.arguments.size();
       std::ranges::copy(call.arguments, reinterpret_cast<char *>(block.data()));

@@ -3,17 +3,28 @@
 #include "conv/Problem/Log.h"
 
 #include <array>
+#include <bit>
 
 namespace conv {
 
-LoadedExecutable::LoadedExecutable(Executable compiled, Device &device)
-    : executable(std::move(compiled)), device(device) {
+static std::vector<Footprint> footprintsOf(const Executable &executable,
+                                           const SizeValues &valueOf) {
+  std::vector<Footprint> footprints;
+  footprints.reserve(executable.parameters.size() + 1);
   for (const Tensor &tensor : executable.parameters)
-    footprints.emplace_back(tensor);
-  footprints.emplace_back(Tensor::packed(ElementType::I8, {executable.workspaceBytes}, {0}));
+    footprints.emplace_back(tensor.at(valueOf));
+  footprints.emplace_back(Tensor{ElementType::I8, {valueOf(executable.workspaceBytes)}, {1}});
+  return footprints;
 }
 
-void LoadedExecutable::checkBuffers(std::span<void *const> parameters, void *workspace) const {
+LoadedExecutable::LoadedExecutable(Executable compiled, Device &device)
+    : executable(std::move(compiled)), device(device) {
+  if (!executable.hasSizes())
+    exactFootprints = footprintsOf(executable, SizeValues());
+}
+
+void LoadedExecutable::checkBuffers(std::span<void *const> parameters, void *workspace,
+                                    std::span<const Footprint> footprints) const {
   auto nameOf = [&](size_t i) {
     return i < parameters.size() ? concat("buffer ", i) : "the workspace";
   };
@@ -38,8 +49,10 @@ void LoadedExecutable::checkBuffers(std::span<void *const> parameters, void *wor
   checkApart(parameters.size());
 }
 
-void LoadedExecutable::launchAll(std::span<void *const> parameters, void *workspace,
-                                 void *stream) const {
+void LoadedExecutable::launchAll(std::span<void *const> parameters, void *workspace, void *stream,
+                                 const CallValues &values) const {
+  SizeValues valueOf(values.sizes);
+  std::span<const double> factors = values.factors.empty() ? executable.factors : values.factors;
   Allocation scratch = executable.scratchBytes > 0 ? allocateScratch(stream) : nullptr;
   auto addressOf = [&](int64_t place) -> void * {
     int64_t pastScratch = place - std::ssize(parameters) - 1;
@@ -48,9 +61,12 @@ void LoadedExecutable::launchAll(std::span<void *const> parameters, void *worksp
     return pastScratch == 0 ? scratch.get() : pastScratch == -1 ? workspace : parameters[place];
   };
   auto start = [&](size_t index, int64_t turn) {
-    std::array<void *, kMostLaunchBuffers> buffers{};
-    std::ranges::transform(executable.launches[index].buffers, buffers.begin(), addressOf);
-    launch(index, buffers.data(), turn, stream);
+    const Launch &next = executable.launches[index];
+    std::array<void *, kMostLaunchBuffers + kMostLaunchArguments> words;
+    void **word = std::ranges::transform(next.buffers, words.data(), addressOf).out;
+    for (const KernelArgument &argument : next.arguments)
+      *word++ = std::bit_cast<void *>(argument.wordFor(valueOf, factors));
+    launch(index, words.data(), turn, stream, valueOf);
   };
   size_t first = 0;
   for (const Loop &loop : executable.loops) {
@@ -61,26 +77,36 @@ void LoadedExecutable::launchAll(std::span<void *const> parameters, void *worksp
   }
 }
 
-void LoadedExecutable::run(std::span<void *const> parameters, void *workspace, void *stream) const {
+void LoadedExecutable::run(std::span<void *const> parameters, void *workspace, void *stream,
+                           const CallValues &values) const {
   if (parameters.size() != executable.parameters.size())
     refuse("the executable takes ", executable.parameters.size(), " buffers, not ",
            parameters.size());
-  checkBuffers(parameters, workspace);
+  SizeValues valueOf(values.sizes);
+  if (!values.areChecked)
+    if (std::optional<std::string> objection = executable.objectionTo(values.sizes))
+      refuse(*objection);
+  if (!values.factors.empty())
+    executable.checkFactors(values.factors);
+  if (executable.hasSizes())
+    checkBuffers(parameters, workspace, footprintsOf(executable, valueOf));
+  else
+    checkBuffers(parameters, workspace, exactFootprints);
   const Environment &environment = Environment::get();
   if (environment.logsCommands) {
-    std::istringstream lines(executable.command);
+    std::istringstream lines(executable.commandFor(values));
     for (std::string line; std::getline(lines, line);)
       writeLog("command", "MIOpenDriver ", line);
   }
   auto scan = [&](std::string_view part, int64_t place) {
     device.synchronize(stream);
-    checkNumerics(device, executable.parameters[place], parameters[place],
+    checkNumerics(device, executable.parameters[place].at(valueOf), parameters[place],
                   concat("buffer ", place, ", ", part, ","));
   };
   if (environment.numericsMask != 0)
     for (int64_t place = 0; place < executable.arguments; ++place)
       scan("an input", place);
-  launchAll(parameters, workspace, stream);
+  launchAll(parameters, workspace, stream, values);
   if (environment.numericsMask != 0)
     for (int64_t place : executable.results)
       scan("a result", place);

@@ -2,6 +2,7 @@
 
 #include "conv/Schedule/Rates.h"
 
+#include <bit>
 #include <cmath>
 
 namespace conv {
@@ -9,10 +10,13 @@ namespace conv {
 /// Cuts `walk` into tiles of at most about `most` positions, each a whole number of runs, and
 /// returns the length of a run. Long rows are cut at multiples of `granule`.
 static int64_t cutIntoRuns(TiledWalk &walk, int64_t most, int64_t granule) {
-  int64_t inner = walk.counts.back();
+  int64_t inner = walk.counts.back().typical();
   int64_t run = inner <= most ? inner : roundUp(evenPiece(inner, most), granule);
+  // A row of unknown length wastes half a run on average, so the run is a small part of it.
+  if (constexpr int64_t kRunsPerRow = 8; !walk.counts.back().isConstant())
+    run = std::max<int64_t>(std::bit_floor<uint64_t>(std::min(inner / kRunsPerRow, most)), granule);
   walk.padInnerTo(run);
-  walk.size = run * evenPiece(walk.length() / run, std::max<int64_t>(most / run, 1));
+  walk.size = run * evenPiece(walk.length().typical() / run, std::max<int64_t>(most / run, 1));
   return run;
 }
 
@@ -51,7 +55,7 @@ void CpuSchedule::chooseRegisterTile(int64_t height, int64_t lanes) {
 
 int64_t CpuSchedule::stretchOf(const Nest &nest, size_t input) const {
   const View &view = nest.inputs[input];
-  int64_t span = 1;
+  Size span = 1;
   size_t joined = 0;
   for (size_t digit = reduction.axes.size(); digit-- > 0; ++joined) {
     AxisId axis = reduction.axes[digit];
@@ -77,13 +81,14 @@ CpuSchedule::CpuSchedule(const Nest &nest, const Tile &tile, const Target &targe
     constexpr int64_t kShortRun = 8;
     const View &view = nest.inputs[input];
     const Walk &side = sideOf(input);
-    readsAlongSide.at(input) = isContiguousAlongSide(nest, input) ||
-                               (picksLanes(view.strideOf(side.inner()), bytesOf(view.type)) &&
-                                reduction.counts.back() < std::min(kShortRun, side.counts.back()));
+    readsAlongSide.at(input) =
+        isContiguousAlongSide(nest, input) ||
+        (picksLanes(view.strideOf(side.inner()).typical(), bytesOf(view.type)) &&
+         reduction.counts.back().typical() < std::min(kShortRun, side.counts.back().typical()));
   }
 
   if ((readsAlongSide[0] && readsAlongSide[1]) || nest[reduction.inner()].limit)
-    reduction.size = evenPiece(reduction.length(), tile.depth);
+    reduction.size = evenPiece(reduction.length().typical(), tile.depth);
   else
     reductionRun = cutIntoRuns(reduction, tile.depth, target.lanes);
   stretches = {stretchOf(nest, 0), stretchOf(nest, 1)};
@@ -97,7 +102,7 @@ CpuSchedule::CpuSchedule(const Nest &nest, const Tile &tile, const Target &targe
   if (readsAlongSide[0])
     rowRun = cutIntoRuns(rows, tile.rows, target.lanes);
   else
-    rows.size = evenPiece(rows.length(), tile.rows);
+    rows.size = evenPiece(rows.length().typical(), tile.rows);
   chooseRegisterTile(rows.size, target.lanes);
   if (!readsAlongSide[0])
     rows.size = roundUp(rows.size, stripRows);
@@ -107,7 +112,7 @@ double CpuSchedule::clocks(const Nest &nest, const Target &target) const {
   const auto &rates = ratesOf(target).cpuTile;
   int64_t lanes = target.lanes, vectors = ceilDiv(columns.size, lanes);
   auto copyClocks = [&](const View &view, const Walk &walk, int64_t run) {
-    int64_t stride = run > 1 ? view.strideOf(walk.inner()) : 1;
+    int64_t stride = run > 1 ? view.strideOf(walk.inner()).typical() : 1;
     bool isPicked = &view != &nest.output && picksLanes(stride, bytesOf(view.type));
     double perVector =
         stride == 1 || isPicked ? rates.clocksPerVector * stride : rates.clocksPerLane * lanes;
@@ -131,13 +136,13 @@ double CpuSchedule::clocks(const Nest &nest, const Target &target) const {
   // Panels and sums that outgrow a core's second-level cache stream from further away.
   constexpr double kCachedFloats = 140e3;
   double rowPanel = readsAlongSide[0] ? rows.size * reduction.size : 0;
-  double keptSums = reduction.tiles() > 1 ? sums * lanes : 0;
+  double keptSums = reduction.tiles() != 1 ? sums * lanes : 0;
   if (rowPanel + columns.size * reduction.size + keptSums > kCachedFloats)
     step *= rates.uncachedSlowdown;
   double task = rates.clocksPerTask + stepsPerTask(nest) * step;
   if (!storesFromRegisters)
     task += rows.size * columns.size * copyClocks(nest.output, columns, columnRun);
-  bool wakesThreads = tasks(nest) > 1 && target.computeUnits > 1;
+  bool wakesThreads = tasks(nest).typical() > 1 && target.computeUnits > 1;
   return ceilDiv(tasks(nest), target.computeUnits) * task + (wakesThreads ? rates.clocksToWake : 0);
 }
 

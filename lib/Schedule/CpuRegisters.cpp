@@ -36,7 +36,7 @@ CpuRegisterShape::CpuRegisterShape(const Nest &nest, const RegisterTiling &tilin
   const View &first = nest.inputs.front();
   if (nest.inputs.size() == 1 && nest.volumeOf(Role::Reduction) == 1) {
     std::optional<AxisId> axis = contiguousAxis(nest, first);
-    if (tiling.laneAxis && std::abs(first.strideOf(*tiling.laneAxis)) > 1 && axis &&
+    if (tiling.laneAxis && std::abs(first.strideOf(*tiling.laneAxis).typical()) > 1 && axis &&
         tiling.sizeOf(*axis) > 1 && tiling.sizeOf(*axis) <= tiling.lanes &&
         bytesOf(first.type) == 4)
       transposedAxis = axis;
@@ -63,8 +63,8 @@ bool CpuRegisterShape::isUniform(const Dimension &dim) const {
                              [&](auto term) { return group.spanOf(term.first) == 1; });
 }
 
-CpuRegisterModel::CpuRegisterModel(const Nest &nest, const Target &target, const Rates &rates)
-    : nest(nest), target(target), rates(rates.cpuRegisterTile),
+CpuRegisterModel::CpuRegisterModel(const Nest &general, const Target &target, const Rates &rates)
+    : nest(atTypicalSize(general)), target(target), rates(rates.cpuRegisterTile),
       fastestFirst(itemAxes(nest, target)), inputs(nest.inputs), output(nest.output) {
   auto sortDimensions = [](View &view) {
     std::ranges::sort(view.dims, {}, [](const Dimension &dim) { return std::abs(dim.stride); });
@@ -76,7 +76,7 @@ CpuRegisterModel::CpuRegisterModel(const Nest &nest, const Target &target, const
 CpuRegisterModel::Work CpuRegisterModel::accessesTo(const View &view, const RegisterTiling &tiling,
                                                     const CpuRegisterShape &shape) const {
   double count = tiling.elementsOf(view), lanes = tiling.lanes;
-  int64_t stride = tiling.laneAxis ? view.strideOf(*tiling.laneAxis) : 0;
+  int64_t stride = tiling.laneAxis ? view.strideOf(*tiling.laneAxis).typical() : 0;
   bool isInput = &view != &nest.output;
   Work each{.arithmetic = bytesOf(view.type) < 4 ? 2.0 : 0.0, .accesses = 1};
   for (const Dimension &dim : view.dims) {
@@ -101,7 +101,8 @@ CpuRegisterModel::Work CpuRegisterModel::accessesTo(const View &view, const Regi
 Extents CpuRegisterModel::spansOf(const RegisterTiling &tiling) const {
   Extents spans;
   for (AxisId axis : nest.allAxes())
-    spans.push_back(nest[axis].role == Role::Reduction ? nest[axis].extent : tiling.spanOf(axis));
+    spans.push_back(nest[axis].role == Role::Reduction ? nest[axis].extent.typical()
+                                                       : tiling.spanOf(axis));
   return spans;
 }
 
@@ -139,7 +140,7 @@ std::optional<int64_t> CpuRegisterModel::leadOf(const View &view,
   double reach = 0;
   for (AxisId axis : nest.allAxes())
     reach += std::abs(view.strideOf(axis)) * bytesOf(view.type) *
-             ((nest[axis].isParallel() ? tiling.spanOf(axis) : nest[axis].extent) - 1.0);
+             ((nest[axis].isParallel() ? tiling.spanOf(axis) : nest[axis].extent.typical()) - 1.0);
   if (reach > kSecondLevelBytes / 2)
     return std::nullopt;
   return static_cast<int64_t>(reach) + kLeastLead;

@@ -7,7 +7,7 @@ namespace conv {
 /// The longest of `most`, half of it, ... `least` that divides the tile and pads the inner axis by
 /// little.
 static std::optional<int64_t> chooseRun(const TiledWalk &walk, int64_t least, int64_t most) {
-  int64_t inner = walk.counts.back();
+  int64_t inner = walk.counts.back().typical();
   for (int64_t run = most; run >= least; run /= 2)
     if (walk.size % run == 0 &&
         (walk.axes.size() == 1 || inner % run == 0 ||
@@ -25,6 +25,8 @@ static TiledWalk &acrossLines(HopperSchedule &schedule, size_t input) {
 /// Taps along a side must each be one whole line, and no wgmma may straddle two patches.
 static bool fillsPanels(const HopperSchedule &schedule, const Slide &slide) {
   const TiledWalk &side = schedule.sideOf(slide.input);
+  if (!side.counts.back().isConstant())
+    return false;
   int64_t line = side.counts.back(), span = slide.taps * line;
   return schedule.operands.at(1 - slide.input).liesAlongSide && slide.shift > 0 &&
          side.axes[side.axes.size() - 2] == slide.axis && line >= schedule.wgmmaDepth &&
@@ -41,6 +43,8 @@ static std::optional<Slide> findSlide(const Nest &nest, HopperSchedule &schedule
     const Walk &along = alongSide ? schedule.sideOf(input) : schedule.reduction;
     for (const Dimension &dim : nest.inputs[input].dims)
       for (auto [axis, shift] : dim.index.terms) {
+        if (!nest[axis].extent.isConstant())
+          continue;
         Slide slide{input, axis, nest[axis].extent, shift, alongSide};
         if (dim.index.coefficient(acrossLines(schedule, input).inner()) == 1 &&
             nest[axis].role == nest[along.inner()].role && axis != along.inner() &&
@@ -62,21 +66,22 @@ static void applySlide(const Nest &nest, HopperSchedule &schedule, const Slide &
     reduction.counts.erase(reduction.counts.begin() + digit);
   }
   Walk &pixels = acrossLines(schedule, slide.input);
-  int64_t &length = pixels.counts.back();
+  Size &length = pixels.counts.back();
   for (Dimension &dim : patch.dims) {
     if (!dim.index.uses(slide.axis))
       continue;
     dim.index = dim.index.substituted(slide.axis, slide.shift < 0 ? slide.taps - 1 : 0);
     // The zeros before one row can be the zeros after the row before it.
-    int64_t reach = length + slide.halo();
-    Interval start = nest.rangeOf(dim.index.substituted(pixels.inner(), 0));
-    int64_t shared = std::min({-start.high, start.low + reach - dim.extent, slide.halo()});
-    length = reach - std::max<int64_t>(shared, 0);
+    Size reach = length + slide.halo();
+    SizeRange start = nest.rangeOf(dim.index.substituted(pixels.inner(), 0));
+    Size shared = leastOf(leastOf(-start.high, slide.halo()), start.low + reach - dim.extent);
+    length = reach - mostOf(shared, 0);
   }
   // Rows of pixels that are stored as vectors stay aligned, where that costs little.
   if (nest.output.strideOf(pixels.inner()) == 1)
     for (int64_t width : {2, 4, 8})
-      if (nest[pixels.inner()].extent % width == 0 && roundUp(length, width) * 20 <= length * 21)
+      if (nest[pixels.inner()].extent % width == 0 &&
+          roundUp(length.typical(), width) * 20 <= length.typical() * 21)
         pixels.padInnerTo(width);
 }
 
@@ -162,16 +167,19 @@ static void allotStages(HopperSchedule &schedule) {
 static void tryKeeping(const Nest &nest, HopperSchedule &schedule) {
   constexpr int64_t kAmpleStages = 4, kLargestTile = 1 << 12;
   size_t input = schedule.shorterInput();
-  int64_t period = saturatingMultiply(schedule.sideOf(input).tiles(), nest.volumeOf(Role::Batch));
-  if (period > schedule.slots || schedule.tasks(nest) < 2 * schedule.slots ||
-      nest.volumeOf(Role::Phase) * nest.volumeOf(Role::Split) > 1 ||
+  Size period = schedule.sideOf(input).tiles() * nest.volumeOf(Role::Batch);
+  if (!period.isConstant() || !schedule.reduction.length().isConstant() ||
+      period > schedule.slots || schedule.tasks(nest).typical() < 2 * schedule.slots ||
+      nest.volumeOf(Role::Phase) * nest.volumeOf(Role::Split) != 1 ||
       schedule.reduction.length() > kLargestTile)
     return;
   HopperSchedule keeping = schedule;
   keeping.operands.at(input).isKept = true;
   keeping.slots -= keeping.slots % period;
   allotStages(keeping);
-  auto waves = [&](const HopperSchedule &it) { return ceilDiv(it.tasks(nest), it.slots); };
+  auto waves = [&](const HopperSchedule &it) {
+    return ceilDiv(it.tasks(nest).typical(), it.slots);
+  };
   if (keeping.stages >= std::min(schedule.stages, kAmpleStages) &&
       waves(keeping) * 25 <= waves(schedule) * 26)
     schedule = keeping;
@@ -251,12 +259,12 @@ std::vector<Tile> hopperTiles(const Nest &nest) {
   auto paddedVolume = [&](Role role, size_t input) {
     Walk walk = Walk::through(nest, nest.axesOf(role), nest.inputs[input]);
     walk.padInnerTo(isContiguousAlongSide(nest, input) ? unit : 1);
-    return walk.length();
+    return walk.length().typical();
   };
   Extents heights = fittingSizes(paddedVolume(Role::Row, 0), {64, 128, 192, 256});
   Extents widths =
       fittingSizes(paddedVolume(Role::Column, 1), {8, 16, 32, 48, 64, 96, 128, 160, 192, 256});
-  int64_t inner = reductionWalk(nest).counts.back();
+  int64_t inner = reductionWalk(nest).counts.back().typical();
   Extents depths{2 * unit, 4 * unit, 8 * unit};
   if (inner <= unit)
     depths.push_back(unit);

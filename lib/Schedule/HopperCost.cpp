@@ -42,8 +42,8 @@ static double multiplyClocks(const HopperSchedule &schedule, bool isLone,
 static double paddingShare(const Nest &nest, const View &view) {
   double inside = 1;
   for (const Dimension &dim : view.dims) {
-    auto [low, high] = nest.rangeOf(dim.index);
-    double count = std::min(high, dim.extent - 1) - std::max<int64_t>(low, 0) + 1.0;
+    auto [low, high] = nest.rangeOf(dim.index).typical();
+    double count = std::min(high, dim.extent.typical() - 1) - std::max<int64_t>(low, 0) + 1.0;
     inside *= std::max(count, 0.0) / (1.0 * high - low + 1);
   }
   return 1 - inside;
@@ -55,14 +55,16 @@ static double clocksPerLine(const HopperSchedule &schedule, const Nest &nest, si
   const HopperOperand &operand = schedule.operands.at(input);
   const TensorMap &map = operand.load.map;
   auto unlessAlignedTo = [&](int64_t bytes, double slowdown) {
-    return std::ranges::any_of(map.strides, [&](int64_t it) { return it % bytes; }) ? slowdown : 1;
+    return std::ranges::any_of(map.strides, [&](const Size &it) { return it.typical() % bytes; })
+               ? slowdown
+               : 1;
   };
   double streaming = operand.lineBytes() / rates.loadedBytesPerClock *
                      unlessAlignedTo(operand.lineBytes(), rates.offLineLoadSlowdown);
   // Only the last tile overhangs, but in a single wave all wait for it.
   const TiledWalk &side = schedule.sideOf(input);
   double overhang = (side.tiles() - 1.0 * side.length() / side.size) /
-                    std::min<double>(side.tiles(), tasksPerUnit);
+                    std::min<double>(side.tiles().typical(), tasksPerUnit);
   return unlessAlignedTo(kSectorBytes, rates.offSectorLoadSlowdown) *
          (operand.liesAlongSide ? rates.sideLoadSlowdown : 1) *
          (std::max(streaming, map.lowerCorner.empty() ? rates.tiledClocks : rates.im2colClocks) +
@@ -98,7 +100,7 @@ static double shortRunSlowdown(const HopperSchedule &schedule) {
 static double storeClocks(const HopperSchedule &schedule, const Nest &nest,
                           const HopperRates &rates) {
   int64_t bytes = bytesOf(nest.output.type),
-          rowStride = nest.output.strideOf(schedule.rows.inner());
+          rowStride = nest.output.strideOf(schedule.rows.inner()).typical();
   double perSum = bytes <= 2 && !schedule.transposesOutput ? rates.clocksPerDirectSum
                                                            : bytes / rates.storedBytesPerClock;
   if (rowStride != 1 && nest.output.strideOf(schedule.columns.inner()) != 1)

@@ -17,7 +17,7 @@ std::vector<AxisId> itemAxes(const Nest &nest, const Target &target) {
     nearest = split.empty() || !target.isGpu() ? std::nullopt : std::optional(split.front());
   }
   // A sum reads more than it writes, so its input leads. A copy follows its output first.
-  bool inputLeads = nest.volumeOf(Role::Reduction) > 1;
+  bool inputLeads = nest.volumeOf(Role::Reduction) != 1;
   auto found = std::ranges::find(axes, nearest);
   if (found != axes.end() && found != axes.begin())
     std::rotate(axes.begin() + (inputLeads ? 0 : 1), found, found + 1);
@@ -27,7 +27,7 @@ std::vector<AxisId> itemAxes(const Nest &nest, const Target &target) {
 /// In a transposition, a warp takes 64 bytes of the output from each of several input lines.
 static void interleaveLines(std::vector<ItemDigit> &digits, int64_t itemBytes) {
   ItemDigit &first = digits[0];
-  int64_t low = std::min(ceilDiv(64, itemBytes), first.count);
+  int64_t low = std::min(ceilDiv(64, itemBytes), first.count.typical());
   ItemDigit high{first.axis, ceilDiv(first.count, low), low};
   first.count = low;
   digits.insert(digits.begin() + 2, high);

@@ -39,7 +39,8 @@ RegisterTiling::Counts RegisterTiling::countsIn(const Nest &nest) const {
   for (size_t i = 0; i < nest.axes.size(); ++i) {
     bool isParallel = nest.axes[i].isParallel();
     (isParallel ? counts.sums : counts.terms) *= sizes[i];
-    (isParallel ? counts.items : counts.steps) *= ceilDiv(nest.axes[i].extent, spanOf(AxisId{i}));
+    (isParallel ? counts.items : counts.steps) *=
+        ceilDiv(nest.axes[i].extent.typical(), spanOf(AxisId{i}));
   }
   counts.steps = std::ceil(counts.steps / nest.volumeOf(Role::Split) / nest.volumeOf(Role::Repeat));
   return counts;
@@ -53,7 +54,7 @@ public:
   GpuRegisterModel(const Nest &nest, const Target &target, const Rates &rates)
       : nest(nest), target(target), gpu(rates.gpuRegisterTile),
         fastestFirst(itemAxes(nest, target)),
-        innerStep(nest.volumeOf(Role::Reduction) > 1 ? reductionWalk(nest).inner() : AxisId{}) {
+        innerStep(nest.volumeOf(Role::Reduction) != 1 ? reductionWalk(nest).inner() : AxisId{}) {
     for (const View &view : nest.inputs)
       accesses.emplace_back(&view, VectorAccess::widest(nest, view));
     accesses.emplace_back(&nest.output, VectorAccess::widest(nest, nest.output));
@@ -90,9 +91,11 @@ private:
                        double unit) const {
     double lanes = 32, pieces = 1, pieceBytes = accessBytes;
     for (AxisId axis : fastestFirst) {
-      double count = std::min<double>(lanes, ceilDiv(nest[axis].extent, tiling.sizeOf(axis)));
+      double count =
+          std::min<double>(lanes, ceilDiv(nest[axis].extent.typical(), tiling.sizeOf(axis)));
       AxisId moved = nest[axis].role == Role::Split && &view != &nest.output ? innerStep : axis;
-      double gap = std::abs(view.strideOf(moved)) * 1.0 * tiling.sizeOf(moved) * bytesOf(view.type);
+      double gap = std::abs(view.strideOf(moved).typical()) * 1.0 * tiling.sizeOf(moved) *
+                   bytesOf(view.type);
       if (gap >= unit)
         pieces *= count;
       else
@@ -139,7 +142,7 @@ static RegisterModel registerModelOf(const Nest &nest, const Target &target, con
 
 static bool canTile(const Axis &axis) {
   return axis.role != Role::Phase && axis.role != Role::Split && axis.role != Role::Repeat &&
-         axis.extent > 1;
+         axis.extent != 1;
 }
 
 static RegisterTiling climb(const Nest &nest, const RegisterModel &model, RegisterTiling best) {
@@ -149,7 +152,8 @@ static RegisterTiling climb(const Nest &nest, const RegisterModel &model, Regist
     RegisterTiling start = best;
     for (AxisId axis : nest.allAxes()) {
       RegisterTiling trial = start;
-      int64_t most = canTile(nest[axis]) ? ceilDiv(nest[axis].extent, start.unitOf(axis)) : 0;
+      int64_t most =
+          canTile(nest[axis]) ? ceilDiv(nest[axis].extent.typical(), start.unitOf(axis)) : 0;
       int64_t &size = trial.sizes[axis.index];
       // Small moves keep the axes in balance: one axis must not take all the registers first.
       int64_t longest = std::min({most, std::max<int64_t>(2 * size, 8), int64_t{32}});
@@ -183,7 +187,7 @@ static void addPatchStarts(const Nest &nest, std::vector<RegisterTile> &starts,
         continue;
       for (auto [axis, coefficient] : dim.index.terms)
         if (canTile(nest[axis]) && axis != start.laneAxis)
-          start.sizes[axis.index] = evenPiece(nest[axis].extent, 7);
+          start.sizes[axis.index] = evenPiece(nest[axis].extent.typical(), 7);
       starts.push_back(start);
     }
 }
@@ -203,7 +207,7 @@ std::vector<RegisterTiling> bestRegisterTilings(const Nest &nest, const Target &
                axis == contiguousAxis(nest, nest.output)) {
       for (int64_t width : {2, 4, 8}) {
         RegisterTile start = unit;
-        start.sizes[axis.index] = std::min(nest[axis].extent, width);
+        start.sizes[axis.index] = std::min(nest[axis].extent.typical(), width);
         starts.push_back(start);
         addPatchStarts(nest, starts, start);
       }

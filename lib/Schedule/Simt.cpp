@@ -76,7 +76,7 @@ SimtSchedule::SimtSchedule(const Nest &nest, const Tile &tile, const Target &tar
   resident = residentBlocks(*this, *target.family);
   // An input that passes through registers arrives within its step, however many stages there are.
   constexpr int64_t kAmpleStages = 3, kReservedPerBlock = 1024;
-  if (operands[0].isCopied && operands[1].isCopied && reduction.tiles() >= kAmpleStages &&
+  if (operands[0].isCopied && operands[1].isCopied && reduction.tiles().typical() >= kAmpleStages &&
       (kAmpleStages * stageBytes + kReservedPerBlock) * resident <= target.family->sharedBytes)
     stages = kAmpleStages;
 }
@@ -98,7 +98,7 @@ double SimtSchedule::clocks(const Nest &nest, const Target &target) const {
 
   double stores =
       ceilDiv(rows.size * columns.size, runWidth(nest, nest.output, columns, fragment.run));
-  double steps = stepsPerTask(nest), perUnit = ceilDiv(tasks(nest), target.computeUnits);
+  double steps = stepsPerTask(nest), perUnit = ceilDiv(tasks(nest).typical(), target.computeUnits);
   double longest = stepsOfLongestTask(nest);
   double busy =
       std::max(perUnit * steps, longest) * step +

@@ -6,9 +6,9 @@
 
 namespace conv {
 
-int64_t Tiling::tasks(const Nest &nest) const {
-  return product({nest.volumeOf(Role::Batch), nest.volumeOf(Role::Phase),
-                  nest.volumeOf(Role::Split), rows.tiles(), columns.tiles()});
+Size Tiling::tasks(const Nest &nest) const {
+  return productOf({nest.volumeOf(Role::Batch), nest.volumeOf(Role::Phase),
+                    nest.volumeOf(Role::Split), rows.tiles(), columns.tiles()});
 }
 
 double Tiling::stepsPerTask(const Nest &nest) const {
@@ -25,11 +25,11 @@ bool isContiguousAlongSide(const Nest &nest, size_t input) {
   std::optional<AxisId> nearest;
   const View &view = nest.inputs[input];
   auto distance = [&](AxisId axis) {
-    return std::pair(std::abs(view.strideOf(axis)), -nest[axis].extent);
+    return std::pair(std::abs(view.strideOf(axis).typical()), -nest[axis].extent.typical());
   };
   for (Role role : {Role::Reduction, input == 0 ? Role::Row : Role::Column})
     for (AxisId axis : nest.axesOf(role))
-      if (view.strideOf(axis) != 0 && nest[axis].extent > 1 &&
+      if (view.strideOf(axis) != 0 && nest[axis].extent != 1 &&
           (!nearest || distance(axis) < distance(*nearest)))
         nearest = axis;
   return nearest && nest[*nearest].role != Role::Reduction;
@@ -65,7 +65,7 @@ static LaunchShares sharesOnGpu(const Nest &nest, double bytes, const Target &ta
   double memory = bytes < kCachedBytes ? rates.cachedShare : 1;
   if (nest.inputs.size() > 1 || nest.volumeOf(Role::Point) > 1)
     return {.memory = memory};
-  if (nest.volumeOf(Role::Reduction) > 1)
+  if (nest.volumeOf(Role::Reduction) != 1)
     return {rates.sumOverheadShare, memory, rates.sumSlowdown};
   return {rates.copyOverheadShare, memory, rates.copySlowdown};
 }

@@ -18,25 +18,34 @@ static std::optional<Dimension> takeDimension(std::vector<Dimension> &dims, Axis
 
 /// A box that overhangs a reduction axis must read zeros there, not a neighbour's values.
 static bool overhangIsZero(const Nest &nest, const Dimension &dim, AxisId axis, int64_t length) {
+  Size past = nest.rangeOf(dim.index.substituted(axis, 0)).low +
+              nest[axis].extent * dim.index.coefficient(axis);
   return nest[axis].role != Role::Reduction || nest[axis].extent % length == 0 ||
-         nest.rangeOf(dim.index.substituted(axis, nest[axis].extent)).low >= dim.extent;
+         isKnownAtMost(dim.extent, past);
 }
 
 static bool append(TmaLoad &load, const Nest &nest, const Dimension &dim, int64_t step) {
   constexpr int64_t kLargestCoordinate = int64_t{1} << 30, kLargestStride = int64_t{1} << 39;
-  Interval range = nest.rangeOf(dim.index);
+  SizeRange range = nest.rangeOf(dim.index);
   // A lone element is never stepped from, so it may claim the stride that TMA likes best.
   constexpr int64_t kCacheLineBytes = 128;
-  int64_t strideBytes = dim.extent == 1 ? kCacheLineBytes : dim.stride * bytesOf(load.map.type);
+  Size strideBytes = dim.extent == 1 ? Size(kCacheLineBytes) : dim.stride * bytesOf(load.map.type);
   bool isLine = load.coordinates.empty();
   load.map.extents.push_back(dim.extent);
   load.map.steps.push_back(step);
   if (!isLine)
     load.map.strides.push_back(strideBytes);
   load.coordinates.push_back(dim.index);
+  auto fits = [&](const Size &value, int64_t end) {
+    if (!value.isConstant())
+      load.limits.push_back({"a coordinate or a stride of a tensor map", value, end - 1});
+    return value.typical() < end;
+  };
   return load.coordinates.size() <= kMostDimensions && step >= 1 && step <= kLargestStep &&
-         std::max({dim.extent, range.high, -range.low}) < kLargestCoordinate &&
-         (isLine || (strideBytes > 0 && strideBytes < kLargestStride && strideBytes % 16 == 0));
+         fits(dim.extent, kLargestCoordinate) && fits(range.high, kLargestCoordinate) &&
+         fits(-range.low, kLargestCoordinate) &&
+         (isLine || (strideBytes.typical() > 0 && fits(strideBytes, kLargestStride) &&
+                     strideBytes % 16 == 0));
 }
 
 static bool appendTiled(TmaLoad &load, const Nest &nest, std::vector<Dimension> dims,
@@ -57,7 +66,7 @@ static bool appendTiled(TmaLoad &load, const Nest &nest, std::vector<Dimension> 
 /// Appends a spatial dimension along which the walk takes `count` steps of `moving`. The corners
 /// fence in the walk, and whatever else the index holds becomes the tap's offset.
 static bool appendSpatial(TmaLoad &load, const Nest &nest, Dimension dim, const Linear &moving,
-                          int64_t count) {
+                          const Size &count) {
   Linear rest = dim.index - moving;
   int64_t step = moving.terms.empty() ? 1 : moving.terms.begin()->second;
   int64_t lower = nest.rangeOf(rest).low;
@@ -71,7 +80,9 @@ static bool appendSpatial(TmaLoad &load, const Nest &nest, Dimension dim, const 
 /// The spatial dimensions share 16 bits for each of the two corners, and for the offsets.
 static bool cornersFit(const TmaLoad &load, const Nest &nest) {
   int64_t values = int64_t{1} << (16 / load.offsets.size());
-  auto fits = [&](int64_t corner) { return corner >= -values / 2 && corner < values / 2; };
+  auto fits = [&](const Size &corner) {
+    return corner.bounds().low >= -values / 2 && corner.bounds().high < values / 2;
+  };
   return std::ranges::all_of(load.map.lowerCorner, fits) &&
          std::ranges::all_of(load.map.upperCorner, fits) &&
          std::ranges::all_of(load.offsets,

@@ -18,7 +18,7 @@ TransformSchedule::TransformSchedule(const Nest &nest, const Transform &transfor
       components(transform.basis == Basis::Fourier ? 2 : 1) {
   constexpr int64_t kMostInRegisters = 64, kSharedBytes = 48 << 10, kTasksPerThread = 16;
   std::vector<AxisId> positions = nest.axesOf(Role::Position);
-  columns = positions.size() > 1 ? nest[positions[1]].extent : 1;
+  columns = positions.size() > 1 ? nest[positions[1]].extent : Size(1);
   isInRegisters = nest.volumeOf(Role::Point) <= kMostInRegisters || columns == 1;
   // An odd pitch, and an odd multiple of the rows that a warp spans, keep the banks apart.
   rowPitch = (columns * components) | 1;

@@ -24,21 +24,51 @@ static double timeUs(const PlannedLaunch &planned, const Target &target) {
 /// Equal terms round the same way each time, so that a chain of n errs by up to n / 5e7.
 constexpr int64_t kChainOfEqualTerms = 1024;
 
+static bool needsShortChains(const Formulation &formulation, const Target &target) {
+  bool isDirect = formulation.splitsFreely && formulation.longestChain == kLongestChain;
+  return target.isGpu() && isDirect && formulation.nest.inputs[0].type == ElementType::F32;
+}
+
 /// The fewest parts in which a GPU adds a long direct sum of f32 within its bound, even if all its
 /// terms are equal. Fewer parts compete only where the workspace has no room for these.
 static int64_t partsForEqualTerms(const Formulation &formulation, const Target &target) {
-  int64_t terms = formulation.nest.volumeOf(Role::Reduction);
-  bool isDirect = formulation.splitsFreely && formulation.longestChain == kLongestChain;
-  bool isLong = terms > kLongestChain / 2 && formulation.nest.inputs[0].type == ElementType::F32;
-  return target.isGpu() && isDirect && isLong ? ceilDiv(terms, kChainOfEqualTerms) : 1;
+  int64_t terms = formulation.nest.volumeOf(Role::Reduction).typical();
+  return needsShortChains(formulation, target) && terms > kLongestChain / 2
+             ? ceilDiv(terms, kChainOfEqualTerms)
+             : 1;
 }
+
+namespace {
+/// What accuracy asks of a split, where the length of the sums is an argument.
+struct Accuracy {
+  /// The fewest parts for chains of the usual length.
+  Size fewest = 1;
+  bool mindsEqualTerms = false;
+
+  /// `chosen` parts, and more at the sizes that need them. A sum that is not split gets limits.
+  Size partsOf(int64_t chosen, const Size &terms, Plan &plan) const {
+    if (terms.isConstant())
+      return chosen;
+    if (chosen > 1)
+      return mostOf(chosen, mindsEqualTerms ? ceilDiv(terms, kChainOfEqualTerms) : fewest);
+    plan.limits.push_back({"the parts that a sum needs", fewest, 1});
+    if (mindsEqualTerms)
+      plan.limits.push_back({"the terms of a sum", terms, kLongestChain / 2});
+    return 1;
+  }
+};
+} // namespace
 
 /// Appends the sum of partial sums. If few threads would each add many, it is split in its turn.
 static void appendSum(Plan &plan, Nest sum, const Target &target) {
   constexpr int64_t kManyTerms = 160, kTermsPerThread = 32, kThreadsPerUnit = 256;
-  int64_t terms = sum.volumeOf(Role::Reduction);
-  bool isNarrow = target.isGpu() && sum.parallelVolume() < kThreadsPerUnit * target.computeUnits;
-  if (terms <= (isNarrow ? kManyTerms : target.isGpu() ? kChainOfEqualTerms / 2 : kLongestChain)) {
+  Size terms = sum.volumeOf(Role::Reduction);
+  bool isNarrow =
+      target.isGpu() && sum.parallelVolume().typical() < kThreadsPerUnit * target.computeUnits;
+  int64_t longest = target.isGpu() ? kChainOfEqualTerms / 2 : kLongestChain;
+  if (terms.typical() <= (isNarrow ? kManyTerms : longest)) {
+    if (!terms.isConstant())
+      plan.limits.push_back({"the parts of a sum", terms, longest});
     plan.launches.push_back({std::move(sum), std::nullopt});
     return;
   }
@@ -48,12 +78,13 @@ static void appendSum(Plan &plan, Nest sum, const Target &target) {
 }
 
 /// `main` has its schedule, but not yet its nest.
-static Plan assemble(const Formulation &formulation, PlannedLaunch main, int64_t parts,
-                     const Target &target) {
+static Plan assemble(const Formulation &formulation, PlannedLaunch main, int64_t chosen,
+                     const Target &target, const Accuracy &accuracy) {
   Plan plan = formulation.before;
   main.nest = formulation.nest;
   std::optional<Nest> last = formulation.gather;
-  if (parts > 1)
+  Size parts = accuracy.partsOf(chosen, main.nest.volumeOf(Role::Reduction), plan);
+  if (chosen > 1)
     last = splitReduction(plan, main.nest, parts, last);
   if (main.registers)
     main.registers->sizes.resize(main.nest.axes.size(), 1);
@@ -80,13 +111,13 @@ public:
   const Nest &mainNest(int64_t parts) { return splitInto(parts).main; }
 
   Candidate make(const std::string &stem, const PlannedLaunch &main, int64_t parts,
-                 const std::function<Clocks(const Nest &)> &clocks) {
+                 const Accuracy &accuracy, const std::function<Clocks(const Nest &)> &clocks) {
     const Split &split = splitInto(parts);
     return {concat(stem, formulation->suffix, parts > 1 ? concat("-split", parts) : ""),
             stagingUs + launchTimeUs(split.main, target, clocks(split.main)) + split.sumsUs,
             split.workspaceBytes, split.scratchBytes,
-            [formulation = formulation, main, parts, target = target] {
-              return assemble(*formulation, main, parts, target);
+            [formulation = formulation, main, parts, target = target, accuracy] {
+              return assemble(*formulation, main, parts, target, accuracy);
             }};
   }
 
@@ -100,11 +131,11 @@ private:
   const Split &splitInto(int64_t parts) {
     auto [entry, isNew] = splits.try_emplace(parts);
     if (isNew) {
-      Plan plan = assemble(*formulation, {}, parts, target);
+      Plan plan = assemble(*formulation, {}, parts, target, {});
       size_t main = formulation->before.launches.size();
       constexpr double kAllocationUs = 20;
       entry->second = {plan.launches[main].nest, plan.scratchBytes > 0 ? kAllocationUs : 0,
-                       plan.workspaceBytes, plan.scratchBytes};
+                       plan.workspaceBytes.typical(), plan.scratchBytes};
       for (size_t i = main + 1; i + formulation->after.size() < plan.launches.size(); ++i)
         entry->second.sumsUs += timeUs(plan.launches[i], target);
     }
@@ -133,20 +164,24 @@ std::vector<Formulation> formulate(const std::string &suffix, const Staging &sta
   return forms;
 }
 
+static Size fewestParts(const Formulation &formulation, const TileFit &fit, const Target &target) {
+  // The CPU adds each step's products up apart, so its chain has one link a step.
+  return target.isGpu() ? ceilDiv(fit.steps * fit.depth, formulation.longestChain)
+                        : ceilDiv(fit.steps, kLongestCpuChain);
+}
+
 /// The fewest parts that keep the sums accurate, and those that fill one or two waves of tasks.
 static std::set<int64_t> splitsWorthTrying(const Formulation &formulation, const TileFit &fit,
                                            const Target &target, int64_t atLeast = 1) {
-  // The CPU adds each step's products up apart, so its chain has one link a step.
-  int64_t chain = saturatingMultiply(fit.steps, target.isGpu() ? fit.depth : 1);
-  int64_t longest = target.isGpu() ? formulation.longestChain : kLongestCpuChain;
-  int64_t fewest = std::max(ceilDiv(chain, longest), atLeast);
-  int64_t most = std::max(formulation.splitsFreely ? fit.steps / 2 : 1, fewest);
-  int64_t waves = ceilDiv(saturatingMultiply(fit.tasks, fewest), fit.slots);
+  int64_t tasks = fit.tasks.typical(), steps = fit.steps.typical();
+  int64_t fewest = std::max(fewestParts(formulation, fit, target).typical(), atLeast);
+  int64_t most = std::max(formulation.splitsFreely ? steps / 2 : 1, fewest);
+  int64_t waves = ceilDiv(saturatingMultiply(tasks, fewest), fit.slots);
   std::set<int64_t> splits{fewest};
   for (int64_t halfWaves : {int64_t{1}, 2 * waves, 2 * waves + 2})
-    if (fit.tasks < fit.slots || fewest > 1) {
-      int64_t parts = std::clamp(halfWaves * fit.slots / 2 / fit.tasks, fewest, most);
-      splits.insert(ceilDiv(fit.steps, ceilDiv(fit.steps, parts)));
+    if (tasks < fit.slots || fewest > 1) {
+      int64_t parts = std::clamp(halfWaves * fit.slots / 2 / tasks, fewest, most);
+      splits.insert(ceilDiv(steps, ceilDiv(steps, parts)));
     }
   return splits;
 }
@@ -166,8 +201,10 @@ void addTiledCandidates(std::vector<Candidate> &candidates, const Formulation &f
     int64_t enough = tile.engine == Engine::Fma ? partsForEqualTerms(formulation, target) : 1;
     std::set<int64_t> splits = splitsWorthTrying(formulation, *fitted, target);
     splits.merge(splitsWorthTrying(formulation, *fitted, target, enough));
+    Accuracy accuracy{fewestParts(formulation, *fitted, target),
+                      tile.engine == Engine::Fma && needsShortChains(formulation, target)};
     for (int64_t parts : splits) {
-      candidates.push_back(maker->make(stem, {.tile = tile}, parts, fitted->clocks));
+      candidates.push_back(maker->make(stem, {.tile = tile}, parts, accuracy, fitted->clocks));
       candidates.back().isAlias = fitted->isAlias || parts < enough;
     }
   }
@@ -186,11 +223,14 @@ std::vector<Candidate> registerTileCandidates(const Formulation &formulation,
                                               const Target &target) {
   constexpr int64_t kFewestTerms = 16;
   const Nest &nest = formulation.nest;
-  int64_t terms = nest.volumeOf(Role::Reduction), fewest = ceilDiv(terms, kLongestChain);
+  Accuracy accuracy{ceilDiv(nest.volumeOf(Role::Reduction), kLongestChain),
+                    needsShortChains(formulation, target)};
+  int64_t terms = nest.volumeOf(Role::Reduction).typical(), fewest = accuracy.fewest.typical();
   // Enough sums for every thread of the device to keep a full tile of them.
   int64_t enough = target.computeUnits * (target.isGpu() ? 64 << 10 : 1 << 10);
   std::set<int64_t> splits{fewest};
-  for (int64_t parts = 2; parts * kFewestTerms <= terms && parts <= enough / nest.parallelVolume();
+  for (int64_t parts = 2;
+       parts * kFewestTerms <= terms && parts <= enough / nest.parallelVolume().typical();
        parts *= 2)
     splits.insert(std::max(parts, fewest));
 
@@ -214,16 +254,17 @@ std::vector<Candidate> registerTileCandidates(const Formulation &formulation,
       for (Candidate &coarse : candidates)
         coarse.isAlias = true;
     if (nest.inputs.size() == 1) {
-      candidates.push_back(maker.make("sum", {}, parts, [&](const Nest &main) {
+      candidates.push_back(maker.make("sum", {}, parts, accuracy, [&](const Nest &main) {
         return Clocks{bestRegisterTilings(main, target).front().clocks};
       }));
       continue;
     }
     for (const RegisterTile &registerTile : registerTiles)
-      candidates.push_back(maker.make(
-          stemOf(registerTile), {.registers = registerTile}, parts, [&](const Nest &main) {
-            return Clocks{RegisterTiling(main, registerTile, target).clocks};
-          }));
+      candidates.push_back(maker.make(stemOf(registerTile), {.registers = registerTile}, parts,
+                                      accuracy, [&](const Nest &main) {
+                                        return Clocks{
+                                            RegisterTiling(main, registerTile, target).clocks};
+                                      }));
   }
   return candidates;
 }

@@ -36,7 +36,7 @@ std::vector<Formulation> formulate(const std::string &suffix, const Staging &sta
 
 /// How a tile does on a nest.
 struct TileFit {
-  int64_t tasks, steps;
+  Size tasks, steps;
   /// The positions in a step, and the blocks that the device runs at once.
   int64_t depth, slots;
   /// The clocks of the nest, which may since have been split.

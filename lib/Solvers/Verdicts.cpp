@@ -72,7 +72,8 @@ static void applyExclusions(Verdict &verdict, const Context &at) {
   const Solver &solver = *verdict.solver;
   verdict.queriedBytes = solver.isMiopens() ? verdict.candidates.front().workspaceBytes : 0;
   if (!(solver.isMiopens() && solver.algorithm == Algorithm::Winograd) &&
-      !at.target.switches.isOff(Switch::Winograd) && isWinogradFast(at)) {
+      !at.problem.y.isGeneral() && !at.target.switches.isOff(Switch::Winograd) &&
+      isWinogradFast(at)) {
     verdict.exclusion = "winograd-fast: ConvBinWinograd3x3U applies, with an even number of at "
                         "least 16 outputs; only the Winograd kernels are tried";
     verdict.queriedBytes = 0;
@@ -133,7 +134,27 @@ constexpr Clause kMayMixWindows{
     "may-mix-windows", "a transform mixes the windows of a tile",
     [](const Context &at) { return require(!at.math.isLocal, "the math is ", nameOf(at.math)); }};
 
+bool takesAnySize(const Solver &solver) {
+  return &solver == &implicitGemmWgmmaSolver() || &solver == &implicitGemmSolver() ||
+         &solver == &directStencilSolver() || &solver == &biasSumSolver();
+}
+
+/// Fills in the candidates or, if sizes are arguments and that rules them out, the reason.
+static void findCandidates(Verdict &verdict, const Context &at) {
+  const Solver &solver = *verdict.solver;
+  try {
+    verdict.candidates =
+        solver.isMiopens() ? miopenCandidates(solver, at) : generatedCandidates(solver, at);
+    if (verdict.candidates.empty())
+      verdict.reason = concat("has-schedule: ", solver.whyNone);
+  } catch (const NeedsExactSizes &error) {
+    verdict.reason = error.what();
+  }
+}
+
 Verdict judge(const Solver &solver, const Context &context, const Preferences &preferences) {
+  if (context.problem.y.isGeneral() && !takesAnySize(solver))
+    return {&solver, NeedsExactSizes("its plans are made for one size").what()};
   Verdict verdict{&solver, firstFailure(solver.clauses, context)};
   bool transforms = solver.algorithm == Algorithm::Winograd || solver.algorithm == Algorithm::FFT;
   if (verdict.reason.empty() && transforms)
@@ -142,13 +163,12 @@ Verdict judge(const Solver &solver, const Context &context, const Preferences &p
     verdict.reason = firstFailure(generationClauses(), context);
   if (!verdict.reason.empty())
     return verdict;
-  verdict.candidates =
-      solver.isMiopens() ? miopenCandidates(solver, context) : generatedCandidates(solver, context);
-  if (verdict.candidates.empty()) {
-    verdict.reason = concat("has-schedule: ", solver.whyNone);
+  findCandidates(verdict, context);
+  if (verdict.candidates.empty())
     return verdict;
-  }
-  applyRecord(verdict, context.record);
+  // What is measured is an exact kernel.
+  if (!context.problem.y.isGeneral())
+    applyRecord(verdict, context.record);
   int64_t limit =
       std::min(context.target.maxAllocation, preferences.workspaceLimit.value_or(kSaturated));
   auto isUsual = [&](const Candidate &one) { return !one.isAlias && one.workspaceBytes <= limit; };

@@ -60,8 +60,29 @@ static void measure(Report &report, Trial &trial, const LoadedExecutable &loaded
     report.wallUs = elapsedUs([&] { trial.runAndWait(loaded, iterations); }) / iterations;
 }
 
+std::optional<GeneralChoice> GeneralChoice::of(const Call &call, const CompileOptions &with,
+                                               Device *device) {
+  auto source = with.shapes == Shapes::Any ? GeneralSource::of(call, with) : std::nullopt;
+  if (!source)
+    return std::nullopt;
+  std::optional<SizeClass> sizeClass =
+      device ? source->variantFor(source->sample, device).second : source->classOf(source->sample);
+  return sizeClass ? std::optional(GeneralChoice{*source, *sizeClass}) : std::nullopt;
+}
+
+std::optional<Executable> GeneralChoice::build(const Choice *choice, Device &device) const {
+  GeneralSource narrowed = source;
+  if (choice)
+    narrowed.options.preferences = {.solver = std::string(choice->solver->name),
+                                    .config = choice->candidate.config};
+  std::optional<Executable> variant = narrowed.variantOf(sizeClass, &device);
+  if (!variant)
+    refuse("it does not compile as a general kernel");
+  return variant->takes(source.sample) ? std::optional(variant->at(source.sample)) : std::nullopt;
+}
+
 bool Driver::run(Report report, const Call &call, const DriverFlags &flags,
-                 const CompileOptions &with) {
+                 const CompileOptions &with, const std::optional<GeneralChoice> &general) {
   const Preferences &preferences = with.preferences;
   if (std::string obstacle = firstFailure(generationClauses(), {report.problem, report.target});
       !obstacle.empty())
@@ -70,7 +91,7 @@ bool Driver::run(Report report, const Call &call, const DriverFlags &flags,
                                            : std::vector{choose(report.verdicts, preferences)};
   for (const Choice &choice : choices)
     checkMemory(*device, Trial::tensorsOf(call),
-                choice.candidate.workspaceBytes + choice.candidate.scratchBytes);
+                general ? 0 : choice.candidate.workspaceBytes + choice.candidate.scratchBytes);
 
   Trial trial(call, *device);
   readTensorFiles(trial, call, flags);
@@ -79,10 +100,15 @@ bool Driver::run(Report report, const Call &call, const DriverFlags &flags,
     report.choice = choice;
     try {
       std::unique_ptr<LoadedExecutable> loaded;
-      report.compileMs =
-          1e-3 * elapsedUs([&] {
-            loaded = device->load(build(call, Solution::of(choice), with, *device, survey == 0));
-          });
+      report.compileMs = 1e-3 * elapsedUs([&] {
+                           std::optional<Executable> code =
+                               general
+                                   ? general->build(survey > 0 ? &choice : nullptr, *device)
+                                   : build(call, Solution::of(choice), with, *device, survey == 0);
+                           loaded = code ? device->load(std::move(*code)) : nullptr;
+                         });
+      if (!loaded)
+        continue;
       measure(report, trial, *loaded, call, flags,
               errorBound(call, with.math, choice.solver->algorithm), simulates);
     } catch (const Error &error) {
@@ -99,13 +125,15 @@ bool Driver::run(Report report, const Call &call, const DriverFlags &flags,
 }
 
 void Driver::emit(const Call &call, const CompileOptions &with) {
-  Source source = sourceOf(call);
+  auto general = GeneralChoice::of(call, with, nullptr);
+  Source source = general ? general->source.sourceOf(general->sizeClass) : sourceOf(call);
   if (action == Action::EmitMlir)
     emitted.push_back(source.text);
   else if (action == Action::EmitAssembly)
     emitted.push_back(compileToAssembly(source, with));
   else
-    emitted.push_back(compile(source, "", with).serialize());
+    emitted.push_back(
+        (general ? general->source.whole(nullptr) : compile(source, "", with)).serialize());
 }
 
 /// The number of `-S`, which is above zero for a solver's name too.
@@ -161,14 +189,19 @@ bool Driver::handle(const Request &request, const Call &call) {
   }
   size_t policy = flags.choice("tuning_policy", {"0", "1", "2", "3", "4", "5"});
   bool searches = isSet(flags, "search") || policy == 3 || policy == 4;
-  if (action == Action::Run && (solutionNumberOf(flags) < 0 || searches))
+  auto general = GeneralChoice::of(call, with, action == Action::Run ? device.get() : nullptr);
+  if (action == Action::Run && !general && (solutionNumberOf(flags) < 0 || searches))
     find(call, with, *device, searches);
 
   Problem problem = problemOf(call);
-  std::vector<Verdict> verdicts = verdictsOn(problem, with);
+  Problem judged = general ? general->source.problemOf(general->sizeClass) : problem;
+  std::vector<Verdict> verdicts =
+      verdictsOn(judged, general ? general->source.generalOptions() : with);
   Report report{request.command, problem, options.target, verdicts};
+  if (general)
+    report.typicalSizes = callSizesOf(judged);
   if (action == Action::Run)
-    return run(report, call, flags, with);
+    return run(report, call, flags, with, general);
   bool isForced = !(preferences.solver + preferences.algorithm + preferences.config).empty();
   auto competes = [](const Verdict &one) { return one.applies() && one.exclusion.empty(); };
   if (isForced || std::ranges::any_of(verdicts, competes))

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "Report.h"
-#include "conv/JIT/Compiler.h"
+#include "conv/JIT/AnySizes.h"
 
 #include <set>
 
@@ -18,6 +18,20 @@ struct Request {
   std::string place;
   /// Whether its solver was chosen for another library, and gives way if it does not apply here.
   bool hasForeignSolver = false;
+};
+
+/// The general kernels that run a call.
+struct GeneralChoice {
+  GeneralSource source;
+  SizeClass sizeClass;
+
+  /// Nothing for exact shapes, or if no general kernel takes the call. Without a device nothing is
+  /// compiled, so the class is the first that would be tried.
+  static std::optional<GeneralChoice> of(const Call &call, const CompileOptions &with,
+                                         Device *device);
+  /// With that solver and config, if `choice` is given. Nothing if they do not take the call's
+  /// sizes.
+  std::optional<Executable> build(const Choice *choice, Device &device) const;
 };
 
 struct Driver {
@@ -46,7 +60,8 @@ private:
   CompileOptions optionsFor(const Request &request, const Call &call);
   /// Null, after a warning, if there is no such solver.
   const Solver *solverAskedFor(const Request &request);
-  bool run(Report report, const Call &call, const DriverFlags &flags, const CompileOptions &with);
+  bool run(Report report, const Call &call, const DriverFlags &flags, const CompileOptions &with,
+           const std::optional<GeneralChoice> &general);
   void emit(const Call &call, const CompileOptions &with);
 };
 

@@ -20,6 +20,9 @@ struct DriverOptions : CompileFlags {
   Option<unsigned> configs{"configs", Help("List this many of each solver's configs"), shown};
   Option<unsigned> survey{"survey", Help("Run this many configs of every applicable solver"),
                           shown};
+  Option<std::string> shapes{
+      "shapes", Help("exact, or any for kernels that take the batch and the image as arguments"),
+      cl::init("exact"), shown};
   Option<bool> json{"json", Help("Print one JSON object a line"), shown};
   Option<Action> emit{
       "emit", Help("Write this, and run nothing"), cl::init(Action::Run), shown,
@@ -52,6 +55,7 @@ Driver makeDriver(const DriverOptions &given) {
   driver.device = needsDevice ? Device::open(given.target) : nullptr;
   driver.options =
       given.optionsFor(needsDevice ? driver.device->target() : Target::parse(given.target));
+  driver.options.shapes = parseShapes(given.shapes);
   return driver;
 }
 

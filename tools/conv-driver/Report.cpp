@@ -83,6 +83,8 @@ static void printJson(const Report &report, size_t configs) {
   }
   if (report.choice && report.choice->candidate.measuredUs)
     object["measured_us"] = report.choice->candidate.measuredUs;
+  if (!report.typicalSizes.empty())
+    object["typical_sizes"] = json::Array(report.typicalSizes);
   if (report.wallUs)
     object["wall_us"] = *report.wallUs;
   if (report.compileMs)

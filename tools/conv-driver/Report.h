@@ -19,6 +19,8 @@ struct Report {
   std::optional<Verification> verification;
   /// What the simulator ran in one call, by class.
   std::map<std::string, int64_t> instructions;
+  /// For general kernels: the sizes that they were chosen for.
+  Extents typicalSizes;
 };
 
 /// The time of one direction of one layer, over all its calls.

@@ -26,7 +26,7 @@ public:
   // Control flow.
 
   /// Runs `body` for begin, begin + step, ... below `end`, carrying `state` along.
-  Values loop(Index begin, Index end, int64_t step, mlir::ValueRange state,
+  Values loop(Index begin, Index end, Index step, mlir::ValueRange state,
               llvm::function_ref<Values(Index, Values)> body);
   void loop(Index count, llvm::function_ref<void(Index)> body);
   void when(Condition condition, llvm::function_ref<void()> body);
@@ -63,19 +63,19 @@ public:
   Value sumOfLanes(Value vector);
   Value reinterpret(Value value, mlir::Type type);
   /// The lanes in which `first + lane * step` lies in [0, extent). Null means all of them.
-  Value lanesWithin(Index first, int64_t step, int64_t extent, int64_t lanes);
+  Value lanesWithin(Index first, int64_t step, const Size &extent, int64_t lanes);
   Value bothMasks(Value x, Value y);
 
   // Memory. An access is aligned to its size on a GPU, and to its element on the CPU.
 
   Value advance(Value pointer, Index count, int64_t bytesEach = 1);
   /// A vector of `count` pointers, `bytes` apart.
-  Value spread(Value pointer, int64_t count, int64_t bytes);
+  Value spread(Value pointer, int64_t count, const Size &bytes);
   Value load(Value pointer, mlir::Type type);
   void store(Value pointer, Value value);
   /// Accesses to lanes that are `stride` elements apart. A lane outside `mask` reads zero.
-  Value loadLanes(Value pointer, mlir::VectorType type, int64_t stride, Value mask);
-  void storeLanes(Value pointer, Value vector, int64_t stride, Value mask);
+  Value loadLanes(Value pointer, mlir::VectorType type, const Size &stride, Value mask);
+  void storeLanes(Value pointer, Value vector, const Size &stride, Value mask);
   void prefetch(Value pointer);
 
 protected:
@@ -89,7 +89,7 @@ private:
   struct StridedLanes {
     Value pointers, mask;
   };
-  StridedLanes stridedLanes(Value pointer, mlir::VectorType type, int64_t stride, Value mask);
+  StridedLanes stridedLanes(Value pointer, mlir::VectorType type, const Size &stride, Value mask);
   Value pickLanes(Value pointer, mlir::VectorType type, int64_t stride, Value mask);
 
   llvm::DenseMap<mlir::Attribute, Value> constants;

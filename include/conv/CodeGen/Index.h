@@ -1,7 +1,7 @@
 // Integer arithmetic for generated code.
 #pragma once
 
-#include "conv/Problem/Arithmetic.h"
+#include "conv/Problem/Size.h"
 #include "mlir/IR/Value.h"
 
 namespace conv {
@@ -33,17 +33,21 @@ private:
 /// The range does three jobs. A bounds check that cannot fail is never emitted. Arithmetic is done
 /// in 32 bits wherever that is proven enough, and in 64 elsewhere, so no size overflows. And since
 /// the constant stays apart, the accesses of an unrolled block share one address register.
+///
+/// The constant and the range may be formulas of the call's sizes. The host then does the
+/// arithmetic between them, and the kernel takes the outcome as an argument.
 class Index {
 public:
   Index(int64_t constant = 0) : addend(constant) {}
+  Index(Size size) : addend(std::move(size)) {}
   /// `value` is an i32 or an i64 that lies in `range`.
-  Index(Code &code, mlir::Value value, Interval range);
+  Index(Code &code, mlir::Value value, const SizeRange &range);
 
-  Interval range() const { return baseRange + Interval{addend, addend}; }
-  bool isConstant() const { return !base; }
+  SizeRange range() const { return {baseRange.low + addend, baseRange.high + addend}; }
+  bool isConstant() const { return !base && addend.isConstant(); }
   /// The two parts. The base is null in a constant.
-  mlir::Value computedPart() const { return base; }
-  int64_t constantPart() const { return addend; }
+  mlir::Value computedPart() const;
+  int64_t constantPart() const { return addend.constantTerm(); }
   /// The bits that the whole value needs: 32 or 64.
   unsigned bits() const;
   mlir::Value get(Code &code, unsigned bits) const;
@@ -58,22 +62,25 @@ public:
   Condition operator<(const Index &other) const;
   Condition operator==(const Index &other) const;
   /// Whether this lies in [0, extent).
-  Condition isWithin(int64_t extent) const;
+  Condition isWithin(const Size &extent) const;
 
   static Index select(const Condition &condition, const Index &yes, const Index &no);
   static Index min(const Index &a, const Index &b);
   static Index max(const Index &a, const Index &b);
 
   /// The same value, known to lie in `range`.
-  Index knownIn(Interval range) const;
+  Index knownIn(const SizeRange &range) const;
 
 private:
   Index withoutAddend() const;
+  Index dividedByArgument(const Size &divisor) const;
+  /// Where an operation on this and `other` is written.
+  Code &codeWith(const Index &other) const;
 
   Code *code = nullptr;
   mlir::Value base;
-  Interval baseRange;
-  int64_t addend = 0;
+  SizeRange baseRange;
+  Size addend;
 };
 
 } // namespace conv

@@ -34,6 +34,8 @@ public:
   Index &operator[](AxisId axis) { return indices[axis.index]; }
   const Index &operator[](AxisId axis) const { return indices[axis.index]; }
   Index evaluate(const Linear &linear) const;
+  /// In elements.
+  Index offsetIn(const View &view) const;
 
   /// Whether the point is part of the nest, and not past an edge that a tile overhangs.
   Condition isValid;

@@ -2,6 +2,7 @@
 // through the passes of `--conv-pipeline`. Any number of threads may compile at once.
 #pragma once
 
+#include "conv/Problem/AnySizes.h"
 #include "conv/Problem/Environment.h"
 #include "conv/Runtime/Executable.h"
 #include "conv/Solvers/Selection.h"
@@ -17,6 +18,8 @@ struct Settings {
 
   /// A folder of assembly kernels to use instead of ours, or nothing.
   std::string kernelPath;
+  /// It is for the callers of `compile`, which itself goes by the source.
+  Shapes shapes = Shapes::Exact;
 
   std::string findDbFolder() const;
   bool operator==(const Settings &) const = default;
@@ -38,6 +41,10 @@ struct Source {
 /// The conv-dialect function of `call`. Its parameters are the inputs, the bias if there is one,
 /// and the result.
 Source sourceOf(const Call &call);
+/// The same whatever alpha and beta are, but for 1 and 0: its kernels take them as arguments.
+Source sourceWithFactorsOf(const Call &call);
+/// `Executable::factors` for the code of that source.
+std::vector<double> factorsOf(const Call &call);
 
 /// The problem that solvers see in `call`, whose bias and old result are epilogue operands.
 Problem problemOf(const Call &call);

@@ -3,6 +3,7 @@
 
 #include "conv/JIT/Solutions.h"
 #include "conv/Runtime/KeptCode.h"
+#include "conv/Runtime/Variants.h"
 
 #include <shared_mutex>
 #include <unordered_map>
@@ -25,6 +26,9 @@ public:
 
   /// Builds the code on the first call. Later calls allocate nothing.
   std::shared_ptr<KeptCode> codeFor(const Call &call, const Settings &settings, const Pick &pick);
+  /// The general kernels of the call's layer, whatever its sizes, alpha and beta; or null if it
+  /// can have none. They stay loaded.
+  const Variants *variantsFor(const Call &call, const Settings &settings);
   /// To be called before each run. Unless `stream` is being captured, unloads what is too much.
   void noteRun(KeptCode &code, void *stream);
   /// Makes the next call choose anew, as it should after a Find.
@@ -38,12 +42,19 @@ private:
     std::weak_ptr<KeptCode> code;
   };
 
+  struct Layer {
+    Call call;
+    Settings settings;
+    std::unique_ptr<Variants> variants;
+  };
+
   std::shared_ptr<KeptCode> lookUp(const Call &call, const Settings &settings,
                                    const Pick &pick) const;
 
   Device &device;
   std::shared_mutex guard;
   std::unordered_multimap<size_t, Entry> entries;
+  std::unordered_multimap<size_t, Layer> layers;
   /// By their bytes.
   std::unordered_map<std::string, std::shared_ptr<KeptCode>> loaded;
   std::atomic<bool> isOverLimit = false;

@@ -64,7 +64,7 @@ enum class Role : uint8_t {
 struct Axis {
   std::string name;
   Role role = Role::Batch;
-  int64_t extent = 1;
+  Size extent = 1;
   Linear numerator;
   int64_t divisor = 1;
   /// A derived axis at and past whose value this reduction axis adds only zeros.
@@ -75,14 +75,14 @@ struct Axis {
 
 struct Dimension {
   Linear index;
-  int64_t extent = 1;
-  int64_t stride = 0;
+  Size extent = 1;
+  Size stride = 0;
 };
 
 /// A byte offset into a numbered buffer.
 struct Address {
   size_t buffer = 0;
-  int64_t offset = 0;
+  Size offset = 0;
 };
 
 struct View {
@@ -91,12 +91,12 @@ struct View {
   int64_t alignment = kFullAlignment;
   std::vector<Dimension> dims;
 
-  /// The offset in elements.
-  Linear offset() const;
-  int64_t strideOf(AxisId axis) const;
+  /// In elements: the offset where every axis is zero, and what a step of one adds to it.
+  Size startOffset() const;
+  Size strideOf(AxisId axis) const;
   bool uses(AxisId axis) const;
   /// The bytes from the start to the end of the last element. No stride may be negative.
-  int64_t bytes() const;
+  Size bytes() const;
 };
 
 /// What lies past the ends of a padded axis.
@@ -147,7 +147,7 @@ struct Nest {
   std::optional<Tail> tail;
   std::vector<Stretch> stretches;
 
-  AxisId addAxis(std::string name, Role role, int64_t extent);
+  AxisId addAxis(std::string name, Role role, Size extent);
   AxisId addDerived(std::string name, Linear numerator, int64_t divisor);
 
   Axis &operator[](AxisId id) { return axes[id.index]; }
@@ -155,9 +155,9 @@ struct Nest {
   std::vector<AxisId> allAxes() const;
   std::vector<AxisId> axesOf(Role role) const;
   /// The number of points that the axes of `role` span.
-  int64_t volumeOf(Role role) const;
-  int64_t parallelVolume() const;
-  Interval rangeOf(const Linear &index) const;
+  Size volumeOf(Role role) const;
+  Size parallelVolume() const;
+  SizeRange rangeOf(const Linear &index) const;
   ElementType sumType() const { return widened(inputs.front().type); }
   /// Whether the launch is a tail alone, on the elements of its one input.
   bool isMap() const { return tail && inputs.size() == 1; }
@@ -169,6 +169,10 @@ struct Nest {
 
 /// A dense array with a dimension for each of `axes`, the last fastest. It has no address yet.
 View packedView(const Nest &nest, const std::vector<AxisId> &axes, ElementType type);
+
+/// With constants in the place of formulas, for estimates.
+View atTypicalSize(View view);
+Nest atTypicalSize(Nest nest);
 
 /// The same nest with its two inputs, and so its rows and columns, exchanged.
 Nest swapped(Nest nest);

@@ -57,16 +57,16 @@ struct Plan {
   std::vector<PlannedLaunch> launches;
   /// A prebuilt kernel that does all the work, in the place of launches.
   std::optional<AssemblyCall> call;
-  int64_t workspaceBytes = 0, scratchBytes = 0;
+  Size workspaceBytes = 0, scratchBytes = 0;
   /// Where the partial sums of a split go.
   size_t sumsBuffer = kWorkspaceBuffer;
+  /// What keeps the sums accurate, where sizes are arguments.
+  std::vector<SizeLimit> limits;
 
-  int64_t &bytesIn(size_t buffer) {
-    return buffer == kScratchBuffer ? scratchBytes : workspaceBytes;
-  }
-  Address allocate(int64_t bytes, size_t buffer = kWorkspaceBuffer) {
+  Size &bytesIn(size_t buffer) { return buffer == kScratchBuffer ? scratchBytes : workspaceBytes; }
+  Address allocate(const Size &bytes, size_t buffer = kWorkspaceBuffer) {
     Address address{buffer, roundUp(bytesIn(buffer), kWorkspaceAlignment)};
-    bytesIn(buffer) = saturatingAdd(address.offset, bytes);
+    bytesIn(buffer) = address.offset + bytes;
     return address;
   }
 };

@@ -9,13 +9,13 @@ namespace conv {
 /// of its axis, so that runs do not straddle two rows; such positions hold nothing.
 struct Walk {
   std::vector<AxisId> axes;
-  Extents counts;
+  Sizes counts;
 
   /// `axes` by falling stride in `guide`.
   static Walk through(const Nest &nest, std::vector<AxisId> axes, const View &guide);
 
   AxisId inner() const { return axes.back(); }
-  int64_t length() const { return product(counts); }
+  Size length() const { return productOf(counts); }
   void padInnerTo(int64_t multiple) { counts.back() = roundUp(counts.back(), multiple); }
 };
 

@@ -3,6 +3,7 @@
 
 #include "conv/Problem/Arithmetic.h"
 #include "conv/Problem/ElementType.h"
+#include "conv/Problem/Size.h"
 
 #include <optional>
 #include <string>
@@ -36,9 +37,23 @@ struct Tensor {
   int64_t alignment = kFullAlignment;
   /// 4 for int8x4, where four channels lie together and the channel stride steps between fours.
   int64_t channelBlock = 1;
+  /// Empty unless some extents are arguments. Then those above are the typical values of these.
+  Sizes generalExtents, generalStrides;
 
   static Tensor packed(ElementType type, Extents extents, const Order &order,
                        int64_t channelBlock = 1);
+  static Tensor packedOver(ElementType type, const Sizes &extents, const Order &order,
+                           int64_t channelBlock = 1);
+
+  /// The extents and the strides at any size, as plans must read and write them.
+  Sizes allExtents() const;
+  Sizes allStrides() const;
+  Size extentOf(size_t dim) const { return isGeneral() ? allExtents()[dim] : Size(extents[dim]); }
+  Size strideOf(size_t dim) const { return isGeneral() ? allStrides()[dim] : Size(strides[dim]); }
+  void setSizes(const Sizes &newExtents, const Sizes &newStrides);
+  bool isGeneral() const { return !generalExtents.empty(); }
+  /// The tensor of one call.
+  Tensor at(const SizeValues &valueOf) const;
 
   size_t rank() const { return extents.size(); }
   int64_t elements() const { return product(extents); }

@@ -24,24 +24,28 @@ public:
 
   /// Checks the pointers, each to element zero of its parameter, and queues the launches on
   /// `stream`. On the CPU it returns when they are done.
-  void run(std::span<void *const> parameters, void *workspace, void *stream) const;
+  void run(std::span<void *const> parameters, void *workspace, void *stream,
+           const CallValues &values = {}) const;
   /// The same without the checks and the log, for calls that are not the user's.
-  void launchAll(std::span<void *const> parameters, void *workspace, void *stream) const;
+  void launchAll(std::span<void *const> parameters, void *workspace, void *stream,
+                 const CallValues &values = {}) const;
 
   const Executable executable;
 
 protected:
-  /// `buffers` holds what the launch asks for, in its order.
-  virtual void launch(size_t index, void **buffers, int64_t turn, void *stream) const = 0;
+  /// `buffers` holds those that the launch asks for, in its order, and then its arguments.
+  virtual void launch(size_t index, void **buffers, int64_t turn, void *stream,
+                      const SizeValues &valueOf) const = 0;
   /// Scratch for the work that is queued on `stream` while the allocation lives.
   virtual Allocation allocateScratch(void *stream) const = 0;
 
 private:
-  void checkBuffers(std::span<void *const> parameters, void *workspace) const;
+  void checkBuffers(std::span<void *const> parameters, void *workspace,
+                    std::span<const Footprint> footprints) const;
 
   Device &device;
-  /// Of each parameter, and then of the workspace.
-  std::vector<Footprint> footprints;
+  /// Of each parameter, and then of the workspace, unless they depend on the call.
+  std::vector<Footprint> exactFootprints;
 };
 
 class Device {

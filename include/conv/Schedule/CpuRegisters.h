@@ -47,7 +47,8 @@ private:
   Extents spansOf(const RegisterTiling &tiling) const;
   double cacheClocksPerItem(const View &view, const RegisterTiling &tiling) const;
 
-  const Nest &nest;
+  /// At the typical size.
+  Nest nest;
   const Target &target;
   const decltype(Rates::cpuRegisterTile) &rates;
   std::vector<AxisId> fastestFirst;

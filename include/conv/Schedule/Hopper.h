@@ -76,10 +76,10 @@ struct HopperSchedule : Tiling {
   int64_t taps() const { return slide && !slide->isAlongSide ? slide->taps : 1; }
   /// The instructions of a step, for each 64 rows.
   int64_t instructionsPerSlab() const { return taps() * reduction.size / wgmmaDepth; }
-  int64_t blocks(const Nest &nest) const { return std::min(tasks(nest), slots); }
+  Size blocks(const Nest &nest) const { return leastOf(tasks(nest), slots); }
   int64_t threads() const { return (consumers + 1) * kWarpgroupSize; }
   int64_t roomFor(const HopperOperand &operand) const {
-    return operand.stepBytes() * (operand.isKept ? reduction.tiles() : stages);
+    return operand.stepBytes() * (operand.isKept ? reduction.tiles() : Size(stages));
   }
   int64_t transposeOffset() const { return roomFor(operands[0]) + roomFor(operands[1]); }
   int64_t barrierOffset() const;

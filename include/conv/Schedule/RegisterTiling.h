@@ -45,7 +45,8 @@ struct VectorAccess {
 /// One digit of a work item's number: it takes `count` values, each `step` tiles along `axis`.
 struct ItemDigit {
   AxisId axis;
-  int64_t count, step;
+  Size count;
+  int64_t step;
 };
 
 /// The parallel axes, fastest first, such that neighbouring items touch neighbouring memory.

@@ -12,7 +12,7 @@ namespace conv {
 struct TiledWalk : Walk {
   int64_t size = 1;
 
-  int64_t tiles() const { return ceilDiv(length(), size); }
+  Size tiles() const { return ceilDiv(length(), size); }
 };
 
 /// A contraction as a matrix product in tiles. A task is one output tile and its share of steps.
@@ -23,10 +23,13 @@ struct Tiling {
   TiledWalk &sideOf(size_t input) { return input == 0 ? rows : columns; }
   const TiledWalk &sideOf(size_t input) const { return input == 0 ? rows : columns; }
   /// Tasks are numbered along this input's side first, and then along the batch axes.
-  size_t shorterInput() const { return rows.length() < columns.length() ? 0 : 1; }
-  int64_t tasks(const Nest &nest) const;
+  size_t shorterInput() const {
+    return rows.length().typical() < columns.length().typical() ? 0 : 1;
+  }
+  Size tasks(const Nest &nest) const;
+  /// At the typical size, as is the next.
   int64_t stepsOfLongestTask(const Nest &nest) const {
-    return ceilDiv(reduction.tiles(), nest.volumeOf(Role::Split));
+    return ceilDiv(reduction.tiles().typical(), nest.volumeOf(Role::Split).typical());
   }
   /// The mean, since phases differ.
   double stepsPerTask(const Nest &nest) const;

@@ -16,6 +16,8 @@ struct TmaLoad {
   std::vector<Linear> coordinates;
   /// In im2col mode, the filter tap along each spatial dimension.
   std::vector<Linear> offsets;
+  /// What TMA asks of the numbers that depend on the sizes of the call.
+  std::vector<SizeLimit> limits;
 };
 
 /// A box of `lineLength` positions of axis `line` by `lines` positions of `across`.

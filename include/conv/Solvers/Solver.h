@@ -78,6 +78,8 @@ const Solver &solverNamed(std::string_view name);
 int64_t idOf(const Solver &solver);
 /// Refuses an id that no solver has.
 const Solver &solverWithId(int64_t id);
+/// Whether it has kernels whose batch and image extents are arguments.
+bool takesAnySize(const Solver &solver);
 /// What every generated kernel needs.
 std::span<const Clause> generationClauses();
 /// The first clause that fails, with its evidence and its reason, or nothing.

@@ -1,5 +1,6 @@
 // Explaining a problem, and compiling executables that the caller keeps.
 #include "Handles.h"
+#include "conv/JIT/AnySizes.h"
 #include "conv/Runtime/HostCall.h"
 
 #include <numeric>
@@ -29,11 +30,21 @@ ConvStatus convGetWorkspaceBound(const ConvDevice *device, const ConvProblem *pr
   });
 }
 
+static void compileLater(const ConvDevice *device, GeneralSource source,
+                         ConvExecutable **executable) {
+  nonNull(executable, "executable");
+  Extents sample = source.sample;
+  *executable = new ConvExecutable{device->device, nullptr,
+                                   compileOnDemand(std::move(source), *device->device), sample};
+}
+
 ConvStatus convCompile(const ConvDevice *device, const ConvProblem *problem,
                        const ConvOptions *options, ConvExecutable **executable) {
   return guarded([&] {
     CompileOptions with = optionsFor(device, options);
     const Call &call = callOf(problem);
+    if (auto general = with.shapes == Shapes::Any ? GeneralSource::of(call, with) : std::nullopt)
+      return compileLater(device, std::move(*general), executable);
     load(device, build(call, solutionsOf(call, with).front(), with, *device->device), executable);
   });
 }
@@ -44,7 +55,10 @@ ConvStatus convCompileModule(const ConvDevice *device, const char *text, size_t 
   return guarded([&] {
     CompileOptions with = optionsFor(device, options);
     Source source{std::string(nonNull(text, "text"), count), "module"};
-    load(device, build(source, entry ? entry : "", with, *device->device), executable);
+    std::string_view name = entry ? entry : "";
+    if (auto general = GeneralSource::of(source, name, with))
+      return compileLater(device, std::move(*general), executable);
+    load(device, build(source, name, with, *device->device), executable);
   });
 }
 

@@ -34,13 +34,16 @@ ConvStatus convSetOption(ConvOptions *options, const char *name, const char *val
       changed.preferences.solver = text;
     else if (key == "config")
       changed.preferences.config = text;
+    else if (key == "shapes")
+      changed.shapes = parseShapes(text);
     else if (key == "cache-dir")
       changed.cacheDirectory = text;
     else if (key == "kernel-path")
       changed.kernelPath = text;
     else
       refuse("unknown option '", key,
-             "'; the options are math, policy, algorithm, solver, config, cache-dir, kernel-path");
+             "'; the options are math, policy, algorithm, solver, config, shapes, cache-dir, "
+             "kernel-path");
     changed.preferences.check();
     *options = changed;
   });

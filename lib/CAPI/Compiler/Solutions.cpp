@@ -112,10 +112,34 @@ ConvStatus convCompileSolution(const ConvDevice *device, const ConvProblem *prob
   return guarded([&] { codeFor(device, problem, options, {&solverWithId(solver)}); });
 }
 
+/// The general kernels for the problem's sizes, if they are asked for and it can have any.
+static const LoadedExecutable *generalCodeFor(const ConvDevice *device, const ConvProblem *problem,
+                                              const ConvOptions *options) {
+  const Settings &settings = settingsOf(options);
+  const Variants *variants = settings.shapes == Shapes::Any
+                                 ? dispatcherOf(device).variantsFor(callOf(problem), settings)
+                                 : nullptr;
+  return variants ? &variants->codeFor(callSizesOf(problem->call.problem)) : nullptr;
+}
+
+ConvStatus convGetRunWorkspace(const ConvDevice *device, const ConvProblem *problem,
+                               const ConvOptions *options, int64_t *bytes) {
+  return guarded([&] {
+    const LoadedExecutable *general = generalCodeFor(device, problem, options);
+    *nonNull(bytes, "bytes") =
+        general ? workspaceOf(*general, callSizesOf(problem->call.problem))
+                : workspaceOf(*codeFor(device, problem, options, {})->loaded, {});
+  });
+}
+
 ConvStatus convRunProblem(const ConvDevice *device, const ConvProblem *problem,
                           const ConvOptions *options, void *const *buffers, size_t count,
                           void *workspace, int64_t workspaceBytes, void *stream) {
   return guarded([&] {
+    if (const LoadedExecutable *general = generalCodeFor(device, problem, options))
+      return run(
+          *general, buffers, count, workspace, workspaceBytes, stream,
+          {callSizesOf(problem->call.problem), factorsOf(problem->call), /*areChecked=*/true});
     runKept(device, codeFor(device, problem, options, {}), buffers, count, workspace,
             workspaceBytes, stream);
   });

@@ -4,6 +4,7 @@
 #include "conv-c/Runtime.h"
 #include "conv/Problem/Log.h"
 #include "conv/Runtime/BoundCalls.h"
+#include "conv/Runtime/Variants.h"
 
 #include <mutex>
 
@@ -23,6 +24,11 @@ struct ConvExecutable {
   /// First, so that it outlives the code that is loaded on it.
   std::shared_ptr<conv::Device> device;
   std::unique_ptr<conv::LoadedExecutable> loaded;
+  /// In the place of `loaded`, if it takes sizes; and the sizes that it was compiled from, if any.
+  std::unique_ptr<conv::Variants> variants;
+  conv::Extents sample;
+
+  const conv::LoadedExecutable &codeFor(std::span<const int64_t> sizes) const;
 };
 
 namespace conv {
@@ -55,8 +61,12 @@ template <class T> T *nonNull(T *pointer, const char *name) {
   return pointer;
 }
 
+inline int64_t workspaceOf(const LoadedExecutable &code, std::span<const int64_t> sizes) {
+  return SizeValues(sizes)(code.executable.workspaceBytes);
+}
+
 void load(const ConvDevice *device, Executable compiled, ConvExecutable **executable);
 void run(const LoadedExecutable &code, void *const *buffers, size_t count, void *workspace,
-         int64_t workspaceBytes, void *stream);
+         int64_t workspaceBytes, void *stream, const CallValues &values = {});
 
 } // namespace conv

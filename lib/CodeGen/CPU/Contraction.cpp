@@ -35,7 +35,7 @@ private:
 
   /// With one step, a strip is stored as soon as it is summed, and all strips share a place.
   Value sumsAt(Index row, Index column) {
-    Index line = schedule.reduction.tiles() > 1 ? strip + row : row;
+    Index line = schedule.reduction.tiles() != 1 ? strip + row : row;
     return packer.scratchAt(line * scratch.columnPitch + column + scratch.sums);
   }
 

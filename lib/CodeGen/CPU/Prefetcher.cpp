@@ -18,7 +18,7 @@ void Prefetcher::prefetch(Index slot) {
 
 void Prefetcher::append(const View &view, const TiledWalk &along, int64_t run, int64_t lines,
                         llvm::function_ref<void(TaskWalker::VisitRun)> traverse) {
-  int64_t stride = view.strideOf(along.inner()), size = bytesOf(view.type);
+  int64_t stride = view.strideOf(along.inner()).typical(), size = bytesOf(view.type);
   if ((stride != 1 && !picksLanes(stride, size)) || run * stride * size < kCacheLineBytes ||
       used >= slots)
     return;
@@ -49,7 +49,7 @@ void Prefetcher::planStrip(const TaskWalker &current, Index step, Condition isLa
   // The processor follows rows that are close together as one stream.
   auto hasRowsApart = [&](const View &view) {
     constexpr int64_t kStreamedBytes = 2048;
-    return std::abs(view.strideOf(schedule.rows.inner())) * bytesOf(view.type) >
+    return std::abs(view.strideOf(schedule.rows.inner()).typical()) * bytesOf(view.type) >
            kStreamedBytes / rows;
   };
   if (!schedule.readsAlongSide[0] && hasRowsApart(k.nest.inputs[0]))

@@ -5,17 +5,18 @@ using namespace mlir;
 
 namespace conv {
 
-Values Code::loop(Index begin, Index end, int64_t step, ValueRange state,
+Values Code::loop(Index begin, Index end, Index step, ValueRange state,
                   function_ref<Values(Index, Values)> body) {
   if ((begin < end).isNever())
     return state;
-  if (begin.isConstant() && end.isConstant() && begin.constantPart() + step >= end.constantPart())
+  if (begin.isConstant() && end.isConstant() && step.isConstant() &&
+      begin.constantPart() + step.constantPart() >= end.constantPart())
     return body(begin, state);
 
   unsigned bits = std::max(begin.bits(), (end + step).bits());
   Value first = begin.get(*this, bits), last = end.get(*this, bits);
-  Interval range{begin.range().low, end.range().high - 1};
-  auto op = scf::ForOp::create(b, first, last, integer(step, bits), state,
+  SizeRange range{begin.range().low, end.range().high - 1};
+  auto op = scf::ForOp::create(b, first, last, step.get(*this, bits), state,
                                [](OpBuilder &, Location, Value, ValueRange) {});
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(op.getBody());

@@ -1,4 +1,5 @@
 // The signatures that the runtime calls: see `Launch`.
+#include "conv/CodeGen/Arguments.h"
 #include "conv/CodeGen/Kernel.h"
 #include "conv/CodeGen/Ptx.h"
 #include "conv/Problem/Error.h"
@@ -42,7 +43,6 @@ Kernel::Kernel(const KernelRequest &request, const Launch &launch, int64_t resid
     beginGpuFunction(request, launch, resident);
   else
     beginCpuFunction(request, launch);
-  turn = entry->getArguments().back();
 }
 
 void Kernel::beginCpuFunction(const KernelRequest &request, const Launch &launch) {
@@ -50,6 +50,8 @@ void Kernel::beginCpuFunction(const KernelRequest &request, const Launch &launch
   LLVM::LLVMFuncOp function =
       createFunction(b, request, {pointer, b.getI64Type(), pointer, b.getI64Type()});
   entry = &function.front();
+  turn = entry->getArguments().back();
+  Arguments::current().attach(*this, *entry, request.buffers);
   function.setArgAttr(2, LLVM::LLVMDialect::getNoAliasAttrName(), b.getUnitAttr());
   function.setArgAttr(2, LLVM::LLVMDialect::getAlignAttrName(), b.getI64IntegerAttr(64));
   for (size_t buffer = 0; buffer < request.buffers; ++buffer)
@@ -62,9 +64,9 @@ void Kernel::beginCpuFunction(const KernelRequest &request, const Launch &launch
 
 void Kernel::beginGpuFunction(const KernelRequest &request, const Launch &launch,
                               int64_t resident) {
-  if (launch.blocks > INT32_MAX)
+  if (launch.blocks.typical() > INT32_MAX)
     refuse("the kernel needs ", launch.blocks, " blocks, but a launch has at most 2^31 - 1");
-  if (target.isAmd() && launch.blocks * launch.threads > UINT32_MAX)
+  if (target.isAmd() && launch.blocks.typical() * launch.threads > UINT32_MAX)
     refuse("the kernel needs ", launch.blocks * launch.threads,
            " work-items, but HIP launches at most 2^32 - 1");
   SmallVector<Type> parameters(launch.maps.size(), LLVM::LLVMPointerType::get(b.getContext()));
@@ -72,6 +74,8 @@ void Kernel::beginGpuFunction(const KernelRequest &request, const Launch &launch
   parameters.push_back(b.getI64Type());
   LLVM::LLVMFuncOp function = createFunction(b, request, parameters);
   entry = &function.front();
+  turn = entry->getArguments().back();
+  Arguments::current().attach(*this, *entry, request.buffers);
   if (target.isAmd()) {
     amd::markKernel(function, launch.threads);
     zeros = addressOfArray(b, request.module, "zeros", kFullAlignment, kFullAlignment,

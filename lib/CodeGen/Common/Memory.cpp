@@ -29,12 +29,15 @@ Value Code::advance(Value pointer, Index count, int64_t bytesEach) {
   return pointer;
 }
 
-Value Code::spread(Value pointer, int64_t count, int64_t bytes) {
+Value Code::spread(Value pointer, int64_t count, const Size &bytes) {
   SmallVector<int64_t> offsets;
   for (int64_t i = 0; i < count; ++i)
-    offsets.push_back(saturatingMultiply(i, bytes));
+    offsets.push_back(saturatingMultiply(i, bytes.isConstant() ? bytes.typical() : 1));
+  Value steps = constant(b.getI64VectorAttr(offsets));
+  if (!bytes.isConstant())
+    steps = LLVM::MulOp::create(b, steps, splat(Index(bytes).get(*this, 64), count));
   return LLVM::GEPOp::create(b, VectorType::get(count, pointer.getType()), b.getI8Type(), pointer,
-                             constant(b.getI64VectorAttr(offsets)));
+                             steps);
 }
 
 Value Code::load(Value pointer, Type type) {
@@ -55,9 +58,10 @@ Value Code::spareWord() {
   return spare;
 }
 
-Code::StridedLanes Code::stridedLanes(Value pointer, VectorType type, int64_t stride, Value mask) {
+Code::StridedLanes Code::stridedLanes(Value pointer, VectorType type, const Size &stride,
+                                      Value mask) {
   int64_t lanes = type.getNumElements();
-  Value pointers = spread(pointer, lanes, saturatingMultiply(stride, alignmentOf(type)));
+  Value pointers = spread(pointer, lanes, stride * alignmentOf(type));
   Value all = splat(integer(1, 1), lanes);
   if (!mask || type.getElementTypeBitWidth() >= 32)
     return {pointers, mask ? mask : all};
@@ -80,12 +84,12 @@ Value Code::pickLanes(Value pointer, VectorType type, int64_t stride, Value mask
   return LLVM::ShuffleVectorOp::create(b, whole, whole, picked);
 }
 
-Value Code::loadLanes(Value pointer, VectorType type, int64_t stride, Value mask) {
+Value Code::loadLanes(Value pointer, VectorType type, const Size &stride, Value mask) {
   if (stride == 1 && !mask)
     return load(pointer, type);
   if (stride == 1)
     return LLVM::MaskedLoadOp::create(b, type, pointer, mask, zero(type), alignmentOf(type), false);
-  if (picksLanes(stride, alignmentOf(type)))
+  if (stride.isConstant() && picksLanes(stride, alignmentOf(type)))
     return pickLanes(pointer, type, stride, mask);
   auto [pointers, accessed] = stridedLanes(pointer, type, stride, mask);
   Value loaded =
@@ -93,7 +97,7 @@ Value Code::loadLanes(Value pointer, VectorType type, int64_t stride, Value mask
   return mask && mask != accessed ? LLVM::SelectOp::create(b, mask, loaded, zero(type)) : loaded;
 }
 
-void Code::storeLanes(Value pointer, Value vector, int64_t stride, Value mask) {
+void Code::storeLanes(Value pointer, Value vector, const Size &stride, Value mask) {
   auto type = cast<VectorType>(vector.getType());
   if (stride == 1 && !mask)
     return store(pointer, vector);

@@ -9,6 +9,13 @@ Index Point::evaluate(const Linear &linear) const {
   return sum;
 }
 
+Index Point::offsetIn(const View &view) const {
+  Index sum = view.startOffset();
+  for (size_t axis = 0; axis < indices.size(); ++axis)
+    sum = sum + indices[axis] * view.strideOf(AxisId{axis});
+  return sum;
+}
+
 /// What digit `digit` of `walk` counts up to in the phase of `point`.
 static Index countOf(const Nest &nest, const Walk &walk, size_t digit, const Point &point) {
   std::optional<AxisId> limit = nest[walk.axes[digit]].limit;
@@ -47,7 +54,7 @@ void Kernel::derive(Point &point) {
 
 Task Kernel::taskOf(const Tiling &tiling, Index number) {
   Task task{Point(nest)};
-  auto take = [&](int64_t count) {
+  auto take = [&](const Size &count) {
     Index digit = number % count;
     number = number / count;
     return digit;
@@ -66,7 +73,8 @@ Task Kernel::taskOf(const Tiling &tiling, Index number) {
   takeAxes(Role::Phase);
   derive(task.point);
 
-  int64_t depth = tiling.reduction.size, parts = nest.volumeOf(Role::Split);
+  int64_t depth = tiling.reduction.size;
+  Size parts = nest.volumeOf(Role::Split);
   task.endStep = (lengthOf(tiling.reduction, task.point) + (depth - 1)) / depth;
   for (AxisId part : nest.axesOf(Role::Split)) {
     Index share = (task.endStep + (parts - 1)) / parts;

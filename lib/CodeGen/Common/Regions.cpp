@@ -1,5 +1,7 @@
 // Running a launch's regions of scalar ops, and the loads of a prologue.
+#include "conv/CodeGen/Arguments.h"
 #include "conv/CodeGen/Kernel.h"
+#include "conv/Dialect/Kernel/Formulas.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/TypeUtilities.h"
 
@@ -14,6 +16,11 @@ Values Kernel::evaluate(mlir::Region &region, mlir::ValueRange arguments) {
   for (auto [argument, vector] : llvm::zip(region.getArguments(), arguments))
     vectors[argument] = vector;
   for (mlir::Operation &scalar : region.front().without_terminator()) {
+    if (auto number = scalar.getAttrOfType<mlir::IntegerAttr>(kernel::kFactor)) {
+      Value given = scalar.getResult(0);
+      vectors[given] = splat(Arguments::current().factor(number.getInt(), given.getType()), lanes);
+      continue;
+    }
     mlir::Operation *op = b.clone(scalar);
     Value result = op->getResult(0);
     for (mlir::OpOperand &operand : op->getOpOperands())

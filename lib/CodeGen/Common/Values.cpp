@@ -154,8 +154,8 @@ Value Code::sumOfLanes(Value vector) {
   return vector;
 }
 
-Value Code::lanesWithin(Index first, int64_t step, int64_t extent, int64_t lanes) {
-  Interval reach = first.range() + Interval{0, lanes - 1} * step;
+Value Code::lanesWithin(Index first, int64_t step, const Size &extent, int64_t lanes) {
+  SizeRange reach = first.range() + Interval{0, lanes - 1} * step;
   if (reach.isWithin(extent))
     return nullptr;
   unsigned bits = std::max(
@@ -167,7 +167,7 @@ Value Code::lanesWithin(Index first, int64_t step, int64_t extent, int64_t lanes
       constant(DenseElementsAttr::get(VectorType::get(lanes, b.getIntegerType(bits)), steps));
   Value indices = add(splat(first.get(*this, bits), lanes), offsets);
   return arith::CmpIOp::create(b, arith::CmpIPredicate::ult, indices,
-                               splat(integer(extent, bits), lanes));
+                               splat(Index(extent).get(*this, bits), lanes));
 }
 
 Value Code::bothMasks(Value x, Value y) {

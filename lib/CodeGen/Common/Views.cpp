@@ -5,7 +5,7 @@ namespace conv {
 
 Value Kernel::pointerTo(const View &view, const Point &point) {
   Value start = advance(buffers[view.address.buffer], view.address.offset);
-  return advance(start, point.evaluate(view.offset()), bytesOf(view.type));
+  return advance(start, point.offsetIn(view), bytesOf(view.type));
 }
 
 Condition Kernel::isInBounds(const View &view, const Point &point, std::optional<AxisId> except) {
@@ -50,7 +50,7 @@ Value Kernel::finishRun(const Point &point, const Walk &walk, Index position, Va
       // element will do, and a plain load lets rows share one load of a bias.
       Point at = placed(point, walk, position + first);
       at.isValid = true;
-      Index offset = Index::select(isInBounds(view, at), at.evaluate(view.offset()), 0);
+      Index offset = Index::select(isInBounds(view, at), at.offsetIn(view), 0);
       Value start = advance(buffers[view.address.buffer], view.address.offset);
       Value run = load(advance(start, offset, bytesOf(view.type)), vectorOf(view.type, width));
       for (int64_t lane = 0; lane < width; ++lane)
@@ -76,7 +76,7 @@ Value Kernel::laneMask(const View &view, const Point &point, const Lanes &lanes)
   if (!lanes.axis)
     return nullptr;
   Index count = Index::max(lanes.count, 0);
-  Value mask = lanesWithin(count - 1, -1, std::max<int64_t>(count.range().high, 1), lanes.width);
+  Value mask = lanesWithin(count - 1, -1, mostOf(count.range().high, 1), lanes.width);
   for (const Dimension &dim : view.dims)
     if (int64_t step = dim.index.coefficient(*lanes.axis))
       mask = bothMasks(mask, lanesWithin(point.evaluate(dim.index), step, dim.extent, lanes.width));
@@ -94,7 +94,7 @@ Value Kernel::loadLanes(const View &view, const Point &point, const Lanes &lanes
   if (!lanes.axis || (!view.uses(*lanes.axis) && nest[*lanes.axis].isParallel()))
     return splat(load(select(wanted, pointer, zeros), type.getElementType()), lanes.width);
 
-  int64_t stride = view.strideOf(*lanes.axis);
+  Size stride = view.strideOf(*lanes.axis);
   Value mask = laneMask(view, point, lanes);
   if (stride == 1)
     pointer = select(wanted, pointer, zeros);
@@ -106,8 +106,8 @@ Value Kernel::loadLanes(const View &view, const Point &point, const Lanes &lanes
 void Kernel::storeLanes(const View &view, const Point &point, const Lanes &lanes, Value stored) {
   when(isInBounds(view, point, lanes.axis), [&] {
     Value mask = laneMask(view, point, lanes);
-    Code::storeLanes(pointerTo(view, point), stored, lanes.axis ? view.strideOf(*lanes.axis) : 1,
-                     mask);
+    Code::storeLanes(pointerTo(view, point), stored,
+                     lanes.axis ? view.strideOf(*lanes.axis) : Size(1), mask);
   });
 }
 

@@ -29,11 +29,15 @@ Launch emitHopperContraction(const KernelRequest &request, const Tile &tile) {
                 .threads = schedule.threads(),
                 .localBytes = schedule.sharedBytes(),
                 .maps = {schedule.operands[0].load.map, schedule.operands[1].load.map}};
+  launch.movesRegisters = schedule.movesRegisters(request.planned.nest);
+  for (const HopperOperand &operand : schedule.operands)
+    llvm::append_range(launch.limits, operand.load.limits);
   Kernel k(request, launch, tile.resident);
-  hopper::Pipeline pipeline{k, schedule, launch.blocks};
+  hopper::Pipeline pipeline{k, schedule,
+                            launch.blocks.isConstant() ? launch.blocks.typical() : schedule.slots};
   setUp(pipeline);
 
-  bool movesRegisters = schedule.movesRegisters(k.nest);
+  bool movesRegisters = launch.movesRegisters;
   Index warp = ptx::uniform(k, k.thread / 32), warpgroup = warp / 4;
   k.branch(
       warpgroup == schedule.consumers,

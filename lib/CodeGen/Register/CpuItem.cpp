@@ -26,17 +26,19 @@ public:
       return emitRegisterTile(origin);
     AxisId axis = *shape.peeledAxis;
     Index start = origin[axis];
-    int64_t span = tiling.spanOf(axis), last = (nest[axis].extent - 1) / span * span;
-    auto emitFor = [&](Interval starts) {
-      if (starts.low <= starts.high)
-        k.when((start - starts.low).isWithin(starts.high - starts.low + 1), [&] {
+    int64_t span = tiling.spanOf(axis);
+    Size last = (nest[axis].extent - 1) / span * span;
+    auto emitFor = [&](const SizeRange &starts) {
+      Size count = mostOf(starts.high - starts.low + 1, 0);
+      if (count != 0)
+        k.when((start - starts.low).isWithin(count), [&] {
           origin[axis] = start.knownIn(starts);
           emitRegisterTile(origin);
         });
     };
     emitFor({0, 0});
     emitFor({span, last - span});
-    emitFor({std::max(last, span), last});
+    emitFor({mostOf(last, span), last});
   }
 
 private:
@@ -52,11 +54,11 @@ private:
       return store(origin, llvm::map_to_vector(
                                outputs, [&](const Offsets &at) { return valueOf(0, origin, at); }));
 
-    int64_t parts = nest.volumeOf(Role::Split), share = ceilDiv(order.steps.length(), parts);
-    Index first = parts > 1 ? origin[nest.axesOf(Role::Split).front()] * share : 0;
+    Size parts = nest.volumeOf(Role::Split), share = ceilDiv(order.steps.length(), parts);
+    Index first = parts != 1 ? origin[nest.axesOf(Role::Split).front()] * share : 0;
     Index end = Index::min(first + share, order.steps.length());
     int64_t round = std::max<int64_t>(kLongestCpuChain / std::ssize(terms), 1);
-    if (share <= round)
+    if (isKnownAtMost(share, round))
       return store(origin, sumOf(origin, first, end));
     store(origin, k.loop(first, end, round, zeros(), [&](Index start, Values totals) {
       Values sums = sumOf(origin, start, Index::min(start + round, end));

@@ -14,8 +14,8 @@ public:
                                outputs, [&](const Offsets &at) { return valueOf(0, origin, at); }));
 
     // The parts of a split take the steps in turn, so that neighbours read the same lines.
-    int64_t parts = nest.volumeOf(Role::Split);
-    Index part = parts > 1 ? origin[nest.axesOf(Role::Split).front()] : 0;
+    Size parts = nest.volumeOf(Role::Split);
+    Index part = parts != 1 ? origin[nest.axesOf(Role::Split).front()] : 0;
     Values zeros(outputs.size(), k.zero(k.typeOf(nest.sumType())));
     store(origin, k.loop(part, order.steps.length(), parts, zeros, [&](Index step, Values sums) {
       accumulate(stepOrigin(origin, step), sums);

@@ -8,18 +8,19 @@
 namespace conv {
 
 /// Prefetches the share of each large tensor that belongs to an item some way ahead.
-static void prefetchAhead(Kernel &k, const RegisterTiling &tiling, Index item, int64_t items) {
+static void prefetchAhead(Kernel &k, const RegisterTiling &tiling, Index item, const Size &items) {
   // Shares are counted in fractions of a byte, so that the error does not grow over many items.
   constexpr int64_t kFractions = 64, kMostLines = 128;
   CpuRegisterModel model(k.nest, k.target, kStartingRates);
   Nest(k.nest).forEachView([&](const View &view) {
-    std::optional<int64_t> lead = model.leadOf(view, tiling);
+    std::optional<int64_t> lead = model.leadOf(atTypicalSize(view), tiling);
     if (!lead)
       return;
-    int64_t share = view.bytes() * kFractions / items;
+    Size share = view.bytes() * kFractions / items;
     Value start = k.advance(k.pointerTo(view, Point(k.nest)), item * share / kFractions + *lead);
     for (int64_t line = 0;
-         line < std::min(ceilDiv(share, kFractions * kCacheLineBytes), kMostLines); ++line)
+         line < std::min(ceilDiv(share.typical(), kFractions * kCacheLineBytes), kMostLines);
+         ++line)
       k.prefetch(k.advance(start, line, kCacheLineBytes));
   });
 }
@@ -33,22 +34,24 @@ Launch emitRegisterTiles(const KernelRequest &request) {
   if (!std::isfinite(tiling.clocks))
     refuse("the tile does not fit the registers of ", target.name);
   ItemOrder order(nest, tiling, target);
-  int64_t items = 1;
+  Size items = 1;
   for (const ItemDigit &digit : order.digits)
     items *= digit.count;
 
   constexpr int64_t kThreadsPerBlock = 128;
-  int64_t perBlock =
-      target.isGpu() ? kThreadsPerBlock
+  Size perBlock =
+      target.isGpu() ? Size(kThreadsPerBlock)
                      : ceilDiv(items, CpuRegisterModel(nest, target, kStartingRates).tasks(tiling));
-  Launch launch{.blocks = ceilDiv(items, perBlock), .threads = target.isGpu() ? perBlock : 1};
+  Launch launch{.blocks = ceilDiv(items, perBlock),
+                .threads = target.isGpu() ? kThreadsPerBlock : 1};
   Kernel k(request, launch);
   auto emitItem = [&](Index item) {
     item = item.knownIn({0, items - 1});
     Point origin(nest);
     for (const ItemDigit &digit : order.digits) {
-      origin[digit.axis] =
-          origin[digit.axis] + item % digit.count * (digit.step * tiling.spanOf(digit.axis));
+      bool isLast = &digit == &order.digits.back();
+      Index tile = isLast ? item.knownIn({0, digit.count - 1}) : item % digit.count;
+      origin[digit.axis] = origin[digit.axis] + tile * (digit.step * tiling.spanOf(digit.axis));
       item = item / digit.count;
     }
     k.derive(origin);

@@ -2,6 +2,7 @@
 
 #include "Syntax.h"
 #include "Verifiers.h"
+#include "conv/Dialect/Conv/AnySizes.h"
 #include "conv/Dialect/Conv/Diagnostics.h"
 #include "conv/Dialect/Conv/Problems.h"
 #include "conv/Solvers/Selection.h"
@@ -108,9 +109,12 @@ LogicalResult ConvDialect::verifyOperationAttribute(Operation *op, NamedAttribut
     } else if (auto limits = dyn_cast<LimitsAttr>(attribute.getValue());
                limits && name == kLimits) {
       Preferences{parsePolicy(limits.getPolicy()), "", limits.getAlgorithm().str()}.check();
+    } else if (name == kAnySizes) {
+      checkAnySizes(op, attribute.getValue());
     } else if (name != kLocal || !isa<UnitAttr>(attribute.getValue()) || !isa<ConvOp>(op)) {
       refuse("has the attribute ", name.str(), ", but the conv dialect knows only conv.target = ",
-             "#conv.target<...>, conv.limits = #conv.limits<...> and, on its ops, conv.local");
+             "#conv.target<...>, conv.limits = #conv.limits<...> and, on its ops, conv.local and "
+             "conv.any_sizes");
     }
   });
 }

@@ -1,4 +1,5 @@
 #include "conv/Database/FindDb.h"
+#include "conv/Dialect/Conv/AnySizes.h"
 #include "conv/Dialect/Conv/Diagnostics.h"
 #include "conv/Dialect/Conv/Hosting.h"
 #include "conv/Dialect/Conv/Problems.h"
@@ -91,6 +92,7 @@ struct SelectAlgorithm final : impl::SelectAlgorithmPassBase<SelectAlgorithm> {
       if (workspaceLimit >= 0)
         preferences.workspaceLimit = workspaceLimit;
       preferences.check();
+      parseShapes(shapes);
       if (std::error_code failure;
           !findDb.empty() && !std::filesystem::is_directory(findDb.getValue(), failure))
         refuse("find-db is '", findDb.getValue(), "', which is not a folder");
@@ -130,7 +132,9 @@ private:
     inheritLimits(preferences, op);
     if (llvm::any_of(op->getOperandTypes(), isDynamic) || isDynamic(op->getResultTypes()[0]))
       return defer(op, preferences);
-    Problem problem = staticProblemOf(op);
+    if (parseShapes(shapes) == Shapes::Any)
+      markAnySizes(op);
+    Problem problem = generalProblemOf(op);
     Target machine = targetOf(device);
     Context context{problem, machine, mathOf(op, device)};
     if (!findDb.empty())

@@ -1,5 +1,6 @@
 #include "Names.h"
 #include "conv/Dialect/Conv/Problems.h"
+#include "conv/Dialect/Kernel/Formulas.h"
 #include "conv/Dialect/Kernel/Launches.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -25,28 +26,32 @@ static AffineMapAttr mapOf(Builder &b, const Nest &nest, ArrayRef<Linear> indice
   return AffineMapAttr::get(AffineMap::get(nest.axes.size(), 0, results, b.getContext()));
 }
 
-static Value buildView(ImplicitLocOpBuilder &b, const Nest &nest, const View &view,
+static Value buildView(ImplicitLocOpBuilder &b, const Nest &nest, View view,
                        ArrayRef<Place> places) {
   std::vector<Linear> indices;
   Extents extents, strides;
   for (const Dimension &dim : view.dims) {
     indices.push_back(dim.index);
-    extents.push_back(dim.extent);
-    strides.push_back(dim.stride);
+    extents.push_back(dim.extent.typical());
+    strides.push_back(dim.stride.typical());
   }
   const Place &place = places[view.address.buffer];
-  return ViewOp::create(b, ViewType::get(b.getContext(), typeOf(view.type, b.getContext())),
-                        place.buffer, place.offset + view.address.offset,
-                        mapOf(b, nest, indices).getValue(), extents, strides, view.alignment);
+  view.address.offset += place.offset;
+  auto op = ViewOp::create(b, ViewType::get(b.getContext(), typeOf(view.type, b.getContext())),
+                           place.buffer, view.address.offset.typical(),
+                           mapOf(b, nest, indices).getValue(), extents, strides, view.alignment);
+  keepFormulas(op, sizesIn(view));
+  return op;
 }
 
 static ArrayAttr axesOf(Builder &b, const Nest &nest) {
   SmallVector<Attribute> axes;
   for (const Axis &axis : nest.axes)
-    axes.push_back(AxisAttr::get(
-        b.getContext(), axis.name, kRoleNames.at(static_cast<size_t>(axis.role)), axis.extent,
-        axis.role == Role::Derived ? mapOf(b, nest, axis.numerator) : nullptr, axis.divisor,
-        axis.limit ? static_cast<int64_t>(axis.limit->index) : -1));
+    axes.push_back(
+        AxisAttr::get(b.getContext(), axis.name, kRoleNames.at(static_cast<size_t>(axis.role)),
+                      axis.extent.typical(),
+                      axis.role == Role::Derived ? mapOf(b, nest, axis.numerator) : nullptr,
+                      axis.divisor, axis.limit ? static_cast<int64_t>(axis.limit->index) : -1));
   return b.getArrayAttr(axes);
 }
 
@@ -87,6 +92,8 @@ static NestOp buildNestOp(ImplicitLocOpBuilder &b, const PlannedLaunch &planned,
 NestOp buildNest(ImplicitLocOpBuilder &b, const PlannedLaunch &planned, ArrayRef<Place> places) {
   const Nest &nest = planned.nest;
   NestOp op = buildNestOp(b, planned, places);
+  std::vector<Axis> axes = nest.axes;
+  keepFormulas(op, sizesIn(axes));
   if (nest.prologue) {
     size_t input = nest.prologue->input;
     op->setAttr(KernelDialect::kPrologueInput, b.getI64IntegerAttr(static_cast<int64_t>(input)));
@@ -123,12 +130,18 @@ LaunchOp buildLaunch(ImplicitLocOpBuilder &b, const Launch &launch, ValueRange b
   auto list = [&](const Extents &values) { return b.getDenseI64ArrayAttr(values); };
   SmallVector<Attribute> maps;
   for (const TensorMap &map : launch.maps)
-    maps.push_back(TensorMapAttr::get(b.getContext(), map.buffer, map.offset,
-                                      typeOf(map.type, b.getContext()), list(map.extents),
-                                      list(map.strides), list(map.box), list(map.steps),
-                                      list(map.lowerCorner), list(map.upperCorner)));
-  return LaunchOp::create(b, launch.kernel, buffers, launch.blocks, launch.threads,
-                          launch.localBytes, maps.empty() ? nullptr : b.getArrayAttr(maps));
+    maps.push_back(TensorMapAttr::get(
+        b.getContext(), map.buffer, map.offset.typical(), typeOf(map.type, b.getContext()),
+        list(typicalOf(map.extents)), list(typicalOf(map.strides)), list(map.box), list(map.steps),
+        list(map.lowerCorner), list(typicalOf(map.upperCorner))));
+  auto op = LaunchOp::create(b, launch.kernel, buffers, launch.blocks.typical(), launch.threads,
+                             launch.localBytes, maps.empty() ? nullptr : b.getArrayAttr(maps),
+                             launch.multiplies, launch.movesRegisters);
+  Launch general = launch;
+  keepFormulas(op, sizesIn(general));
+  keepArguments(op, launch.arguments);
+  keepLimits(op, launch.limits);
+  return op;
 }
 
 } // namespace conv::kernel

@@ -98,7 +98,7 @@ static void checkRoles(const Nest &nest, bool isTiled) {
       keepOutOf(Role::Column, nest.inputs.front(), "the first input");
       keepOutOf(Role::Row, nest.inputs.back(), "the second input");
     }
-    if (axis.isParallel() && axis.role != Role::Phase && axis.extent > 1 && !nest.output.uses(id))
+    if (axis.isParallel() && axis.role != Role::Phase && axis.extent != 1 && !nest.output.uses(id))
       refuse("the points of axis '", axis.name, "' would all store to one place");
   }
 }

@@ -1,5 +1,6 @@
 #include "Names.h"
 #include "conv/Dialect/Conv/Problems.h"
+#include "conv/Dialect/Kernel/Formulas.h"
 #include "conv/Dialect/Kernel/Launches.h"
 #include "conv/Problem/Error.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -70,6 +71,7 @@ static View readView(Value value, size_t axes, SmallVectorImpl<Value> &buffers) 
   for (auto [index, extent, stride] :
        llvm::zip(indicesOf(op.getIndices(), axes), op.getExtents(), op.getStrides()))
     view.dims.push_back({index, extent, stride});
+  restoreFormulas(op, sizesIn(view));
   return view;
 }
 
@@ -160,6 +162,7 @@ PlannedLaunch readNest(NestOp op, SmallVectorImpl<Value> &buffers) {
   size_t axes = op.getAxes().size();
   for (auto axis : op.getAxes().getAsRange<AxisAttr>())
     nest.axes.push_back(readAxis(axis, axes));
+  restoreFormulas(op, sizesIn(nest.axes));
   checkDerivations(nest);
   for (Value input : op.getInputs())
     nest.inputs.push_back(readView(input, axes, buffers));
@@ -213,13 +216,19 @@ static Launch readGenerated(LaunchOp op) {
   Launch launch{.kernel = op.getKernel().str(),
                 .blocks = static_cast<int64_t>(op.getBlocks()),
                 .threads = static_cast<int64_t>(op.getThreads()),
-                .localBytes = static_cast<int64_t>(op.getLocalBytes())};
+                .localBytes = static_cast<int64_t>(op.getLocalBytes()),
+                .arguments = argumentsOf(op),
+                .limits = limitsOf(op),
+                .multiplies = op.getMultiplies(),
+                .movesRegisters = op.getMovesRegisters()};
   auto list = [](DenseI64ArrayAttr values) { return values.asArrayRef().vec(); };
   if (ArrayAttr maps = op.getMapsAttr())
     for (auto map : maps.getAsRange<TensorMapAttr>())
       launch.maps.push_back({map.getBuffer(), map.getOffset(), elementTypeOf(map.getElement()),
-                             list(map.getExtents()), list(map.getStrides()), list(map.getBox()),
-                             list(map.getSteps()), list(map.getLower()), list(map.getUpper())});
+                             sizesOf(list(map.getExtents())), sizesOf(list(map.getStrides())),
+                             list(map.getBox()), list(map.getSteps()), list(map.getLower()),
+                             sizesOf(list(map.getUpper()))});
+  restoreFormulas(op, sizesIn(launch));
   return launch;
 }
 

@@ -203,7 +203,8 @@ def Kernel_LaunchOp : Kernel_Op<"launch"> {
   let summary = "Runs a kernel of the module's binary";
   let arguments = (ins StrAttr:$kernel, Variadic<AnyMemRef>:$buffers, I64Attr:$blocks,
                        I64Attr:$threads, I64Attr:$local_bytes,
-                       OptionalAttr<TypedArrayAttrBase<Kernel_TensorMapAttr, "tensor maps">>:$maps);
+                       OptionalAttr<TypedArrayAttrBase<Kernel_TensorMapAttr, "tensor maps">>:$maps,
+                       UnitAttr:$multiplies, UnitAttr:$moves_registers);
   let assemblyFormat = [{
     $kernel `(` $buffers `)` `blocks` $blocks `threads` $threads `local_bytes` $local_bytes
     (`maps` $maps^)? attr-dict `:` type($buffers)
