@@ -32,6 +32,8 @@ static bool isOffered(const Tile &tile, const Nest &nest, const Target &target) 
 }
 
 static Launch emitKernel(const KernelRequest &request) {
+  if (request.planned.nest.isMap())
+    return emitMap(request);
   if (request.planned.transform)
     return emitTransform(request, *request.planned.transform);
   if (!request.planned.tile)
@@ -63,8 +65,8 @@ static Launch emitKernel(kernel::NestOp op, ModuleOp kernels, const Target &targ
            buffers.size());
   std::string name = kernelNameOf(op, number);
   Arguments arguments(planned.nest);
-  Launch launch = emitKernel(
-      {kernels, op.getLoc(), name, target, planned, buffers.size(), op.getEpilogue(), pairing});
+  Launch launch = emitKernel({kernels, op.getLoc(), name, target, planned, buffers.size(),
+                              op.getEpilogue(), pairing, &op.getPrologue(), &op.getTail()});
   launch.kernel = name;
   launch.multiplies = planned.tile || planned.registers;
   arguments.complete(launch, target);

@@ -1,7 +1,7 @@
 // Gives every tensor of a function a place in a buffer, and lowers its conv ops there.
 #include "Arena.h"
 #include "GeneralSignature.h"
-#include "LowerOp.h"
+#include "LowerStep.h"
 #include "conv/Dialect/Conv/AnySizes.h"
 #include "conv/Dialect/Conv/Diagnostics.h"
 #include "conv/Dialect/Conv/Hosting.h"
@@ -38,6 +38,8 @@ static Tensor storedTensorOf(Value value) {
 /// A result may overwrite an argument only if each element is read just before it is written.
 static void checkOverwrite(BlockArgument argument, Value result) {
   auto op = result.getDefiningOp<ConvOp>();
+  if (!op)
+    refuse("argument ", argument.getArgNumber(), " cannot hold the result of a map or a view");
   Problem problem = problemOf(op);
   bool isSafe = argument.getType() == result.getType();
   for (OpOperand &use : argument.getUses()) {
@@ -68,8 +70,9 @@ public:
     // Its size is known only at the end.
     workspace = lowered.front().addArgument(MemRefType::get({0}, b.getI8Type()), b.getLoc());
     attributes.push_back(b.getDictionaryAttr({}));
-    for (auto op : source.getOps<ConvOp>())
-      if (failed(reportErrors(op.getLoc(), [&] { lower(op); })))
+    steps = gatherSteps(source.front());
+    for (const Step &step : steps)
+      if (failed(reportErrors(step.main->getLoc(), [&] { lower(step); })))
         return failure();
 
     workspace.setType(MemRefType::get({arena.bytes()}, b.getI8Type()));
@@ -87,7 +90,7 @@ public:
 private:
   LogicalResult checkBody() {
     for (Operation &op : source.getOps())
-      if (!isa<ConvOp, func::ReturnOp>(op) && !isCast(&op))
+      if (!isTensorOp(&op) && !isa<func::ReturnOp>(op) && !isCast(&op))
         return emitError(op.getLoc()) << "'" << op.getName() << "' cannot be lowered: a function "
                                       << "with conv ops may hold nothing else";
     if (!source.getBody().hasOneBlock())
@@ -115,7 +118,7 @@ private:
   void placeSignature() {
     auto results = llvm::map_to_vector(source.front().getTerminator()->getOperands(), uncast);
     for (Value result : results)
-      if (!result.getDefiningOp<ConvOp>() || llvm::count(results, result) > 1)
+      if (!isTensorOp(result.getDefiningOp()) || llvm::count(results, result) > 1)
         refuse("each result must come from a conv op of its own");
     for (BlockArgument argument : source.getArguments()) {
       auto held =
@@ -145,10 +148,10 @@ private:
     places[result] = {kernel::buildPart(b, {workspace, offsets[result]}, bytes)};
   }
 
-  void releaseAfter(ConvOp op) {
+  void releaseAfter(Operation *op, ArrayRef<Value> tensors) {
     auto isLater = [&](Operation *user) { return op->isBeforeInBlock(user); };
-    for (Value tensor : llvm::concat<Value>(op->getOperands(), ValueRange(op->getResults())))
-      if (offsets.contains(tensor) && llvm::none_of(tensor.getUsers(), isLater)) {
+    for (Value tensor : tensors)
+      if (tensor && offsets.contains(tensor) && llvm::none_of(tensor.getUsers(), isLater)) {
         arena.release(offsets.at(tensor));
         offsets.erase(tensor);
       }
@@ -160,9 +163,8 @@ private:
       return {workspace};
     int64_t offset = arena.take(bytes);
     arena.release(offset);
-    return {llvm::hasSingleElement(source.getOps<ConvOp>())
-                ? workspace
-                : kernel::buildPart(b, {workspace, offset}, bytes)};
+    return {steps.size() == 1 && offset == 0 ? workspace
+                                             : kernel::buildPart(b, {workspace, offset}, bytes)};
   }
 
   /// All ops share one scratch, of the size that the neediest asks for.
@@ -175,25 +177,24 @@ private:
     return {scratch};
   }
 
-  void lower(ConvOp op) {
-    Plan plan = planOf(op, target);
-    b.setLoc(op.getLoc());
-    if (!places.contains(op->getResult(0)))
-      placeBetween(op->getResult(0));
-
-    SmallVector<Place> buffers(kFirstEpilogueBuffer);
-    for (size_t input = 0; input < inputsOf(op.getDirection()).size(); ++input)
-      buffers[kFirstInputBuffer + input] = placeOf(op->getOperand(input));
-    buffers[kResultBuffer] = placeOf(op->getResult(0));
+  void lower(const Step &step) {
+    StepPlan planned = planStep(step, target);
+    const Plan &plan = planned.plan;
+    b.setLoc(step.main->getLoc());
+    SmallVector<Place> buffers;
+    for (Value tensor : planned.tensors) {
+      if (tensor && !places.contains(tensor) &&
+          llvm::is_contained(step.ops, tensor.getDefiningOp()))
+        placeBetween(tensor);
+      buffers.push_back(tensor ? placeOf(tensor) : Place());
+    }
     buffers[kWorkspaceBuffer] = borrow(plan.workspaceBytes.typical());
-    if (takesAnySize(op))
+    if (auto op = dyn_cast<ConvOp>(step.main); op && takesAnySize(op))
       general.emplace(op, plan);
     if (plan.scratchBytes > 0)
       buffers[kScratchBuffer] = scratchOf(plan.scratchBytes);
-    for (Value extra : op.getExtras())
-      buffers.push_back(placeOf(extra));
-    buildPlan(b, op, plan, buffers);
-    releaseAfter(op);
+    buildStep(b, step, planned, buffers);
+    releaseAfter(step.ops.back(), planned.tensors);
   }
 
   Place placeOf(Value value) {
@@ -207,6 +208,7 @@ private:
   ImplicitLocOpBuilder b;
   func::FuncOp lowered;
   SmallVector<DictionaryAttr> attributes;
+  SmallVector<Step> steps;
   DenseMap<Value, Place> places;
   Value workspace, scratch;
   Arena arena;
@@ -222,11 +224,12 @@ struct ConvertConvToKernel final : impl::ConvertConvToKernelPassBase<ConvertConv
     auto target = module->getAttrOfType<TargetAttr>(ConvDialect::kTarget);
     upgradeCalls(module);
     for (auto function : llvm::to_vector(module.getOps<func::FuncOp>()))
-      if (function.walk([](ConvOp) { return WalkResult::interrupt(); }).wasInterrupted() &&
-          failed(FunctionLowering(function, target).run()))
+      if (holdsTensorOps(function) && failed(FunctionLowering(function, target).run()))
         return signalPassFailure();
-    module.walk([&](ConvOp op) {
-      emitError(op.getLoc(), "a conv op must be in a func.func of the top-level module");
+    module.walk([&](Operation *op) {
+      if (!isTensorOp(op))
+        return;
+      emitError(op->getLoc(), "a conv op must be in a func.func of the top-level module");
       signalPassFailure();
     });
   }

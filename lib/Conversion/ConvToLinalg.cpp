@@ -1,10 +1,10 @@
 // Every direction is one linalg.generic over the loops n, g, k, c, the pixels and the taps. A
 // second one finishes the sums.
+#include "MapsToLinalg.h"
 #include "Reshape.h"
 #include "conv/Dialect/Conv/Hosting.h"
 #include "conv/Passes.h"
 #include "conv/Problem/Error.h"
-#include "conv/Problem/Float8.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Linalg/IR/Linalg.h"
 
@@ -22,13 +22,6 @@ struct Indexed {
   Value value;
   SmallVector<AffineExpr> indices;
 };
-
-/// `value` within `largest` of zero, or still a NaN.
-Value saturated(ImplicitLocOpBuilder &b, Value value, double largest) {
-  Value high = arith::ConstantOp::create(b, b.getF32FloatAttr(static_cast<float>(largest)));
-  Value low = arith::NegFOp::create(b, high);
-  return arith::MaximumFOp::create(b, arith::MinimumFOp::create(b, value, high), low);
-}
 
 class Lowering {
 public:
@@ -73,14 +66,6 @@ private:
     return {tensor.value, llvm::map_to_vector(tensor.layout, indexOf)};
   }
 
-  Value widen(ImplicitLocOpBuilder &body, Value element) {
-    Type wide = widened(element.getType());
-    if (wide == element.getType())
-      return element;
-    return wide.isInteger() ? Value(arith::ExtSIOp::create(body, wide, element))
-                            : arith::ExtFOp::create(body, wide, element);
-  }
-
   Value createGeneric(const Indexed &result, ArrayRef<Indexed> inputs, unsigned loops,
                       function_ref<Value(ImplicitLocOpBuilder &, ValueRange, Value)> compute) {
     SmallVector<AffineMap> maps;
@@ -92,8 +77,8 @@ private:
     });
     auto buildBody = [&](OpBuilder &inner, Location at, ValueRange elements) {
       ImplicitLocOpBuilder body(at, inner);
-      auto wide =
-          llvm::map_to_vector(elements.drop_back(), [&](Value it) { return widen(body, it); });
+      auto wide = llvm::map_to_vector(elements.drop_back(),
+                                      [&](Value it) { return widenElement(body, it); });
       linalg::YieldOp::create(body, compute(body, wide, elements.back()));
     };
     auto values = llvm::map_to_vector(inputs, [](const Indexed &input) { return input.value; });
@@ -199,13 +184,7 @@ private:
       inputs.push_back(indexed(inputOf(number), loopOf));
     Indexed result{tensor::EmptyOp::create(b, extents, element), inputs.front().indices};
     auto compute = [&](ImplicitLocOpBuilder &body, ValueRange values, Value) -> Value {
-      Value wide = finishSum(body, op, values.front(), values.drop_front());
-      if (wide.getType() == element)
-        return wide;
-      if (ElementType stored = problem.result().type; isFloat8(stored))
-        wide = saturated(body, wide, formatOf(stored).largest);
-      return element.isInteger() ? Value(arith::TruncIOp::create(body, element, wide))
-                                 : arith::TruncFOp::create(body, element, wide);
+      return narrowElement(body, finishSum(body, op, values.front(), values.drop_front()), element);
     };
     return castTo(type, createGeneric(result, inputs, sums.layout.size(), compute));
   }
@@ -223,6 +202,7 @@ struct ConvertConvToLinalg final : impl::ConvertConvToLinalgPassBase<ConvertConv
       return Lowering(op).run(extents);
     };
     inlineCalls(getOperation());
+    convertMapsToLinalg(getOperation());
     if (failed(replaceConvOps(getOperation(), lower)))
       signalPassFailure();
   }

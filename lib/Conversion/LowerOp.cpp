@@ -1,21 +1,10 @@
 #include "LowerOp.h"
 
-#include "conv/Dialect/Conv/AnySizes.h"
 #include "conv/Dialect/Conv/Editing.h"
-#include "conv/Solvers/Selection.h"
 
 using namespace mlir;
 
 namespace conv {
-
-Plan planOf(ConvOp op, TargetAttr target) {
-  if (!target || !op.getSolver())
-    refuse("no solver has been chosen; run --conv-select-algorithm first");
-  Problem problem = generalProblemOf(op);
-  Preferences preferences{.solver = op.getSolver().value_or("").str(),
-                          .config = op.getConfig().value_or("").str()};
-  return select({problem, targetOf(target), mathOf(op, target)}, preferences).candidate.plan();
-}
 
 /// The kernel's epilogue is the op's, after the scaling that takes an integer sum to f32.
 static void buildEpilogue(ConvOp op, const Nest &nest, Region &region) {
@@ -31,14 +20,15 @@ static void buildEpilogue(ConvOp op, const Nest &nest, Region &region) {
   kernel::YieldOp::create(b, value);
 }
 
-void buildPlan(ImplicitLocOpBuilder &b, ConvOp op, const Plan &plan,
-               ArrayRef<kernel::Place> places) {
+SmallVector<kernel::NestOp> buildPlan(ImplicitLocOpBuilder &b, ConvOp op, const Plan &plan,
+                                      ArrayRef<kernel::Place> places) {
   if (plan.call)
     kernel::buildCall(b, *plan.call, places);
   StringAttr label =
       b.getStringAttr(Twine(nameOf(op.getDirection())) + " " + op.getSolver().value_or("") + " " +
                       op.getConfig().value_or(""));
   kernel::RepeatOp loop;
+  SmallVector<kernel::NestOp> ops;
   for (const PlannedLaunch &planned : plan.launches) {
     OpBuilder::InsertionGuard guard(b);
     if (int64_t turns = planned.nest.volumeOf(Role::Repeat); turns == 1) {
@@ -49,11 +39,12 @@ void buildPlan(ImplicitLocOpBuilder &b, ConvOp op, const Plan &plan,
     }
     if (loop)
       b.setInsertionPointToEnd(&loop.getBody().front());
-    kernel::NestOp built = kernel::buildNest(b, planned, places);
+    kernel::NestOp built = ops.emplace_back(kernel::buildNest(b, planned, places));
     built->setAttr(kernel::KernelDialect::kLabel, label);
     if (planned.nest.finishes)
       buildEpilogue(op, planned.nest, built.getEpilogue());
   }
+  return ops;
 }
 
 } // namespace conv

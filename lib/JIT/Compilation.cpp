@@ -2,7 +2,7 @@
 
 #include "conv/Dialect/Conv/Diagnostics.h"
 #include "conv/Dialect/Conv/Hosting.h"
-#include "conv/Dialect/Conv/Problems.h"
+#include "conv/Dialect/Conv/Maps.h"
 #include "conv/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Parser/Parser.h"
@@ -80,7 +80,7 @@ std::string Compilation::keepOnly(std::string_view entry) {
   inlineCalls(*parsed);
   std::vector<std::string> names;
   for (auto function : parsed->getOps<func::FuncOp>())
-    if (function.walk([](ConvOp) { return WalkResult::interrupt(); }).wasInterrupted())
+    if (holdsTensorOps(function))
       names.push_back(function.getName().str());
   std::string name = chooseEntry(names, entry, "function with a conv op");
   for (Operation &op : llvm::make_early_inc_range(*parsed->getBody()))

@@ -1,6 +1,7 @@
 #include "conv/Schedule/Hopper.h"
 
 #include "conv/Problem/Float8.h"
+#include "conv/Schedule/TailFit.h"
 
 namespace conv {
 
@@ -148,7 +149,8 @@ constexpr int64_t kRegistersBesideSums = 36;
 bool HopperSchedule::movesRegisters(const Nest &nest) const {
   constexpr int64_t kRegistersPerEpilogueOperand = 16;
   int64_t needed = registersForSums() + kRegistersBesideSums +
-                   kRegistersPerEpilogueOperand * std::ssize(nest.epilogueOperands);
+                   kRegistersPerEpilogueOperand * std::ssize(nest.epilogueOperands) +
+                   (nest.tail ? registersOf(*nest.tail) : 0);
   return std::min(needed, consumerRegisters()) > registersAtLaunch(*this);
 }
 

@@ -97,6 +97,8 @@ void consume(const Pipeline &pipeline, Index consumer) {
   int64_t slabs = schedule.rows.size / kWgmmaRows / schedule.consumers;
 
   pipeline.forEachTask({0, 0}, [&](const Task &task, const Slot &first, Condition) {
+    if (k.nest.tail)
+      prefetchTail(pipeline, task, consumer);
     Values start = pipeline.carry(first);
     for (int64_t slab = 0; slab < slabs + (schedule.chain > 0 ? 1 : 0); ++slab)
       start.push_back(ptx::zeroAccumulator(k, k.nest.sumType(), schedule.columns.size));
@@ -121,6 +123,12 @@ void consume(const Pipeline &pipeline, Index consumer) {
     if (schedule.chain == 0)
       releasePrevious(pipeline, last, task.firstStep < task.endStep);
 
+    if (k.nest.tail) {
+      auto read = [&](Value sums) { return ptx::readAccumulator(k, sums); };
+      storeThroughTail(pipeline, task, consumer,
+                       llvm::map_to_vector(llvm::ArrayRef(end).slice(2, slabs), read));
+      return last;
+    }
     Index warpRow = task.tile[0] * schedule.rows.size + consumer * (slabs * kWgmmaRows) +
                     k.thread / 32 % 4 * 16;
     for (int64_t slab = 0; slab < slabs; ++slab)

@@ -52,7 +52,7 @@ static LogicalResult verifyCallBody(CallOp call, Block &body) {
            << call.getInputs().getTypes() << "), but its body takes (" << body.getArgumentTypes()
            << ")";
   for (Operation &op : body)
-    if (!isa<ConvOp, YieldOp>(op))
+    if (!isa<ConvOp, MapOp, ViewOp, YieldOp>(op))
       return call.emitOpError("holds '") << op.getName() << "', but may hold conv ops only";
   Value result = cast<YieldOp>(body.getTerminator()).getValue();
   if (!result.getDefiningOp())

@@ -1,5 +1,6 @@
 // Between conv ops and calls, and the modules that need no calls.
 #include "conv/Dialect/Conv/Hosting.h"
+#include "conv/Dialect/Conv/Maps.h"
 #include "conv/Passes.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
@@ -17,17 +18,43 @@ CallOp createCall(OpBuilder &b, ConvOp op, Value destination) {
   return createCall(b, op, op->getOperands(), destination);
 }
 
-CallOp createCall(OpBuilder &b, ConvOp op, ValueRange inputs, Value destination) {
+/// A copy of `op` that gives only its result `number`.
+static Operation *cloneFor(ImplicitLocOpBuilder &b, Operation *op, unsigned number) {
+  auto map = dyn_cast<MapOp>(op);
+  if (!map)
+    return b.clone(*op);
+  auto copy = MapOp::create(b, map.getResult(number).getType(), map.getInputs(),
+                            map.getInputLayouts(), b.getArrayAttr(map.getResultLayouts()[number]),
+                            b.getArrayAttr(map.getResultKinds()[number]), /*placement=*/nullptr);
+  IRMapping values;
+  map.getBody().cloneInto(&copy.getBody(), values);
+  Operation *yield = copy.getBody().front().getTerminator();
+  Value kept = yield->getOperand(number);
+  yield->setOperands(kept);
+  return copy;
+}
+
+static CallOp createCallFor(OpBuilder &b, OpResult value, ValueRange inputs, Value destination) {
+  Operation *op = value.getOwner();
   Type result = isa<MemRefType>(destination.getType()) ? Type() : destination.getType();
-  auto call = CallOp::create(b, op.getLoc(), result, inputs, destination,
+  auto call = CallOp::create(b, op->getLoc(), result, inputs, destination,
                              /*source=*/nullptr, /*bodiesCount=*/1);
-  ImplicitLocOpBuilder inside(op.getLoc(), op.getContext());
+  ImplicitLocOpBuilder inside(op->getLoc(), op->getContext());
   Block *body = inside.createBlock(&call.getBodies().front(), {}, op->getOperandTypes(),
-                                   SmallVector(op->getNumOperands(), op.getLoc()));
-  Operation *copy = inside.clone(*op);
+                                   SmallVector(op->getNumOperands(), op->getLoc()));
+  Operation *copy = cloneFor(inside, op, value.getResultNumber());
+  copy->removeAttr(kPlacement);
   copy->setOperands(body->getArguments());
   YieldOp::create(inside, copy->getResult(0));
   return call;
+}
+
+CallOp createCall(OpBuilder &b, ConvOp op, ValueRange inputs, Value destination) {
+  return createCallFor(b, op->getResult(0), inputs, destination);
+}
+
+CallOp createCall(OpBuilder &b, OpResult result, Value destination) {
+  return createCallFor(b, result, result.getOwner()->getOperands(), destination);
 }
 
 static void inlineCall(CallOp call) {
@@ -87,11 +114,11 @@ static bool standsAlone(func::FuncOp function) {
   for (Value result : function.front().getTerminator()->getOperands()) {
     if (auto cast = result.getDefiningOp<tensor::CastOp>())
       result = cast.getSource();
-    if (!result.getDefiningOp<ConvOp>() || !results.insert(result).second)
+    if (!isTensorOp(result.getDefiningOp()) || !results.insert(result).second)
       return false;
   }
   return llvm::all_of(function.front().without_terminator(), [](Operation &op) {
-    return isa<ConvOp>(op) ? isStaticTensor(op.getResultTypes()[0]) : isReturnedCast(op);
+    return isTensorOp(&op) ? isStaticTensor(op.getResultTypes()[0]) : isReturnedCast(op);
   });
 }
 
@@ -99,6 +126,19 @@ bool standsAlone(ModuleOp module) {
   return llvm::all_of(module.getOps(), [](Operation &op) {
     return isa<func::FuncOp>(op) && standsAlone(cast<func::FuncOp>(op));
   });
+}
+
+/// A call has one destination, so each result of a map gets its own.
+static void outlineMap(Operation *op) {
+  if (!isa<MapOp, ViewOp>(op) || isa<CallOp>(op->getParentOp()))
+    return;
+  OpBuilder b(op);
+  for (OpResult result : op->getResults())
+    if (!result.use_empty()) {
+      Value destination = tensor::EmptyOp::create(b, op->getLoc(), result.getType(), ValueRange());
+      result.replaceAllUsesWith(createCall(b, result, destination).getResult());
+    }
+  op->erase();
 }
 
 namespace {
@@ -111,6 +151,7 @@ struct Outline final : impl::OutlinePassBase<Outline> {
       return createCall(b, op, destination)->getResult(0);
     };
     upgradeCalls(getOperation());
+    getOperation()->walk(outlineMap);
     if (failed(replaceConvOps(getOperation(), outline)))
       signalPassFailure();
   }

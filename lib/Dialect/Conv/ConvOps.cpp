@@ -97,7 +97,8 @@ BackwardBiasOp::inferReturnTypeComponents(MLIRContext *context, std::optional<Lo
 
 void ConvDialect::initialize() {
   addAttributes<LimitsAttr, StorageAttr, TargetAttr>();
-  addOperations<ForwardOp, BackwardDataOp, BackwardWeightsOp, BackwardBiasOp, YieldOp, CallOp>();
+  addOperations<ForwardOp, BackwardDataOp, BackwardWeightsOp, BackwardBiasOp, MapOp, ViewOp,
+                YieldOp, CallOp>();
 }
 
 LogicalResult ConvDialect::verifyOperationAttribute(Operation *op, NamedAttribute attribute) {

@@ -2,7 +2,7 @@
 #include "conv/Dialect/Conv/AnySizes.h"
 #include "conv/Dialect/Conv/Diagnostics.h"
 #include "conv/Dialect/Conv/Hosting.h"
-#include "conv/Dialect/Conv/Problems.h"
+#include "conv/Dialect/Conv/Maps.h"
 #include "conv/Passes.h"
 #include "conv/Solvers/Selection.h"
 
@@ -102,10 +102,21 @@ struct SelectAlgorithm final : impl::SelectAlgorithmPassBase<SelectAlgorithm> {
     module.walk([](ModuleOp inner) { inner->removeAttr(ConvDialect::kTarget); });
     module->setAttr(ConvDialect::kTarget, device);
     upgradeCalls(module);
-    module.walk([&](ConvOp op) {
-      if (failed(reportErrors(op.getLoc(), [&] { select(op, device, preferences); })))
-        signalPassFailure();
+    // Placing moves ops.
+    SmallVector<Operation *> ops;
+    module.walk([&](Operation *op) {
+      if (isa<ConvOp, ViewOp>(op))
+        ops.push_back(op);
     });
+    Placer placer(device, explain);
+    for (Operation *op : ops)
+      if (failed(reportErrors(op->getLoc(), [&] {
+            if (auto view = dyn_cast<ViewOp>(op))
+              return placer.placeBefore(view);
+            select(cast<ConvOp>(op), device, preferences, placer);
+          })))
+        signalPassFailure();
+    placer.placeRest(module);
   }
 
 private:
@@ -127,7 +138,7 @@ private:
                            resolved.kernelPath);
   }
 
-  void select(ConvOp op, TargetAttr device, Preferences preferences) {
+  void select(ConvOp op, TargetAttr device, Preferences preferences, Placer &placer) {
     auto isDynamic = [](Type type) { return !cast<ShapedType>(type).hasStaticShape(); };
     inheritLimits(preferences, op);
     if (llvm::any_of(op->getOperandTypes(), isDynamic) || isDynamic(op->getResultTypes()[0]))
@@ -141,7 +152,7 @@ private:
       context.record = FindDb(findDb).load(context);
     Preferences narrowed = preferences;
     honourOp(narrowed, op, context);
-    Choice choice = conv::select(context, narrowed);
+    Choice choice = placer.placeAround(op, context, narrowed, conv::select(context, narrowed));
     if (explain)
       remark(op, choice, conv::explain(context, narrowed));
     // The options can be met, but the best way to meet them depends on the buffers' strides.

@@ -21,6 +21,18 @@ void printLayouts(OpAsmPrinter &printer, Operation * /*op*/, ArrayAttr layouts) 
   printer << ']';
 }
 
+ParseResult parseWord(OpAsmParser &parser, StringAttr &word) {
+  StringRef keyword;
+  if (parser.parseKeyword(&keyword))
+    return failure();
+  word = parser.getBuilder().getStringAttr(keyword);
+  return success();
+}
+
+void printWord(OpAsmPrinter &printer, Operation * /*op*/, StringAttr word) {
+  printer << word.getValue();
+}
+
 ParseResult parseNumbers(OpAsmParser &parser, DenseI64ArrayAttr &numbers) {
   numbers = dyn_cast_or_null<DenseI64ArrayAttr>(DenseI64ArrayAttr::parse(parser, {}));
   return success(numbers != nullptr);

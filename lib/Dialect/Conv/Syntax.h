@@ -9,6 +9,10 @@ namespace conv {
 mlir::ParseResult parseLayouts(mlir::OpAsmParser &parser, mlir::ArrayAttr &layouts);
 void printLayouts(mlir::OpAsmPrinter &printer, mlir::Operation *op, mlir::ArrayAttr layouts);
 
+/// `nhwc`
+mlir::ParseResult parseWord(mlir::OpAsmParser &parser, mlir::StringAttr &word);
+void printWord(mlir::OpAsmPrinter &printer, mlir::Operation *op, mlir::StringAttr word);
+
 /// `[2, 2]`
 mlir::ParseResult parseNumbers(mlir::OpAsmParser &parser, mlir::DenseI64ArrayAttr &numbers);
 void printNumbers(mlir::OpAsmPrinter &printer, mlir::Operation *op,

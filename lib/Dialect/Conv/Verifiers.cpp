@@ -32,6 +32,12 @@ bool isEpilogueOp(Operation &op) {
          (dialect == "math" && llvm::is_contained(kMath, name));
 }
 
+LogicalResult YieldOp::verify() {
+  if (getNumOperands() != 1 && !isa<MapOp>((*this)->getParentOp()))
+    return emitOpError("gives ") << getNumOperands() << " values, but outside a map it gives one";
+  return success();
+}
+
 LogicalResult verifyEpilogue(ConvOp op) {
   Region &region = op.getEpilogue();
   Type result = getElementTypeOrSelf(op->getResult(0));

@@ -170,10 +170,74 @@ def Conv_BackwardBiasOp : Conv_Op<"backward_bias", "BackwardBias", (ins Conv_Ten
   }];
 }
 
+def Conv_MapOp : Op<Conv_Dialect, "map", [Pure, IsolatedFromAbove]> {
+  let summary = "Runs a region of scalar ops on each element, with several results and sums";
+  let description = [{
+    The first operand has every dimension, and `as` names them by letters among `n k c d h w`. Each
+    other operand has some of them, and is broadcast along the rest. The region holds the ops of an
+    epilogue. It takes one element of each operand, widened to f32 or i32, and yields one value for
+    each result.
+
+    A plain result stores its value, rounded. A `sum`, a `mean` or a `variance` is taken over the
+    dimensions that the result lacks, in f32 and in a fixed order. The variance divides by the count.
+    An operand or a sum whose extent along `c` divides the map's is by groups of neighbouring
+    channels.
+
+    After a conv op, a map is its tail; before one, its prologue. `placement` says where it runs:
+    `tail`, `prologue` or `alone`. It changes nothing but the order of the sums.
+
+    ```mlir
+    %act, %mean, %var = conv.map(%v = %y : tensor<8x28x28x64xf16> as nhwc)
+        -> (tensor<8x28x28x64xf16> as nhwc, mean tensor<64xf32> as c, variance tensor<64xf32> as c) {
+      %t = math.tanh %v : f32
+      conv.yield %t, %v, %v : f32, f32, f32
+    }
+    ```
+  }];
+  let arguments = (ins Variadic<Conv_Tensor>:$inputs, StrArrayAttr:$input_layouts,
+                       StrArrayAttr:$result_layouts, StrArrayAttr:$result_kinds,
+                       OptionalAttr<StrAttr>:$placement);
+  let results = (outs Variadic<Conv_Tensor>:$outputs);
+  let regions = (region SizedRegion<1>:$body);
+  let hasCustomAssemblyFormat = 1;
+  let hasVerifier = 1;
+  let hasRegionVerifier = 1;
+}
+
+def Conv_ViewOp : Op<Conv_Dialect, "view", [Pure]> {
+  let summary = "Concatenates images along their channels, upsamples them and pads them";
+  let description = [{
+    The sources and the result share one layout. `upsample` repeats each pixel along each spatial
+    axis. Then `padding`, a number or `[low, high]` for each axis, adds pixels by that axis's mode:
+    `constant`, which is `fill`; `reflect`, about the outermost pixel; `replicate`; or `circular`.
+    A causal pad is `[taps - 1, 0]`. Where a constant edge meets another, the corner is `fill`.
+
+    `placement` is `prologue` if the conv op that follows loads through the view, or else `alone`.
+
+    ```mlir
+    %v = conv.view %a, %b layout nhwc upsample [2, 2] padding [1, 1] modes [reflect, reflect]
+        : (tensor<1x8x8x16xf16>, tensor<1x8x8x48xf16>) -> tensor<1x18x18x64xf16>
+    ```
+  }];
+  let arguments = (ins Variadic<Conv_Tensor>:$sources, StrAttr:$layout,
+                       OptionalAttr<DenseI64ArrayAttr>:$upsample, OptionalAttr<ArrayAttr>:$padding,
+                       OptionalAttr<StrArrayAttr>:$modes, OptionalAttr<F64Attr>:$fill,
+                       OptionalAttr<StrAttr>:$placement);
+  let results = (outs Conv_Tensor:$result);
+  let assemblyFormat = [{
+    $sources `layout` custom<Word>($layout)
+    oilist(`upsample` custom<Numbers>($upsample) | `padding` $padding
+           | `modes` custom<Layouts>($modes) | `fill` $fill | `placement` custom<Word>($placement))
+    attr-dict `:` functional-type($sources, $result)
+  }];
+  let hasVerifier = 1;
+}
+
 def Conv_YieldOp : Op<Conv_Dialect, "yield", [
     Pure, Terminator,
-    ParentOneOf<["ForwardOp", "BackwardDataOp", "BackwardWeightsOp", "BackwardBiasOp", "CallOp"]>]> {
-  let summary = "Gives the value that an epilogue stores, or the tensor that a call does";
+    ParentOneOf<["ForwardOp", "BackwardDataOp", "BackwardWeightsOp", "BackwardBiasOp", "MapOp",
+                 "CallOp"]>]> {
+  let summary = "Gives the value of an epilogue, the values of a map, or the tensor of a call";
   let description = [{
     An epilogue runs on each element of the result before it is rounded. It takes the sum, and the
     matching element of each further tensor, widened to f32 or i32. `as` names the dimensions of the
@@ -186,8 +250,13 @@ def Conv_YieldOp : Op<Conv_Dialect, "yield", [
     }
     ```
   }];
-  let arguments = (ins AnyTypeOf<[F32, I32, Conv_Tensor]>:$value);
-  let assemblyFormat = "$value attr-dict `:` type($value)";
+  let arguments = (ins Variadic<AnyTypeOf<[F32, I32, Conv_Tensor]>>:$values);
+  let assemblyFormat = "$values attr-dict `:` type($values)";
+  let hasVerifier = 1;
+  let extraClassDeclaration = [{
+    /// Outside a map there is only one.
+    ::mlir::Value getValue() { return getOperand(0); }
+  }];
 }
 
 def Conv_Operand

@@ -23,6 +23,8 @@ replaceConvOps(mlir::Operation *root,
 CallOp createCall(mlir::OpBuilder &b, ConvOp op, mlir::Value destination);
 /// The same on other `inputs`, which may be buffers.
 CallOp createCall(mlir::OpBuilder &b, ConvOp op, mlir::ValueRange inputs, mlir::Value destination);
+/// The call that computes one result of a map or a view into `destination`.
+CallOp createCall(mlir::OpBuilder &b, mlir::OpResult result, mlir::Value destination);
 /// Gives a body to each call under `root` that was stored as text.
 void upgradeCalls(mlir::Operation *root);
 /// Replaces each call under `root` by its conv ops.

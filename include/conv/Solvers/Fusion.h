@@ -1,0 +1,51 @@
+// The plans of maps: in launches of their own, after a convolution's sums, or in its loads.
+#pragma once
+
+#include "conv/Plan/Map.h"
+#include "conv/Solvers/Selection.h"
+
+namespace conv {
+
+/// What the region of a launch's tail gives for each of its stores.
+struct TailYields {
+  std::vector<Yielded> values;
+  /// As in `MapProblem`.
+  bool merges = false;
+};
+
+struct FusedPlan : Plan {
+  /// By the number of the launch.
+  std::map<size_t, TailYields> yields;
+  /// The estimate of all its launches.
+  double timeUs = 0;
+};
+
+/// Adds the launch of `problem`, and those that finish its sums.
+void appendMap(FusedPlan &plan, const MapProblem &problem, const Target &target);
+double timeAloneUs(const MapProblem &problem, const Target &target);
+
+/// A map whose first operand is a convolution's result, and whose dimensions are that result's.
+struct TailProblem {
+  MapProblem map;
+  /// The map's result that is stored in the place of the convolution's, which nothing else reads.
+  std::optional<size_t> replacement;
+};
+
+/// A way to compute a convolution with its tail.
+struct TailChoice {
+  Choice choice;
+  FusedPlan plan;
+};
+
+/// The fastest candidate that runs `tail` in its last launch and is estimated below `limitUs`. If
+/// there is none, `objection` says why.
+std::optional<TailChoice> chooseWithTail(const Context &context, const Preferences &preferences,
+                                         const TailProblem &tail, double limitUs,
+                                         std::string &objection);
+
+/// Makes each launch that reads `buffer` compute the one result of `map` as it loads, in the place
+/// of reading it. After an objection the plan is of no use.
+Objection attachPrologue(FusedPlan &plan, size_t buffer, const MapProblem &map,
+                         const Target &target);
+
+} // namespace conv

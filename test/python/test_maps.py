@@ -1,0 +1,103 @@
+"""Prologues, views and sums agree with NumPy wherever they are placed, and repeat bit for bit."""
+
+import os
+import re
+
+import numpy as np
+import pytest
+
+import amd
+from modules import execute, optimize
+from random_maps import Program, draw
+from tools import require
+
+SEED = int(os.environ.get("CONV_SEED", "0")) * 10_000
+DRAWS = int(os.environ.get("CONV_MAP_DRAWS", "24"))
+STATISTICS = ("mean", "variance")
+
+
+def options_for(target):
+    # Planning for few units gives each persistent block several tiles of a small problem.
+    options = [f"--target={target}", "--compute-units=5"]
+    if not target.startswith("gfx"):
+        require(target)
+    elif not amd.CARD:
+        options.append("--simulate")
+    elif target != amd.CARD:
+        pytest.skip(f"the card is no {target}")
+    return options
+
+
+def results_of(folder, program, *options):
+    return execute(folder, program.text(), program.arrays(), *options, results=len(program.results))
+
+
+def placements_of(program, target):
+    chosen = optimize(program.text(), f"--conv-select-algorithm=target={target} compute-units=5")
+    return re.findall(r"placement (\w+)", chosen.stdout)
+
+
+@pytest.mark.parametrize("seed", range(DRAWS))
+@pytest.mark.parametrize("target", ["cpu", "sm_80", "sm_90a"])
+def test_drawn_programs_match_numpy(tmp_path, target, seed):
+    options, program = options_for(target), draw(SEED + seed)
+    program.check(results_of(tmp_path, program, *options))
+
+
+@pytest.mark.parametrize("seed", range(DRAWS // 4))
+@pytest.mark.parametrize("target", ["gfx942", "gfx1100"])
+def test_drawn_programs_match_numpy_on_amd(tmp_path, target, seed):
+    options, program = options_for(target), draw(SEED + seed + len(target) * 100)
+    program.check(results_of(tmp_path, program, *options))
+
+
+def draw_for_wgmma(seed):
+    return draw(SEED + seed, tidy=True, solvers=("ImplicitGemmWgmma",))
+
+
+@pytest.mark.parametrize("seed", range(2 * DRAWS))
+def test_tails_on_wgmma_match_numpy(tmp_path, seed):
+    options, program = options_for("sm_90a"), draw_for_wgmma(seed)
+    program.check(results_of(tmp_path, program, *options))
+
+
+@pytest.mark.parametrize("seed", range(DRAWS // 3))
+def test_the_lowering_to_linalg_matches_numpy(tmp_path, seed):
+    program = draw(SEED + seed)
+    program.check(results_of(tmp_path, program, "--reference"))
+
+
+def far_from_zero(layout, groups, placement, filter_groups):
+    """An identity filter on f16 images of mean 1,000 and deviation 1."""
+    program = Program(0)
+    values = (1000 + program.rng.normal(size=(4, 64, 32, 32))).astype(np.float16).astype(float)
+    images = program.argument(values.shape, values=values)
+    filters = np.eye(64) if filter_groups == 1 else np.ones((64, 1))
+    result = program.convolution(
+        "forward", images, 64, taps=1, groups=filter_groups, values=filters[..., None, None]
+    )
+    sums = [("in", kind, layout, groups, "f32") for kind in STATISTICS]
+    unused = program.operand(values.shape, "c")
+    program.results = [result, *program.map(result, unused, unused, sums, placement)]
+    return program
+
+
+@pytest.mark.parametrize(("layout", "groups"), [("c", None), ("nc", 8)])
+@pytest.mark.parametrize(
+    ("target", "placement", "filter_groups"),
+    [
+        ("cpu", "alone", 1),
+        ("gfx942", "alone", 64),
+        ("sm_90a", "alone", 1),
+        ("sm_90a", "tail", 1),
+    ],
+)
+def test_variances_hold_far_from_zero_and_repeat(
+    tmp_path, target, placement, filter_groups, layout, groups
+):
+    options = options_for(target)
+    program = far_from_zero(layout, groups, placement, filter_groups)
+    assert placements_of(program, target) == [placement]
+    first, second = (results_of(tmp_path, program, *options) for _ in range(2))
+    program.check(first)
+    assert [it.tobytes() for it in first] == [it.tobytes() for it in second]
