@@ -97,12 +97,29 @@ static Plan assemble(const Formulation &formulation, PlannedLaunch main, int64_t
 
 namespace {
 
+using ClocksOn = std::function<Clocks(const Nest &, const Target &)>;
+
+/// A general kernel serves a range of sizes, so it must not be chosen for filling the last wave at
+/// the typical one. A larger problem is priced as the same problem on a smaller device.
+std::vector<Target> devicesToPriceOn(const Nest &nest, const Target &target) {
+  if (nest.parallelVolume().isConstant() || !target.isGpu())
+    return {target};
+  std::vector<Target> devices;
+  for (double scale : {0.57, 0.76, 1.0, 1.32, 1.74}) {
+    Target &scaled = devices.emplace_back(target);
+    scaled.computeUnits = std::llround(target.computeUnits * scale);
+    scaled.memoryBytesPerUs *= scale;
+  }
+  return devices;
+}
+
 /// Makes the candidates of one formulation. All but the main launch depends on the split alone, and
 /// is worked out once for each.
 class CandidateMaker {
 public:
   CandidateMaker(const Formulation &formulation, const Target &target)
-      : formulation(std::make_shared<Formulation>(formulation)), target(target) {
+      : formulation(std::make_shared<Formulation>(formulation)), target(target),
+        devices(devicesToPriceOn(formulation.nest, target)) {
     for (const auto *launches : {&formulation.before.launches, &formulation.after})
       for (const PlannedLaunch &planned : *launches)
         stagingUs += timeUs(planned, target);
@@ -111,11 +128,14 @@ public:
   const Nest &mainNest(int64_t parts) { return splitInto(parts).main; }
 
   Candidate make(const std::string &stem, const PlannedLaunch &main, int64_t parts,
-                 const Accuracy &accuracy, const std::function<Clocks(const Nest &)> &clocks) {
+                 const Accuracy &accuracy, const ClocksOn &clocks) {
     const Split &split = splitInto(parts);
+    double mainUs = 1;
+    for (const Target &device : devices)
+      mainUs *= launchTimeUs(split.main, device, clocks(split.main, device));
     return {concat(stem, formulation->suffix, parts > 1 ? concat("-split", parts) : ""),
-            stagingUs + launchTimeUs(split.main, target, clocks(split.main)) + split.sumsUs,
-            split.workspaceBytes, split.scratchBytes,
+            stagingUs + std::pow(mainUs, 1.0 / devices.size()) + split.sumsUs, split.workspaceBytes,
+            split.scratchBytes,
             [formulation = formulation, main, parts, target = target, accuracy] {
               return assemble(*formulation, main, parts, target, accuracy);
             }};
@@ -144,6 +164,7 @@ private:
 
   std::shared_ptr<const Formulation> formulation;
   const Target &target;
+  std::vector<Target> devices;
   double stagingUs = 0;
   std::map<int64_t, Split> splits;
 };
@@ -254,16 +275,17 @@ std::vector<Candidate> registerTileCandidates(const Formulation &formulation,
       for (Candidate &coarse : candidates)
         coarse.isAlias = true;
     if (nest.inputs.size() == 1) {
-      candidates.push_back(maker.make("sum", {}, parts, accuracy, [&](const Nest &main) {
-        return Clocks{bestRegisterTilings(main, target).front().clocks};
-      }));
+      candidates.push_back(
+          maker.make("sum", {}, parts, accuracy, [](const Nest &main, const Target &priced) {
+            return Clocks{bestRegisterTilings(main, priced).front().clocks};
+          }));
       continue;
     }
     for (const RegisterTile &registerTile : registerTiles)
       candidates.push_back(maker.make(stemOf(registerTile), {.registers = registerTile}, parts,
-                                      accuracy, [&](const Nest &main) {
+                                      accuracy, [&](const Nest &main, const Target &priced) {
                                         return Clocks{
-                                            RegisterTiling(main, registerTile, target).clocks};
+                                            RegisterTiling(main, registerTile, priced).clocks};
                                       }));
   }
   return candidates;

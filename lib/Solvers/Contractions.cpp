@@ -11,8 +11,8 @@ template <class Schedule>
 static TileFit fitOf(const Schedule &schedule, const Nest &nest, int64_t resident,
                      const Target &target) {
   return {schedule.tasks(nest), schedule.reduction.tiles(), schedule.reduction.size,
-          resident * target.computeUnits, [schedule, &target](const Nest &split) {
-            return Clocks{schedule.clocks(split, target)};
+          resident * target.computeUnits, [schedule](const Nest &split, const Target &priced) {
+            return Clocks{schedule.clocks(split, priced)};
           }};
 }
 

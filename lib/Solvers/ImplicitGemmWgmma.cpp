@@ -96,8 +96,8 @@ static std::vector<Candidate> wgmmaCandidates(const Context &at) {
       return std::nullopt;
     return TileFit{schedule->tasks(nest), schedule->reduction.tiles(),
                    tile.depth * schedule->taps(), tile.resident * target.computeUnits,
-                   [schedule = std::move(*schedule), &target](const Nest &split) {
-                     return schedule.clocks(split, target);
+                   [schedule = std::move(*schedule)](const Nest &split, const Target &priced) {
+                     return schedule.clocks(split, priced);
                    }};
   };
   std::vector<Candidate> candidates;

@@ -40,7 +40,7 @@ struct TileFit {
   /// The positions in a step, and the blocks that the device runs at once.
   int64_t depth, slots;
   /// The clocks of the nest, which may since have been split.
-  std::function<Clocks(const Nest &)> clocks;
+  std::function<Clocks(const Nest &, const Target &)> clocks;
   /// Whether an earlier tile came to the same schedule.
   bool isAlias = false;
 };
