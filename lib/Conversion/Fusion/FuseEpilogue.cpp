@@ -1,5 +1,6 @@
 #include "../Raising/Neighbours.h"
 #include "IdleBroadcasts.h"
+#include "Producers.h"
 #include "ScalarBody.h"
 #include "Tail.h"
 #include "conv/Dialect/Conv/Problems.h"
@@ -19,14 +20,6 @@ namespace conv {
 #define GEN_PASS_DEF_FUSEEPILOGUEPASS
 #include "conv/Passes.h.inc"
 
-/// A launch has room for only so many buffers.
-constexpr size_t kMostExtras = 16;
-
-static bool isPlainTensor(Type type) {
-  auto tensor = dyn_cast<RankedTensorType>(type);
-  return tensor && !tensor.getEncoding() && findElementType(tensor.getElementType());
-}
-
 namespace {
 
 class Fusion {
@@ -45,7 +38,7 @@ public:
     op->moveAfter(tail.back());
     YieldOp yield = yieldOf(op);
     ImplicitLocOpBuilder b(op.getLoc(), yield);
-    scalars[op->getResult(0)] = narrowed(b, yield.getValue(), op->getResult(0));
+    scalars[op->getResult(0)] = narrowedElement(b, yield.getValue(), op->getResult(0));
     for (Operation *link : tail)
       absorb(b, cast<LinalgOp>(link), /*isStored=*/link == tail.back());
     Value result = scalars.at(last);
@@ -97,14 +90,6 @@ private:
     return layout;
   }
 
-  static bool isIndexedPlainly(LinalgOp link, OpOperand &operand) {
-    AffineMap map = link.getMatchingIndexingMap(&operand);
-    return map.isProjectedPermutation(/*allowZeroInResults=*/true) &&
-           llvm::all_of(llvm::seq(map.getNumResults()), [&](unsigned dim) {
-             return isa<AffineDimExpr>(map.getResult(dim)) || link.getShape(&operand)[dim] == 1;
-           });
-  }
-
   bool accepts(LinalgOp link) {
     OpOperand &init = *link.getDpsInitOperand(0);
     if (!link.hasPureTensorSemantics() || !link.getMatchingIndexingMap(&init).isPermutation() ||
@@ -126,12 +111,6 @@ private:
     return true;
   }
 
-  /// An epilogue takes an i8 as an i32, but the body that is moved there expects it as it was.
-  static Value narrowed(ImplicitLocOpBuilder &b, Value element, Value tensor) {
-    Type type = getElementTypeOrSelf(tensor);
-    return type.isInteger(8) ? b.createOrFold<arith::TruncIOp>(type, element) : element;
-  }
-
   Value elementOf(ImplicitLocOpBuilder &b, LinalgOp link, OpOperand &operand) {
     Value value = operand.get();
     if (!link.payloadUsesValueFromOperand(&operand))
@@ -142,7 +121,7 @@ private:
       return createWidenedConstant(b, constant);
     ImplicitLocOpBuilder outside(link.getLoc(), op);
     LaidOut extra = withoutUnits(outside, {value, layoutOf(link, operand)}, loops.at(link));
-    return narrowed(b, epilogueArgumentFor(op, extra), value);
+    return narrowedElement(b, epilogueArgumentFor(op, extra), value);
   }
 
   void absorb(ImplicitLocOpBuilder &b, LinalgOp link, bool isStored) {
@@ -225,6 +204,8 @@ struct FuseEpilogue final : impl::FuseEpiloguePassBase<FuseEpilogue> {
       Fusion(op).run();
       foldNeighbours(op);
     }
+    tidyUp(getOperation());
+    llvm::for_each(fusableOpsIn(getOperation()), fuseProducers);
     tidyUp(getOperation());
   }
 };

@@ -1,3 +1,4 @@
+#include "ChooseLayouts.h"
 #include "conv/Database/FindDb.h"
 #include "conv/Dialect/Conv/AnySizes.h"
 #include "conv/Dialect/Conv/Diagnostics.h"
@@ -78,6 +79,16 @@ static void remark(ConvOp op, const Choice &choice, const std::vector<Verdict> &
     remark.attachNote() << verdict.describe();
 }
 
+/// Infinite if no solver is left, which the choice itself will report.
+static double estimateUsOf(ConvOp op, TargetAttr device, const Preferences &preferences) {
+  try {
+    return select({staticProblemOf(op), targetOf(device), mathOf(op, device)}, preferences)
+        .candidate.estimateUs;
+  } catch (const Error &) {
+    return INFINITY;
+  }
+}
+
 namespace {
 struct SelectAlgorithm final : impl::SelectAlgorithmPassBase<SelectAlgorithm> {
   using Base::Base;
@@ -102,6 +113,7 @@ struct SelectAlgorithm final : impl::SelectAlgorithmPassBase<SelectAlgorithm> {
     module.walk([](ModuleOp inner) { inner->removeAttr(ConvDialect::kTarget); });
     module->setAttr(ConvDialect::kTarget, device);
     upgradeCalls(module);
+    chooseLayouts(module, [&](ConvOp op) { return estimateUsOf(op, device, preferences); });
     // Placing moves ops.
     SmallVector<Operation *> ops;
     module.walk([&](Operation *op) {
