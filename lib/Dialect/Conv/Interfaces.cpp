@@ -1,4 +1,5 @@
 // Upstream's interfaces for shapes and for bufferization.
+#include "Tiling.h"
 #include "conv/Dialect/Conv/Hosting.h"
 #include "mlir/Dialect/Bufferization/IR/Bufferization.h"
 #include "mlir/Dialect/Bufferization/IR/DstBufferizableOpInterfaceImpl.h"
@@ -99,6 +100,7 @@ void registerInterfaces(DialectRegistry &registry) {
   registry.addExtension(+[](MLIRContext *context, ConvDialect *) {
     context->loadDialect<BufferizationDialect>();
     attachTo<ForwardOp, BackwardDataOp, BackwardWeightsOp, BackwardBiasOp>(*context);
+    attachTiling(*context);
     YieldOp::attachInterface<YieldBufferization>(*context);
     CallOp::attachInterface<CallBufferization>(*context);
   });

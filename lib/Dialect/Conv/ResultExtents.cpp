@@ -34,6 +34,10 @@ static OpFoldResult impliedExtent(OpBuilder &b, ConvOp op, char letter) {
   Direction direction = op.getDirection();
   if (letter == 'n' || direction == Direction::BackwardBias)
     return extentOf(0, letter);
+  if (direction == Direction::BackwardWeights && letter == 'k')
+    return extentOf(conv.transposed ? 0 : 1, 'c');
+  if (direction == Direction::BackwardWeights && letter == 'c')
+    return compute(first.floorDiv(conv.groups), extentOf(conv.transposed ? 1 : 0, 'c'));
   if (direction == Direction::BackwardWeights)
     return nullptr;
   bool isForward = direction == Direction::Forward;
