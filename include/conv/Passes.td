@@ -29,8 +29,9 @@ def ConvertTosaToConvPass : Pass<"convert-tosa-to-conv"> {
 def FuseEpiloguePass : Pass<"conv-fuse-epilogue"> {
   let summary = "Move the elementwise linalg and TOSA ops that follow a conv op into its epilogue";
   let description = [{
-    Fusion ends at a value that has another user. The fused ops compute in f32, and round once. An
-    op that names a solver is left alone.
+    Fusion ends at a value that has another user. Elementwise linalg ops that compute nothing but an
+    operand of the epilogue move there too, unless their inputs are constants. The fused ops compute
+    in f32, and round once. An op that names a solver is left alone.
   }];
   let dependentDialects = ["::mlir::linalg::LinalgDialect", "::mlir::scf::SCFDialect"];
 }
@@ -48,7 +49,8 @@ def SelectAlgorithmPass : Pass<"conv-select-algorithm", "::mlir::ModuleOp"> {
   let description = [{
     An op that already names a solver keeps it. The target is recorded on the module, for the
     passes that follow. Where extents or a call's strides are not known yet, the choice is left to
-    run time, within the same options.
+    run time, within the same options. Tensors that only conv ops make and use get their channels
+    last, if that is expected to be faster.
   }];
   let options = [
     Option<"target", "target", "std::string", "", "cpu, sm_80, sm_90a, ...; by default the module's, or else cpu">,
@@ -95,7 +97,21 @@ def ConvertConvToRuntimePass : Pass<"convert-conv-to-runtime", "::mlir::ModuleOp
   let dependentDialects = [
     "::mlir::arith::ArithDialect", "::mlir::bufferization::BufferizationDialect",
     "::mlir::cf::ControlFlowDialect", "::mlir::func::FuncDialect", "::mlir::memref::MemRefDialect",
-    "::mlir::tensor::TensorDialect"];
+    "::mlir::LLVM::LLVMDialect", "::mlir::tensor::TensorDialect"];
+}
+
+def ConvertConvToGpuPass : Pass<"convert-conv-to-gpu", "::mlir::ModuleOp"> {
+  let summary = "Replace conv ops by upstream's gpu.binary and gpu.launch_func, which need no runtime of ours";
+  let description = [{
+    Shapes must be static, and the module's target a GPU. Buffers must be packed and aligned, and in
+    the device's memory, as must those of `memref.alloc`. A kernel that takes tensor maps has them
+    made by calls of CUDA's driver.
+  }];
+  let dependentDialects = [
+    "::mlir::arith::ArithDialect", "::mlir::bufferization::BufferizationDialect",
+    "::mlir::cf::ControlFlowDialect", "::mlir::func::FuncDialect", "::mlir::gpu::GPUDialect",
+    "::mlir::LLVM::LLVMDialect", "::mlir::memref::MemRefDialect", "::mlir::NVVM::NVVMDialect",
+    "::mlir::ROCDL::ROCDLDialect", "::mlir::tensor::TensorDialect", "::mlir::vector::VectorDialect"];
 }
 
 def ConvertConvToKernelPass : Pass<"convert-conv-to-kernel", "::mlir::ModuleOp"> {

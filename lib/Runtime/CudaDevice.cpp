@@ -1,6 +1,7 @@
 #include "Backends.h"
 #include "CudaDriver.h"
 #include "conv/Problem/Error.h"
+#include "conv/Runtime/TensorMapEncoding.h"
 
 #include <bit>
 #include <mutex>
@@ -55,46 +56,20 @@ auto releaseWithin(Handle context, const auto &release, auto... more) {
   };
 }
 
-std::array<int, 5> narrowed(const Extents &values) {
-  std::array<int, 5> result{};
-  std::ranges::copy(values, result.begin());
-  return result;
-}
-
-template <class Word> std::array<Word, 5> evaluated(const Sizes &sizes, const SizeValues &valueOf) {
-  std::array<Word, 5> result{};
-  std::ranges::transform(sizes, result.begin(), [&](const Size &size) { return valueOf(size); });
-  return result;
-}
-
 cuda::EncodedMap encode(const TensorMap &map, void *buffer, int driverVersion,
                         const SizeValues &valueOf) {
-  constexpr int kUint8 = 0, kUint16 = 1, kTf32 = 11, kPromoteTo128Bytes = 2;
-  // TMA rounds f32 to the nearest TF32, where wgmma would truncate it.
-  int type = map.type == ElementType::F32 ? kTf32 : isHalf(map.type) ? kUint16 : kUint8;
   void *address = static_cast<std::byte *>(buffer) + valueOf(map.offset);
-  std::array extents = evaluated<int64_t>(map.extents, valueOf),
-             strides = evaluated<int64_t>(map.strides, valueOf);
-  auto rank = static_cast<unsigned>(map.extents.size());
-  // Lines of 32, 64 and 128 bytes take the swizzles 1, 2 and 3.
-  int swizzle = std::countr_zero(static_cast<uint64_t>(map.box[0] * bytesOf(map.type))) - 4;
-  std::array box = narrowed(map.box), steps = narrowed(map.steps);
+  ConvTensorMap it = encodingOf(map, valueOf);
   cuda::EncodedMap encoded{};
-  if (map.lowerCorner.empty())
-    driver().encodeTiled(&encoded, type, rank, address, extents.data(), strides.data(), box.data(),
-                         steps.data(), 0, swizzle, kPromoteTo128Bytes, 0);
+  if (it.isIm2col)
+    driver().encodeIm2col(&encoded, it.dataType, it.rank, address, it.extents, it.strides,
+                          it.lowerCorner, it.upperCorner, it.box[0], it.box[1], it.steps,
+                          it.interleave, it.swizzle, it.l2Promotion, it.oobFill);
   else
-    driver().encodeIm2col(&encoded, type, rank, address, extents.data(), strides.data(),
-                          narrowed(map.lowerCorner).data(),
-                          evaluated<int>(map.upperCorner, valueOf).data(), box[0], box[1],
-                          steps.data(), 0, swizzle, kPromoteTo128Bytes, 0);
-
-  // Drivers up to 13.1 set a bit that makes TMA fault on a tensor under 128 KiB.
-  int64_t bytes = extents[0] * bytesOf(map.type);
-  for (size_t dim = 1; dim < rank; ++dim)
-    bytes += (extents.at(dim) - 1) * strides.at(dim - 1);
-  if (driverVersion <= 13010 && bytes < 128 << 10)
-    encoded.words[1] &= ~(uint64_t{1} << 21);
+    driver().encodeTiled(&encoded, it.dataType, it.rank, address, it.extents, it.strides, it.box,
+                         it.steps, it.interleave, it.swizzle, it.l2Promotion, it.oobFill);
+  if (it.isSmall && driverVersion <= kLastDriverThatMarksSmallMaps)
+    encoded.words[kSmallMapWord] &= ~kSmallMapBit;
   return encoded;
 }
 

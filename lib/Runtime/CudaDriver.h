@@ -102,12 +102,12 @@ struct Driver {
   Entry<float *, Handle, Handle> elapsedMs{"cuEventElapsedTime"};
 
   /// Map, type, rank, address, extents, strides, box, steps; interleave, swizzle, promotion, fill.
-  Entry<EncodedMap *, int, unsigned, void *, const int64_t *, const int64_t *, const int *,
-        const int *, int, int, int, int>
+  Entry<EncodedMap *, int, unsigned, void *, const uint64_t *, const uint64_t *, const unsigned *,
+        const unsigned *, int, int, int, int>
       encodeTiled{"cuTensorMapEncodeTiled"};
   /// The same, with two corners, channels and pixels in the place of the box.
-  Entry<EncodedMap *, int, unsigned, void *, const int64_t *, const int64_t *, const int *,
-        const int *, int, int, const int *, int, int, int, int>
+  Entry<EncodedMap *, int, unsigned, void *, const uint64_t *, const uint64_t *, const int *,
+        const int *, unsigned, unsigned, const unsigned *, int, int, int, int>
       encodeIm2col{"cuTensorMapEncodeIm2col"};
   Entry<int *> getVersion{"cuDriverGetVersion"};
 };

@@ -1,8 +1,10 @@
 #include "common/Tool.h"
 
 #include "common/Simulator.h"
+#include "conv-c/Runtime.h"
 #include "conv/Database/Store.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Config/llvm-config.h"
 
 #include <csignal>
 
@@ -61,6 +63,9 @@ void writeFile(const std::string &path, std::string_view bytes) {
 int runTool(std::string_view tool, llvm::function_ref<int()> main) {
   // A write past the limit on file sizes then fails with a message.
   std::signal(SIGXFSZ, SIG_IGN);
+  llvm::cl::SetVersionPrinter([tool](llvm::raw_ostream &stream) {
+    stream << tool << ' ' << convVersion() << " (LLVM " LLVM_VERSION_STRING ")\n";
+  });
   try {
     return main();
   } catch (const std::exception &error) {

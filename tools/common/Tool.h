@@ -43,7 +43,7 @@ struct CompileFlags {
 /// Replaces the file whole, or leaves it as it was.
 void writeFile(const std::string &path, std::string_view bytes);
 
-/// Runs `main`, and reports an exception as an error of `tool`.
+/// Runs `main`, and reports an exception as an error of `tool`. `--version` then gives our release.
 int runTool(std::string_view tool, llvm::function_ref<int()> main);
 
 } // namespace conv

@@ -14,9 +14,9 @@ extern "C" int convOptMain(int argc, char **argv) {
   conv::registerPasses();
   mlir::DialectRegistry registry;
   conv::registerDialects(registry);
-  auto [from, to] =
-      mlir::registerAndParseCLIOptions(argc, argv, "The convolution compiler\n", registry);
   return conv::runTool("conv-opt", [&] {
+    auto [from, to] =
+        mlir::registerAndParseCLIOptions(argc, argv, "The convolution compiler\n", registry);
     auto config = mlir::MlirOptMainConfig::createFromCLOptions();
     bool onlyLists = config.shouldShowDialects() || config.shouldListPasses();
     auto input = llvm::MemoryBuffer::getMemBufferCopy(onlyLists ? "" : conv::readText(from),

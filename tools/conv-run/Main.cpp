@@ -1,9 +1,11 @@
+#include "Emit.h"
 #include "HostProgram.h"
 #include "Npy.h"
 #include "common/Tool.h"
 #include "conv/Dialect/Conv/Hosting.h"
 #include "conv/Dialect/Conv/Problems.h"
 #include "conv/Dialect/Kernel/KernelOps.h"
+#include "conv/JIT/Ahead.h"
 #include "conv/JIT/Solutions.h"
 #include "conv/Passes.h"
 
@@ -20,6 +22,10 @@ struct RunOptions : CompileFlags {
   cl::list<std::string> outputs{"output", Help("A .npy file for the next result"), shown};
   Option<bool> reference{
       "reference", Help("Run the convolutions too as upstream's plain loops, on the CPU"), shown};
+  Option<Emission> emit{
+      "emit", Help("Write this to --output, and run nothing"), cl::init(Emission::Nothing), shown,
+      cl::values(clEnumValN(Emission::Executable, "executable", "A file for convLoadExecutable"),
+                 clEnumValN(Emission::Kernels, "kernels", "A folder: the code, and its manifest"))};
 
   void checkCounts(size_t arguments, size_t results) const {
     if (inputs.size() > arguments)
@@ -75,8 +81,8 @@ bool holdsKernels(mlir::ModuleOp module) {
   });
 }
 
-/// Runs what `--conv-pipeline` makes of conv ops alone. Every choice has been made there.
-void runKernels(const RunOptions &given, Compilation &compilation) {
+/// What `--conv-pipeline` makes of conv ops alone. Every choice has been made there.
+Executable executableOfKernels(const RunOptions &given, Compilation &compilation) {
   mlir::ModuleOp module = compilation.module();
   TargetAttr stated = targetAround(module);
   if (!stated)
@@ -88,7 +94,19 @@ void runKernels(const RunOptions &given, Compilation &compilation) {
       [](mlir::OpPassManager &manager) { manager.addPass(createConvertKernelToTargetPass()); });
   Executable executable = executableOf(module, findEntry(module, given.entry).getName(), target);
   executable.check();
-  runExecutable(given, Device::open(target.name), std::move(executable));
+  return executable;
+}
+
+/// This needs no device, unless the target is to be the one that is present.
+void emitFunction(const RunOptions &given, const Source &source, Compilation &compilation) {
+  if (given.outputs.size() != 1 || !given.inputs.empty() || given.reference)
+    refuse("--emit takes one --output, and neither --input nor --reference");
+  if (holdsKernels(compilation.module()))
+    return emitTo(given.outputs[0], given.emit, executableOfKernels(given, compilation));
+  // For the remarks on what is left.
+  compilation.raise();
+  Target target = given.target.empty() ? Device::open("")->target() : Target::parse(given.target);
+  emitTo(given.outputs[0], given.emit, compileAhead(source, given.entry, given.optionsFor(target)));
 }
 
 /// A convolution that is not raised runs as plain loops, and the user should know.
@@ -132,8 +150,14 @@ int run(llvm::ArrayRef<const char *> arguments) {
   Compilation compilation(source);
   compilation.module().getContext()->getDiagEngine().registerHandler(showRemark);
   compilation.enter(given.entry);
+  if (given.emit != Emission::Nothing) {
+    emitFunction(given, source, compilation);
+    return 0;
+  }
   if (holdsKernels(compilation.module())) {
-    runKernels(given, compilation);
+    Executable executable = executableOfKernels(given, compilation);
+    std::shared_ptr<Device> device = Device::open(executable.target);
+    runExecutable(given, device, std::move(executable));
     return 0;
   }
   if (!given.reference)
