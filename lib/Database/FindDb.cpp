@@ -71,12 +71,26 @@ void FindDb::save(const std::string &key, const Record &record) const {
   store.write(fileNameOf(key, kSuffix), formatRecord(key, record));
 }
 
+/// Our own key and, if MIOpen has one for the problem, that of its hints.
+static std::vector<std::string> keysOf(const Context &context) {
+  std::vector keys{keyOf(context)};
+  if (context.problem.direction != Direction::BackwardBias && Descriptor::of(context.normal.conv))
+    keys.push_back(hintKeyOf(context.target.chip(), findDbKey(context.problem)));
+  return keys;
+}
+
 Record FindDb::load(const Context &context) const {
-  Record record = load(keyOf(context));
-  if (!record.empty() || context.problem.direction == Direction::BackwardBias ||
-      !Descriptor::of(context.normal.conv))
-    return record;
-  return load(hintKeyOf(context.target.chip(), findDbKey(context.problem)));
+  for (const std::string &key : keysOf(context))
+    if (Record record = load(key); !record.empty())
+      return record;
+  return {};
+}
+
+std::vector<std::string> FindDb::fileNamesOf(const Context &context) {
+  std::vector<std::string> names = keysOf(context);
+  for (std::string &name : names)
+    name = fileNameOf(name, kSuffix);
+  return names;
 }
 
 void FindDb::save(const Context &context, const Record &record) const {

@@ -1,5 +1,6 @@
 #include "KernelCache.h"
 
+#include "conv/JIT/BuildName.h"
 #include "conv/Problem/Log.h"
 #include "llvm-c/Core.h"
 
@@ -10,8 +11,8 @@ extern "C" [[gnu::visibility("hidden")]] const Elf64_Ehdr ownElfHeader asm("__eh
 
 namespace conv {
 
-/// Changes with every change to the compiler: the library's notes hold its build id.
-static std::string buildName() {
+/// The library's notes hold its build id.
+static std::string readBuildName() {
   const auto *start = reinterpret_cast<const char *>(&ownElfHeader);
   std::string notes;
   for (const Elf64_Phdr &segment :
@@ -22,6 +23,11 @@ static std::string buildName() {
   unsigned major = 0, minor = 0, patch = 0;
   LLVMGetVersion(&major, &minor, &patch);
   return fileNameOf(notes, concat(" llvm ", major, '.', minor, '.', patch));
+}
+
+const std::string &buildName() {
+  static const std::string name = readBuildName();
+  return name;
 }
 
 static std::string describe(const CompileOptions &options) {

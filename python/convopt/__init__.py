@@ -13,6 +13,7 @@ from ._choices import explain, find
 from ._descriptor import Keywords
 from ._passes import run_passes
 from ._problems import Direction
+from ._tuning import tune
 
 __all__ = [
     "backward_data",
@@ -22,6 +23,7 @@ __all__ = [
     "forward",
     "output_shape",
     "run_passes",
+    "tune",
 ]
 __version__: str = _library.version().decode()
 
@@ -47,6 +49,7 @@ def forward(
         scale=None: float32 factors of the sums: one, or one for each channel of the result.
         algorithm=None, solver=None, config=None: override the cost model's choice.
         math="strict": "relaxed" admits TF32, and "local" keeps each output to its own window.
+        shapes="exact": with "any", a few general kernels serve every batch and image size.
     """
     inputs = (x, w) if bias is None else (x, w, bias)
     return call(Direction.FORWARD, inputs, None, out, keywords, scale)

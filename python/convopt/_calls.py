@@ -1,23 +1,46 @@
 """A call on arrays: its checks, its result, and the executable that it is compiled to once."""
 
 import functools
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
-from . import _frameworks, _library, _problems
+from . import _frameworks, _general, _library, _problems
 from ._descriptor import Descriptor, Keywords, describe, whole
 from ._dlpack import Layout, View
 from ._executables import Executable, host_workspace
 from ._kept import Code
 from ._problems import Direction
+from ._recent import remember
 
-_output_shape = functools.cache(_problems.output_shape)
+_output_shape = functools.lru_cache(1 << 14)(_problems.output_shape)
+_codes_and_sizes: dict[Any, tuple[Code, bytes]] = {}
 _descriptors: dict[tuple[int, str], Descriptor] = {}
 
 
 @functools.cache
 def _code_of(*problem: Any, is_scaled: bool) -> Code:
     return Code(functools.partial(Executable.of_problem, *problem, is_scaled=is_scaled))
+
+
+def _code_and_sizes(
+    gpu: int | None,
+    direction: Direction,
+    descriptor: Descriptor,
+    layouts: tuple[Layout, ...],
+    is_scaled: bool,
+) -> tuple[Code, bytes]:
+    if _general.ANY_SHAPES in descriptor.options:
+        if sample := _general.sample_of(direction, descriptor, layouts):
+            code = _code_of(gpu, direction, descriptor, sample[0], is_scaled=is_scaled)
+            if code.load().takes_sizes:
+                return code, sample[1]
+        descriptor = descriptor._replace(options=_general.exact(descriptor.options))
+        code = _code_of(gpu, direction, descriptor, layouts, is_scaled=is_scaled)
+        code.load()
+        cause = "no general kernel applies" if sample else "an image is empty or is not packed"
+        warnings.warn(f"each size is compiled on its own, because {cause}", stacklevel=4)
+    return _code_of(gpu, direction, descriptor, layouts, is_scaled=is_scaled), b""
 
 
 def descriptor_of(rank: int, keywords: Keywords) -> Descriptor:
@@ -54,14 +77,14 @@ def result_form(first: Layout, is_scaled: bool = False) -> tuple[str, bool]:
     return dtype, first.strides[1] == 1 and first.strides[-1] > 1
 
 
-def _launch(code: Code, like: Any, views: list[View]) -> None:
+def _launch(code: Code, sizes: bytes, like: Any, views: list[View]) -> None:
     gpu = views[0].gpu
     stream = None if gpu is None else _frameworks.current_stream(like, gpu)
     executable, workspace = code.for_launch(stream), None
-    if size := executable.workspace_bytes:
+    if size := executable.workspace_bytes(sizes):
         workspace = host_workspace(size) if gpu is None else _frameworks.workspace(like, gpu, size)
     addresses = [view.address for view in views]
-    executable.launch(addresses, workspace.address if workspace else None, stream)
+    executable.launch(sizes, addresses, workspace.address if workspace else None, size, stream)
     if gpu is not None and stream is None:
         _library.synchronize(_problems.device(gpu), None)
 
@@ -106,6 +129,9 @@ def call(
         raise ValueError("the arrays are on different devices")
 
     layouts = tuple([view.layout for view in views])
-    code = _code_of(first.gpu, direction, descriptor, layouts, is_scaled=scale is not None)
-    _launch(code, like, views)
+    key = first.gpu, direction, descriptor, layouts, scale is not None
+    code, sizes = _codes_and_sizes.get(key) or remember(
+        _codes_and_sizes, key, _code_and_sizes(*key)
+    )
+    _launch(code, sizes, like, views)
     return out

@@ -8,6 +8,7 @@ PerAxis = int | Sequence[int]
 Padding = int | str | Sequence[int | Sequence[int]]
 Options = tuple[tuple[str, str], ...]
 PADDING_MODES = ("explicit", "same", "valid")
+_OPTIONS = ("algorithm", "solver", "config", "math", "shapes")
 
 
 class Keywords(TypedDict, total=False):
@@ -21,6 +22,7 @@ class Keywords(TypedDict, total=False):
     solver: str | None
     config: str | None
     math: str
+    shapes: str
 
 
 class Descriptor(NamedTuple):
@@ -69,7 +71,7 @@ def describe(axes: int, keywords: Keywords) -> Descriptor:
         per_axis("output_padding", keywords.get("output_padding", 0)),
         strict=True,
     )
-    options = ((name, keywords.get(name)) for name in ("algorithm", "solver", "config", "math"))
+    options = ((name, keywords.get(name)) for name in _OPTIONS)
     return Descriptor(
         tuple(windows),
         mode,

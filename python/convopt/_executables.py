@@ -1,5 +1,6 @@
 """Compiled code, and its launch on addresses."""
 
+import ctypes
 import struct
 import threading
 from collections.abc import Callable, Sequence
@@ -10,8 +11,10 @@ from ._descriptor import Descriptor, Options
 from ._dlpack import Layout
 from ._library import Handle
 from ._problems import device, options_of, problem_of
+from ._recent import remember
 
 _MOST_KEPT_BYTES = 256 << 20
+_MOST_SIZES = 1024
 _this_thread = threading.local()
 
 
@@ -36,10 +39,13 @@ def host_workspace(size: int) -> Memory:
 
 
 class Executable:
+    """`sizes` are the batch and the image of x, as packed int64. Exact shapes take b""."""
+
     def __init__(self, buffers: int, create: Callable[..., None], *arguments: Any) -> None:
         self._handle = Handle(create, *arguments, destroy="convDestroyExecutable")
         self._pack = struct.Struct(f"{buffers}P").pack
-        self.workspace_bytes: int = _library.workspace_bytes(self._handle)
+        self._workspaces: dict[bytes, int] = {}
+        self.takes_sizes = bool(_library.takes_sizes(self._handle))
 
     @classmethod
     def of_problem(
@@ -61,16 +67,37 @@ class Executable:
         arguments = device(gpu), text, len(text), None, options_of(options)
         return cls(buffers, _library.compile_module, *arguments)
 
+    def count_variants(self) -> int:
+        """The sets of kernels that are compiled so far."""
+        return int(_library.count_variants(self._handle))
+
     def kernels(self) -> list[str]:
+        if not self.count_variants():
+            return []
         return _library.text_of(_library.list_kernels, self._handle).splitlines()
 
-    def launch(self, addresses: Sequence[int], workspace: int | None, stream: int | None) -> None:
-        if status := _library.run(
-            self._handle.pointer,
-            self._pack(*addresses),
-            len(addresses),
-            workspace,
-            self.workspace_bytes,
-            stream,
+    def workspace_bytes(self, sizes: bytes) -> int:
+        """It compiles the kernels for `sizes`, if need be."""
+        if (known := self._workspaces.get(sizes)) is not None:
+            return known
+        count = ctypes.c_int64()
+        _library.get_sized_workspace(self._handle, sizes, len(sizes) // 8, count)
+        return remember(self._workspaces, sizes, count.value, _MOST_SIZES)
+
+    def launch(
+        self,
+        sizes: bytes,
+        addresses: Sequence[int],
+        workspace: int | None,
+        room: int,
+        stream: int | None,
+    ) -> None:
+        own, buffers, count = self._handle.pointer, self._pack(*addresses), len(addresses)
+        if status := (
+            _library.run_sized(
+                own, sizes, len(sizes) // 8, None, buffers, count, workspace, room, stream
+            )
+            if sizes
+            else _library.run(own, buffers, count, workspace, room, stream)
         ):
             raise _library.error_of(status)

@@ -23,14 +23,18 @@ class Code:
         self._executable: Executable | None = None
         self._last_use = 0
         self._is_new = False
-        self.kernels: list[str] = []
+        self._last_kernels: list[str] = []
+
+    def kernels(self) -> list[str]:
+        executable = self._executable
+        return executable.kernels() if executable else self._last_kernels
 
     def load(self) -> Executable:
         with self._building:
             executable = self._executable
             if not executable:
                 executable = self._executable = self._build()
-                self.kernels, self._last_use = executable.kernels(), next(_clock)
+                self._last_use = next(_clock)
                 self._is_new = True
                 _droppable.add(self)
             return executable
@@ -54,4 +58,4 @@ def _drop_surplus() -> None:
     if surplus > 0:
         for code in sorted(_droppable.copy(), key=lambda it: it._last_use)[:surplus]:
             _droppable.discard(code)
-            code._executable = None
+            code._last_kernels, code._executable = code.kernels(), None

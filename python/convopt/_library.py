@@ -72,12 +72,25 @@ explain = _checked("convExplain", c_void_p, c_void_p, c_void_p, _Writer, c_void_
 find = _checked("convFind", *[c_void_p] * 3, c_int, c_size_t, POINTER(Solution), POINTER(c_size_t))
 list_kernels = _checked("convListKernels", c_void_p, _Writer, c_void_p)
 run_passes = _checked("convRunPasses", c_char_p, c_size_t, c_char_p, _Writer, c_void_p)
+parse_problem = _checked("convParseProblem", c_char_p, _Out)
+list_problems = _checked("convListProblems", c_char_p, c_size_t, _Writer, c_void_p)
+list_record_files = _checked("convListRecordFiles", *[c_void_p] * 3, _Writer, c_void_p)
+get_solutions = _checked(
+    "convGetSolutions", *[c_void_p] * 3, c_size_t, POINTER(Solution), POINTER(c_size_t)
+)
+build_name = _unchecked("convBuildName", c_char_p)
+cache_directory = _unchecked("convCacheDirectory", c_char_p, c_void_p)
+device_target = _unchecked("convDeviceTarget", c_char_p, c_void_p)
 memory_address = _unchecked("convMemoryAddress", c_void_p, c_void_p)
 solver_name = _unchecked("convSolverName", c_char_p, c_int64)
 version = _unchecked("convVersion", c_char_p)
-workspace_bytes = _unchecked("convWorkspaceBytes", c_int64, c_void_p)
+takes_sizes = _unchecked("convTakesSizes", c_int, c_void_p)
+count_variants = _unchecked("convCountVariants", c_int64, c_void_p)
+get_sized_workspace = _checked("convGetSizedWorkspace", c_void_p, c_char_p, c_size_t, _Numbers)
 # On the path of every call, so its buffers come as packed bytes and its caller checks its status.
-run = _unchecked("convRun", c_int, c_void_p, c_char_p, c_size_t, c_void_p, c_int64, c_void_p)
+_Buffers = c_char_p, c_size_t, c_void_p, c_int64, c_void_p
+run = _unchecked("convRun", c_int, c_void_p, *_Buffers)
+run_sized = _unchecked("convRunSized", c_int, c_void_p, c_char_p, c_size_t, c_void_p, *_Buffers)
 
 
 class Handle:

@@ -14,6 +14,8 @@ public:
   Record load(const Context &context) const;
   void save(const Context &context, const Record &record) const;
   void saveHints(std::string_view chip, std::string_view miopenKey, const Record &hints) const;
+  /// The files that `load` tries, in its order.
+  static std::vector<std::string> fileNamesOf(const Context &context);
 
 private:
   Record load(const std::string &key) const;

@@ -63,7 +63,7 @@ ConvStatus convLoadExecutable(const ConvDevice *device, const char *bytes, size_
 
 ConvStatus convListKernels(const ConvExecutable *executable, ConvWriter write, void *user) {
   return guarded([&] {
-    if (!nonNull(executable, "executable")->sample.empty())
+    if (!nonNull(executable, "executable")->sample.empty() && loadedCodeOf(executable).empty())
       executable->codeFor(executable->sample);
     for (const LoadedExecutable *code : loadedCodeOf(executable))
       for (const Launch &launch : code->executable.launches) {

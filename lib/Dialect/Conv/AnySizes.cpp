@@ -41,6 +41,27 @@ static void forEachMovedDimension(const TensorUse &use, size_t rank,
       visit(place, dim);
 }
 
+/// `stated` must be packed in some order, but for the dimensions that it is broadcast along.
+static Tensor laidOutLike(const Tensor &stated, const Sizes &extents) {
+  Tensor dense = stated;
+  Sizes held = extents;
+  bool hasOneOrder = true;
+  for (size_t dim = 0; dim < stated.rank(); ++dim) {
+    hasOneOrder &= stated.extents[dim] != 1 || extents[dim] == 1;
+    if (stated.strides[dim] == 0)
+      held[dim] = dense.extents[dim] = 1;
+  }
+  if (!hasOneOrder || !dense.isPacked(dense.order()))
+    throw NeedsExactSizes(concat("a tensor has the strides ", join(stated.strides, ", ")));
+  Tensor tensor = Tensor::packedOver(stated.type, held, dense.order());
+  Sizes strides = tensor.allStrides();
+  for (size_t dim = 0; dim < stated.rank(); ++dim)
+    if (stated.strides[dim] == 0)
+      strides[dim] = 0;
+  tensor.setSizes(extents, strides);
+  return tensor;
+}
+
 static Tensor storedAt(const TensorUse &use, const Problem &problem, const Sizes &sizes) {
   Tensor stated = storedTensorOf(cast<RankedTensorType>(use.value.getType()));
   Sizes extents = stated.allExtents();
@@ -50,9 +71,10 @@ static Tensor storedAt(const TensorUse &use, const Problem &problem, const Sizes
   if (extents == stated.allExtents())
     return stated;
   Order order = channelsFirst(stated.rank());
-  if (cast<RankedTensorType>(use.value.getType()).getEncoding() && !stated.isPacked(order))
-    throw NeedsExactSizes(concat("a tensor has the strides ", join(stated.strides, ", ")));
-  Tensor tensor = Tensor::packedOver(stated.type, extents, order);
+  bool isPlain =
+      !cast<RankedTensorType>(use.value.getType()).getEncoding() || stated.isPacked(order);
+  Tensor tensor =
+      isPlain ? Tensor::packedOver(stated.type, extents, order) : laidOutLike(stated, extents);
   tensor.alignment = stated.alignment;
   return tensor;
 }

@@ -1,7 +1,7 @@
 """conv-opt in PyTorch: `enable`, the backend of `torch.compile`, and drop-in functions."""
 
 from . import _backend, _threads
-from ._eager import disable, enable
+from ._eager import compiling_ahead, disable, enable
 from ._functional import (
     conv1d,
     conv2d,
@@ -14,6 +14,7 @@ from ._math import set_math
 from ._report import report
 
 __all__ = [
+    "compiling_ahead",
     "conv1d",
     "conv2d",
     "conv3d",

@@ -36,8 +36,9 @@ class _Call:
 
     def derived(self) -> "_Call":
         """A solver that is named for one call may not apply to another, but the math holds."""
-        math = json.loads(self.options or "{}").get("math")
-        return replace(self, options=math and json.dumps({"math": math}))
+        given = json.loads(self.options or "{}")
+        kept = {name: given[name] for name in ("math", "shapes") if name in given}
+        return replace(self, options=json.dumps(kept) if kept else None)
 
 
 def _grouped_dim(operand: Operand) -> int:

@@ -25,6 +25,13 @@ def _fall_back(
     return y
 
 
+def _has_symbolic_size(x: torch.Tensor) -> bool:
+    # Dynamo passes a symbol off as an int. The module is loaded by the time that it compiles.
+    return torch.compiler.is_compiling() and not all(
+        torch.fx.experimental.symbolic_shapes.has_static_value(it) for it in x.shape
+    )
+
+
 def _convolve(x: torch.Tensor, w: torch.Tensor, bias: Any, window: Window) -> torch.Tensor:
     rank = len(window.stride) + 2
     if w.dim() != rank or x.dim() not in (rank - 1, rank):
@@ -40,9 +47,10 @@ def _convolve(x: torch.Tensor, w: torch.Tensor, bias: Any, window: Window) -> to
     if reason := _support.obstacle(tensors, window):
         return _fall_back(x, w, bias, window, reason)
     x, w, bias, *_ = *tensors, None
+    settings = (*window, '{"shapes": "any"}') if _has_symbolic_size(x) else window
     if x.dim() == rank:
-        return _ops.forward(x, w, bias, *window)
-    return _ops.forward(x.unsqueeze(0), w, bias, *window).squeeze(0)
+        return _ops.forward(x, w, bias, *settings)
+    return _ops.forward(x.unsqueeze(0), w, bias, *settings).squeeze(0)
 
 
 def _named_pads(

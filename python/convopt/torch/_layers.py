@@ -1,21 +1,27 @@
-"""A convolution on tensors of fixed layouts: compiled once, launched often, and counted."""
+"""A convolution on tensors of fixed layouts, or of any size: compiled once, and launched often."""
 
 import functools
+import operator
+import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import torch
 from torch.autograd import profiler
 
+from .. import _general
 from .._descriptor import Options
 from .._dlpack import Layout
 from .._executables import Executable, host_workspace
 from .._frameworks import view_of
 from .._kept import Code
-from .._problems import Direction
-from . import _source
+from .._problems import OPERANDS, Direction, Operand
+from . import _source, _strides
 from ._math import math_of
 from ._window import Window
+
+compilers = ThreadPoolExecutor(len(os.sched_getaffinity(0)), "convopt")
 
 
 class Work(NamedTuple):
@@ -36,6 +42,8 @@ class Work(NamedTuple):
 
 
 class Layer:
+    """If it takes any shapes, `layouts` are those of a sample."""
+
     def __init__(self, work: Work, layouts: tuple[Layout, ...], gpu: int | None, math: str) -> None:
         self.work, self.layouts, self.gpu = work, layouts, gpu
         self.options = tuple(({"math": math} | dict(work.options)).items())
@@ -51,11 +59,11 @@ class Layer:
         source = _source.module_of(direction, window, epilogue, operand_dims, summing, self.layouts)
         return Executable.of_module(self.gpu, source, self.options, len(self.layouts))
 
-    def launch(self, addresses: Sequence[int]) -> None:
+    def launch(self, addresses: Sequence[int], sizes: bytes) -> None:
         gpu, address = self.gpu, None
         stream = None if gpu is None else torch._C._cuda_getCurrentRawStream(gpu)
         executable = self.code.for_launch(stream)
-        if size := executable.workspace_bytes:
+        if size := executable.workspace_bytes(sizes):
             if gpu is None:
                 kept = host_workspace(size)
                 address = kept.address
@@ -66,9 +74,9 @@ class Layer:
             with profiler.record_function(
                 f"convopt::{Direction(self.work.direction).name.lower()}"
             ):
-                executable.launch(addresses, address, stream)
+                executable.launch(sizes, addresses, address, size, stream)
         else:
-            executable.launch(addresses, address, stream)
+            executable.launch(sizes, addresses, address, size, stream)
         self.calls += 1
 
 
@@ -80,6 +88,26 @@ def layer_of(work: Work, layouts: tuple[Layout, ...], gpu: int | None, math: str
     return layers.get(key) or layers.setdefault(key, Layer(*key))
 
 
+class Sized(NamedTuple):
+    layer: Layer
+    sizes: bytes
+
+
+def compiled(work: Work, layouts: tuple[Layout, ...], gpu: int | None, math: str) -> Sized:
+    """The general layer, if the work asks for one and there is one, and else the exact one."""
+    if _general.ANY_SHAPES in work.options and not work.map:
+        descriptor = work.window.descriptor()
+        if sample := _general.sample_of(work.direction, descriptor, layouts, work.operand_dims):
+            layer = layer_of(work, sample[0], gpu, math)
+            executable = layer.code.load()
+            if executable.takes_sizes:
+                executable.workspace_bytes(sample[1])
+                return Sized(layer, sample[1])
+    layer = layer_of(work._replace(options=_general.exact(work.options)), layouts, gpu, math)
+    layer.code.load()
+    return Sized(layer, b"")
+
+
 def key_of(tensors: Sequence[torch.Tensor], addresses: Sequence[int]) -> tuple[Any, ...]:
     """All that sets a call's layer apart, but its work. It is quicker to make than the layouts."""
     first = tensors[0]
@@ -89,34 +117,49 @@ def key_of(tensors: Sequence[torch.Tensor], addresses: Sequence[int]) -> tuple[A
     return tuple(key)
 
 
-def layer_for(work: Work, tensors: Sequence[torch.Tensor]) -> Layer:
+def setting_of(tensors: Sequence[torch.Tensor]) -> tuple[tuple[Layout, ...], int | None, str]:
+    """The layouts, the device and the math of a call on these buffers."""
     first = tensors[0]
     if any(it.device != first.device for it in tensors):
         raise ValueError("the tensors are on different devices")
     views = [view_of(it) for it in tensors]
     layouts, gpu = tuple(it.layout for it in views), views[0].gpu
-    return layer_of(work, layouts, gpu, math_of(first.is_cuda, first.dtype, first.dim()))
+    return layouts, gpu, math_of(first.is_cuda, first.dtype, first.dim())
 
 
-def is_misaligned(tensor: torch.Tensor) -> bool:
-    """A tensor that maps a checkpoint's file may start at any byte."""
-    return bool(tensor.data_ptr() % tensor.element_size())
+def readable(tensor: torch.Tensor, takes_any_size: bool = False) -> torch.Tensor:
+    """The tensor or, if kernels cannot read it where it is, a copy.
+
+    One that maps a checkpoint's file may start at any byte. General kernels read packed images.
+    """
+    if takes_any_size and _general.packed_order(tensor.shape, tensor.stride()) is None:
+        is_last = tensor.dim() > 2 and _strides.has_channels_last(tensor)
+        return _strides.empty(tensor, tensor.shape, is_last).copy_(tensor)
+    return tensor.clone() if tensor.data_ptr() % tensor.element_size() else tensor
 
 
-def aligned(tensors: Sequence[torch.Tensor]) -> list[torch.Tensor]:
-    return [it.clone() if is_misaligned(it) else it for it in tensors]
+def copies_for(work: Work, inputs: Sequence[torch.Tensor]) -> list[torch.Tensor] | None:
+    """What the work must read in the place of its inputs, or None if they will do."""
+    moves = [False] * len(inputs)
+    if _general.ANY_SHAPES in work.options:
+        moves[:2] = (it != Operand.W for it in OPERANDS[work.direction][:2])
+        for place, dims in enumerate(work.operand_dims, 2):
+            moves[place] = any(dim not in (None, 1) for dim in dims)
+    copies = list(map(readable, inputs, moves))
+    return None if all(map(operator.is_, copies, inputs)) else copies
 
 
 class Plan(NamedTuple):
     """A layer, with the form of the new tensor that takes its result."""
 
     layer: Layer
+    sizes: bytes
     allocate: Callable[[], torch.Tensor]
 
     def run(self, addresses: list[int]) -> torch.Tensor:
         result = self.allocate()
         addresses.append(result.data_ptr())
-        self.layer.launch(addresses)
+        self.layer.launch(addresses, self.sizes)
         return result
 
 
@@ -132,6 +175,4 @@ def _allocator_of(example: torch.Tensor) -> Callable[[], torch.Tensor]:
 
 
 def plan_of(work: Work, inputs: Sequence[torch.Tensor], example: torch.Tensor) -> Plan:
-    layer = layer_for(work, [*inputs, example])
-    layer.code.load()
-    return Plan(layer, _allocator_of(example))
+    return Plan(*compiled(work, *setting_of([*inputs, example])), _allocator_of(example))

@@ -11,6 +11,7 @@ from torch import Tensor
 import convopt
 
 from .._problems import Direction
+from .._recent import remember
 from . import _derivatives, _layers, _strides
 from ._layers import Plan, Work
 from ._window import Window
@@ -37,13 +38,16 @@ def _new_result(direction: Direction, first: Tensor, second: Tensor, *rest: Any)
     return _strides.empty(first, shape, channels_last)
 
 
-def _plan(direction: Direction, inputs: Sequence[Tensor], rest: Sequence[Any]) -> Plan:
-    window = Window(*rest[1:8])
+def _work_of(direction: Direction, rest: Sequence[Any]) -> Work:
+    options = tuple(json.loads(rest[8]).items()) if len(rest) > 8 and rest[8] else ()
+    return Work(direction, Window(*rest[1:8]), options=options)
+
+
+def _plan(work: Work, inputs: Sequence[Tensor], rest: Sequence[Any]) -> Plan:
+    direction, window = Direction(work.direction), work.window
     if direction == Direction.FORWARD:
         # For its errors, which name their causes.
         convopt.output_shape(*inputs[:2], **window.keywords())
-    options = tuple(json.loads(rest[8]).items()) if len(rest) > 8 and rest[8] else ()
-    work = Work(direction, window, options=options)
     return _layers.plan_of(work, inputs, _new_result(direction, *inputs[:2], *rest))
 
 
@@ -54,11 +58,13 @@ def _run(direction: Direction, first: Tensor, second: Tensor, third: Any, *setti
     rest = [
         tuple(it) if type(it) is list else it for it in (None if has_bias else third, *settings)
     ]
-    inputs = _layers.aligned(inputs)
     addresses = [it.data_ptr() for it in inputs]
     key = direction, _layers.key_of(inputs, addresses), *rest
     if not (plan := _plans.get(key)):
-        plan = _plans[key] = _plan(direction, inputs, rest)
+        work = _work_of(direction, rest)
+        if copies := _layers.copies_for(work, inputs):
+            return _run(direction, *copies[:2], copies[2] if has_bias else third, *settings)
+        plan = remember(_plans, key, _plan(work, inputs, rest))
     return plan.run(addresses)
 
 

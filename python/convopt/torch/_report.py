@@ -8,7 +8,8 @@ from typing import NamedTuple
 import torch
 
 from .._frameworks import name_of
-from .._problems import Direction
+from .._general import ANY_SHAPES
+from .._problems import OPERANDS, Direction, Operand
 from . import _layers
 from ._window import Window
 
@@ -18,7 +19,8 @@ class Entry(NamedTuple):
 
     # "forward", "backward_data", "backward_weights", or "backward" for both gradients at once.
     direction: str
-    # The type, the shapes of the two inputs, and what is not the default in the window.
+    # The type, the shapes of the two inputs, and what is not the default in the window. An extent
+    # that general kernels take as an argument is "?".
     layer: str
     device: str
     calls: int
@@ -47,7 +49,7 @@ Fallback = tuple[str, str, str, str]
 fallbacks: collections.Counter[Fallback] = collections.Counter()
 
 
-def _describe(dtype: str, shapes: Sequence[Sequence[int]], window: Window) -> str:
+def _describe(dtype: str, shapes: Sequence[Sequence[int | str]], window: Window) -> str:
     words = [dtype, " * ".join("x".join(map(str, shape)) for shape in shapes)]
     for name, values, usual in [
         ("stride", window.stride, 1),
@@ -74,15 +76,20 @@ def count_fallback(*fallback: str) -> None:
 
 def _entry_of(layer: _layers.Layer) -> Entry:
     work, inputs = layer.work, layer.layouts[:2]
-    kernels = layer.code.kernels
-    solver = re.search("_convopt_(?:fwd|bwd_data|bwd_weights)_([^_]+)", " ".join(kernels))
+    kernels = layer.code.kernels()
+    solvers = re.findall("_convopt_(?:fwd|bwd_data|bwd_weights)_([^_]+)", " ".join(kernels))
+    shapes: list[Sequence[int | str]] = [it.shape for it in inputs]
+    if ANY_SHAPES in work.options:
+        for place, operand in enumerate(OPERANDS[work.direction][:2]):
+            if operand != Operand.W:
+                shapes[place] = [it if dim == 1 else "?" for dim, it in enumerate(shapes[place])]
     return Entry(
         Direction(work.direction).name.lower(),
-        _describe(inputs[0].dtype, [it.shape for it in inputs], work.window),
+        _describe(inputs[0].dtype, shapes, work.window),
         "cpu" if layer.gpu is None else f"cuda:{layer.gpu}",
         layer.calls,
         dict(layer.options)["math"],
-        solver[1] if solver else "none",
+        " ".join(dict.fromkeys(solvers)) or "none",
         work.fusions or ("bias",) * (len(layer.layouts) - 3),
         tuple(kernels),
     )
