@@ -35,3 +35,16 @@ def device(request):
     ours.report(reset=True)
     with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         yield request.param
+
+
+@pytest.fixture(params=["inductor", "no-compiler"])
+def either_way(request, monkeypatch):
+    """The backend on Inductor, and as it runs without."""
+    config = pytest.importorskip("torch._inductor.config")
+    if request.param == "no-compiler":
+        monkeypatch.setenv("CC", "/absent/cc")
+        absent = config.patch({"cpp.cxx": ("/absent/c++",)})
+        with absent, pytest.warns(match="Inductor needs a C.* compiler"):
+            yield request.param
+    else:
+        yield request.param

@@ -26,17 +26,6 @@ from torch_checks import (
 nn, F = torch.nn, torch.nn.functional
 
 
-@pytest.fixture(params=["inductor", "no-compiler"])
-def either_way(request, monkeypatch):
-    if request.param == "no-compiler":
-        monkeypatch.setenv("CC", "/absent/cc")
-        absent = torch._inductor.config.patch({"cpp.cxx": ("/absent/c++",)})
-        with absent, pytest.warns(match="Inductor needs a C.* compiler"):
-            yield
-    else:
-        yield
-
-
 def fusions():
     return [layer.fusions for layer in ours.report(reset=True)]
 
@@ -136,14 +125,14 @@ def test_what_we_lack_falls_back_and_is_counted(device, either_way):
     assert counted == {(it, 2, "it is in torch.float64") for it in ("forward", "backward")}
 
 
-def test_ten_training_steps_follow_eagers_loss(device, either_way):
+def test_fifty_training_steps_follow_eagers_loss_and_statistics(device, either_way):
     models = pytest.importorskip("torchvision.models")
     is_small = device == "cpu"
     model = (Block(nn.SiLU()) if is_small else models.resnet18(zero_init_residual=True)).to(device)
     x = torch.randn((4, 8, 6, 6) if is_small else (16, 3, 64, 64), device=device)
     labels = torch.arange(len(x), device=device)
 
-    def losses(network, steps=10):
+    def losses(network, steps=50):
         optimizer = torch.optim.SGD(network.parameters(), lr=0.002)
         for _ in range(steps):
             optimizer.zero_grad()
@@ -152,7 +141,8 @@ def test_ten_training_steps_follow_eagers_loss(device, either_way):
             optimizer.step()
             yield loss.item()
 
-    expected = list(losses(copy.deepcopy(model)))
+    eager = copy.deepcopy(model)
+    expected = list(losses(eager))
     steps = losses(torch.compile(model, backend="convopt"))
     # The first step traces the graph, and with it PyTorch's ops.
     actual = [next(steps)]
@@ -161,6 +151,8 @@ def test_ten_training_steps_follow_eagers_loss(device, either_way):
     print("losses", actual, "eager", expected)
     assert expected[-1] < expected[0]
     assert actual == pytest.approx(expected, rel=1e-3)
+    for own, wanted in zip(model.buffers(), eager.buffers(), strict=True):
+        torch.testing.assert_close(own, wanted, rtol=1e-3, atol=1e-3)
 
 
 def test_volumes_train_and_group_norms_keep_a_large_mean_apart(device):

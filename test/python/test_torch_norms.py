@@ -4,7 +4,7 @@ import copy
 
 import pytest
 
-from torch_checks import assert_all_close, leaves, only_our_convolutions, ours, ramp, torch
+from torch_checks import assert_all_close, leaves, ours, ramp, torch
 
 nn, F = torch.nn, torch.nn.functional
 
@@ -41,3 +41,133 @@ def test_upsampling_is_folded_into_the_filter(device):
     tensors = [it.detach() for it in leaves(device, *shapes)]
     assert_all_close(torch.compile(layers, backend="convopt")(*tensors), layers(*tensors))
     assert sum(it.calls for it in ours.report() if "transposed" in it.layer) == 4
+
+
+def assert_trains_as_eager(model, x, bound=1e-4):
+    """The result, each gradient and the running statistics, against float64."""
+
+    def results(network, owner, x):
+        y = network(x)
+        weights = [it for it in owner.parameters() if it.dim() > 1]
+        return y, *torch.autograd.grad(y, [x, *weights], ramp(y)), *owner.buffers()
+
+    wide = copy.deepcopy(model).double()
+    expected = results(wide, wide, x.detach().double().requires_grad_())
+    actual = results(torch.compile(model, backend="convopt"), model, x)
+    assert_all_close(actual, expected, bound)
+
+
+class Residual(nn.Module):
+    def __init__(self, *layers):
+        super().__init__()
+        self.branch = nn.Sequential(*layers)
+
+    def forward(self, x):
+        return (x + self.branch(x)).relu()
+
+
+class Excitation(nn.Conv2d):
+    def forward(self, x):
+        return x * super().forward(x.mean((2, 3), keepdim=True)).sigmoid()
+
+
+def normed(inputs, outputs, taps, **more):
+    layer = nn.Conv2d(inputs, outputs, taps, padding=taps // 2, bias=False, **more)
+    return layer, nn.BatchNorm2d(outputs)
+
+
+def test_batch_norms_sums_are_results_of_the_convolutions(device):
+    model = nn.Sequential(
+        *normed(3, 16, 3),
+        nn.ReLU(),
+        Residual(*normed(16, 8, 1), nn.ReLU(), *normed(8, 16, 3)),
+        *normed(16, 16, 3, groups=16),
+        nn.SiLU(),
+        Excitation(16, 16, 1),
+        nn.Conv2d(16, 8, 1),
+    ).to(device)
+    assert_trains_as_eager(model, *leaves(device, (3, 3, 9, 7)))
+    assert fusions("forward").count(("variance", "mean")) == 4
+    assert fusions("backward_data").count(("sum",)) == 4
+
+
+def test_instance_and_group_norms_keep_a_mean_of_1000_deviations_apart(device):
+    model = nn.Sequential(
+        nn.Conv3d(2, 8, 3, padding=1),
+        nn.InstanceNorm3d(8, affine=True),
+        nn.LeakyReLU(),
+        nn.Conv3d(8, 16, 1),
+        nn.GroupNorm(4, 16),
+        nn.SiLU(),
+        nn.Conv3d(16, 4, 3),
+    ).to(device)
+    nn.init.constant_(model[0].bias, 500)
+    assert_trains_as_eager(model, *leaves(device, (2, 2, 9, 12, 12)), 2e-3)
+    assert fusions("forward").count(("bias", "variance", "mean")) == 2
+    assert fusions("backward_data").count(("sum",)) == 2
+
+
+def test_only_sums_by_channel_or_by_image_and_channel_are_taken(device):
+    def sums(x, w, scale):
+        y = F.conv1d(x, w).relu()
+        by_channel = (y * scale).sum((0, 2)), y.mean(-1, keepdim=True), y.view(24, 4).sum(1)
+        others = (
+            y.sum(1),
+            y.view(6, 4, 4).sum((0, 2)),
+            (y * scale.view(4)).sum((0, 2)),
+            y.var((0, 2)),
+        )
+        return *by_channel, *others, (y - by_channel[1]).abs().sum(2)
+
+    tensors = [it.detach() for it in leaves(device, (6, 3, 6), (4, 3, 3), (4, 1))]
+    compiled = torch.compile(sums, backend="convopt")
+    assert_all_close(compiled(*tensors), sums(*tensors))
+    assert fusions("forward") == [("relu", "sum", "mean")]
+
+
+def test_padding_with_zeros_joins_the_window(device, either_way):
+    def layers(clip, cube, x, w):
+        causal = F.conv3d(F.pad(F.silu(clip), (1, 1, 1, 1, 2, 0)), cube)
+        same = F.conv2d(F.pad(x, (0, 1)), w, stride=2, padding=(1, 0))
+        return causal, same, F.conv2d(F.pad(x, (-1, 2)), w)
+
+    shapes = (1, 2, 1, 4, 4), (3, 2, 3, 3, 3), (2, 4, 6, 5), (6, 4, 3, 3)
+    tensors = [it.detach() for it in leaves(device, *shapes)]
+    assert_all_close(torch.compile(layers, backend="convopt")(*tensors), layers(*tensors))
+    inputs = {it.layer.split()[1] for it in ours.report()}
+    assert inputs == {"1x2x1x4x4", "2x4x6x5", "2x4x6x6"}
+
+
+@pytest.fixture
+def every_prologue(monkeypatch):
+    """Also those that the compiler would give a launch of their own."""
+    monkeypatch.setattr("convopt.torch._placements.is_all_fused", lambda *_: True)
+    with (
+        torch._inductor.config.patch(fx_graph_cache=False),
+        torch._functorch.config.patch(enable_autograd_cache=False),
+    ):
+        yield
+
+
+def test_norms_and_edges_are_prologues(device, either_way, every_prologue):
+    def layers(x, w, scale, gate, line, taps):
+        normed = F.silu(F.group_norm(x, 2, scale, scale))
+        first_again = torch.cat([line[..., :1], line[..., :1], line], 2)
+        modes = "reflect", "replicate", "circular"
+        taken = [F.pad(x, (1, 2, 2, 0), mode) for mode in modes]
+        taken += [normed, F.pad(x * gate, (1, 1), value=2.0)]
+        left = [x.flip(3), x * x[:, :1], x.roll(1, 2)]
+        return F.conv1d(first_again, taps, scale), *(
+            F.conv2d(it, w, padding=1) for it in taken + left
+        )
+
+    shapes = (2, 4, 6, 5), (3, 4, 3, 3), (4,), (2, 1, 1, 1), (2, 3, 7), (4, 3, 3)
+    tensors = [it.detach() for it in leaves(device, *shapes)]
+    assert_all_close(torch.compile(layers, backend="convopt")(*tensors), layers(*tensors))
+    taken = {name for names in fusions("forward") for name in names}
+    assert {"prologue(replicate)", "prologue(mul constant)"} <= taken
+    # Without Inductor, norms and other edges stay whole ops of PyTorch's.
+    if either_way == "inductor":
+        assert {"prologue(reflect)", "prologue(circular)"} <= taken
+        assert any("exp" in it for it in taken)
+    assert sum(it.calls for it in ours.report() if not it.fusions) >= 3

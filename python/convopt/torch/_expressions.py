@@ -10,6 +10,7 @@ from typing import NamedTuple
 import torch
 from torch.fx import Node
 
+from . import _nodes
 from ._epilogue import COMPARISONS, RULES, Epilogue, Scalar
 from ._support import DTYPES
 
@@ -23,6 +24,8 @@ class Operand(NamedTuple):
     node: Node
     # "", "c", "nc" or EVERYWHERE: the dimensions that it varies along.
     along: str
+    # If it is by group or by image: the shape in which it has a value for each image and channel.
+    spread: tuple[int, ...] = ()
 
 
 def static_shape(node: Node) -> tuple[int, ...] | None:
@@ -66,8 +69,11 @@ class Frame:
 class Expressions:
     """Traces nodes back to the `given` ones, and to tensors that exist before `deadline`."""
 
-    def __init__(self, frame: Frame, deadline: Node, given: Collection[Node]) -> None:
-        self._frame, self._deadline = frame, deadline
+    def __init__(
+        self, frame: Frame, deadline: Node, given: Collection[Node], inlined: Node | None = None
+    ) -> None:
+        """Other nodes than `inlined` are read from memory if they are there anyway."""
+        self._frame, self._deadline, self._inlined = frame, deadline, inlined
         self._device = deadline.meta["val"].device
         self._operands: dict[Node, set[Operand] | None] = {it: set() for it in given}
 
@@ -79,22 +85,28 @@ class Expressions:
         is_pure = node.target in RULES or getattr(node.target, "is_view", False)
         return is_small and is_pure and all(map(self._is_early, node.all_input_nodes))
 
-    def _read(self, node: Node, along: str | None) -> set[Operand] | None:
+    def _read(self, operand: Operand) -> set[Operand] | None:
+        node, along, _ = operand
         value = node.meta["val"]
         is_readable = (
-            along is not None
-            and value.dtype in DTYPES
+            value.dtype in DTYPES
             and value.device == self._device
             and (along != EVERYWHERE or value.shape == self._frame.shape)
         )
-        return {Operand(node, along or "")} if is_readable and self._is_early(node) else None
+        return {operand} if is_readable and self._is_early(node) else None
 
-    def _along(self, node: Node, user: Node) -> str | None:
+    def _vector(self, node: Node, user: Node) -> Operand | None:
+        """`node` as `user` broadcasts it, unless it varies with the pixel."""
         own, view = static_shape(node), static_shape(user)
         if own is None or view is None:
             return None
-        first = len(view) - len(own)
-        return self._frame.along(view, [first + i for i, it in enumerate(own) if it > 1])
+        dims = [len(view) - len(own) + i for i, it in enumerate(own) if it > 1]
+        if (along := self._frame.along(view, dims)) is not None:
+            return Operand(node, along)
+        for rank in range(max(dims) + 1, len(view) + 1):
+            if math.prod(view[:rank]) == math.prod(self._frame.shape[:2]):
+                return Operand(node, "nc", (*view[:rank], *[1] * (len(view) - rank)))
+        return None
 
     def _is_computed(self, node: Node) -> bool:
         if node.target in (*RESHAPES, aten.expand.default):
@@ -107,11 +119,13 @@ class Expressions:
             return set()
         if self._frame.is_whole(node):
             return self.operands_of(node, depth)
-        return None if static_shape(node) is None else self._read(node, self._along(node, user))
+        vector = self._vector(node, user)
+        return self._read(vector) if vector else None
 
     def _trace(self, node: Node, depth: int) -> set[Operand] | None:
-        loaded = self._read(node, EVERYWHERE)
-        if not self._is_computed(node) or depth > _DEEPEST or (loaded and is_stored(node)):
+        loaded = self._read(Operand(node, EVERYWHERE))
+        is_there = loaded and node is not self._inlined and is_stored(node)
+        if not self._is_computed(node) or depth > _DEEPEST or is_there:
             return loaded
         operands: set[Operand] = set()
         for argument in node.all_input_nodes:
@@ -144,7 +158,9 @@ class Expressions:
                 return constant
             if self._frame.is_whole(node):
                 return value_of(node)
-            return load(Operand(node, self._along(node, user) or ""))
+            vector = self._vector(node, user)
+            assert vector, "it has been traced"
+            return load(vector)
 
         def compute(node: Node) -> Scalar:
             if self._operands[node] == {whole := Operand(node, EVERYWHERE)}:
@@ -160,6 +176,18 @@ class Expressions:
             return values[node]
 
         return region.body(*map(value_of, nodes)), operands
+
+    def buffer_of(self, operand: Operand) -> Node:
+        """In the shape that a map takes, and ahead of the deadline."""
+        node, along, spread = operand
+        _nodes.hoist(node, self._deadline)
+        if along == EVERYWHERE:
+            return node
+        with node.graph.inserting_before(self._deadline):
+            if spread:
+                node = _nodes.emit(aten.expand.default, node, list(spread))
+                node = _nodes.emit(aten.clone.default, node, memory_format=torch.contiguous_format)
+            return _nodes.emit(aten.reshape.default, node, list(self._frame.shape_along(along)))
 
 
 def _constant_of(node: Node) -> float | None:

@@ -8,14 +8,15 @@ import torch
 from torch.fx import Graph, Node
 
 from .._problems import Direction
-from . import _report, _support, _tails, _upsampling
+from . import _nodes, _padding, _placements, _prologues, _report, _support, _tails, _upsampling
+from ._expressions import static_shape
 from ._layers import Work
+from ._sums import Sums
 from ._translation import Translation
 from ._window import Window
 
 aten = torch.ops.aten
 _MOST_CANDIDATES = 32
-_UNNAMED_FUSIONS = ("convert_element_type", "getitem")
 
 
 class Match(NamedTuple):
@@ -25,7 +26,7 @@ class Match(NamedTuple):
     # The node of ATen's op.
     source: Node
     inputs: tuple[Node, Node]
-    # The operands of the epilogue, or else the bias.
+    # The operands of the prologue, the epilogue and the map, or else the bias.
     operands: list[Node]
     # The example of the result.
     result: torch.Tensor
@@ -64,8 +65,38 @@ def _tail_of(head: Node, stored_types: tuple[torch.dtype, ...]) -> list[Node]:
     return []
 
 
-def _name_of(node: Node) -> str:
-    return str(node.target.__name__.partition(".")[0].strip("_"))
+def _with_prologue(match: Match, found: _prologues.Found) -> Match:
+    """Only one that is fused: Inductor's own pass over the image is as good as ours."""
+    (prologue, names, (image, *vectors)), w = found, match.inputs[1]
+    if None in map(static_shape, [w, *match.operands]):
+        return match
+    fusions = f"prologue({' '.join(names)})", *match.work.fusions
+    work = match.work._replace(prologue=tuple(prologue), fusions=fusions)
+    operands = [*vectors, *match.operands]
+    buffers = [it.meta["val"] for it in (image, w, *operands)]
+    if not _placements.is_all_fused(work, [*buffers, match.result]):
+        return match
+    return match._replace(work=work, inputs=(image, w), operands=operands)
+
+
+def _call_with_sums(match: Match, sums: Sums, emit: Emit) -> None:
+    summing, operands = sums.to_map()
+    work = match.work._replace(map=tuple(summing), fusions=(*match.work.fusions, *sums.names()))
+    match = match._replace(
+        work=work,
+        operands=[*match.operands, *operands],
+        result=sums.image.meta["val"],
+        sums=sums.examples(),
+    )
+    users, graph = set(sums.image.users), sums.head.graph
+    with graph.inserting_after(sums.head):
+        call = emit(match)
+    call.meta |= {"val": (match.result, *match.sums), "site": True}
+    with graph.inserting_after(call):
+        image = graph.call_function(operator.getitem, (call, 0))
+    image.meta |= sums.image.meta
+    sums.take_from(call)
+    sums.image.replace_all_uses_with(image, users.__contains__)
 
 
 def _replace(head: Node, direction: Direction, window: Window, emit: Emit, fuses: bool) -> None:
@@ -73,29 +104,43 @@ def _replace(head: Node, direction: Direction, window: Window, emit: Emit, fuses
     source = head if is_forward else head.args[0]
     inputs = tuple(source.args[i] for i in ((0, 1), (0, 2), (1, 0))[direction])
     bias = source.args[2] if is_forward else None
+    prologue = None
+    if is_forward:
+        x, window = _padding.without_zeros(inputs[0], window)
+        inputs = x, inputs[1]
+        prologue = _prologues.prologue_of(x, head) if fuses else None
     # Whoever reads a wider image would read more bytes, but a filter's gradient is small.
     wider = (torch.float32,) if direction == Direction.BACKWARD_WEIGHTS else ()
-    tail = _tail_of(head, (head.meta["val"].dtype, *wider)) if fuses else []
+    # The gradient of an activation reads whole images, which the map of the sums takes in.
+    has_map_alone = fuses and direction == Direction.BACKWARD_DATA and Sums(head)
+    tail = _tail_of(head, (head.meta["val"].dtype, *wider)) if fuses and not has_map_alone else []
     last = tail[-1] if tail else head
+    sums = Sums(last) if fuses and direction != Direction.BACKWARD_WEIGHTS else None
 
     work, operands = Work(direction.value, window), [bias] if bias else []
-    if tail:
+    if tail or sums or prologue:
         translation = Translation(head, bias)
         for node in tail:
             translation.add(node)
-        names = [it for it in map(_name_of, tail) if it not in _UNNAMED_FUSIONS] or ["cast"]
+        names = _nodes.names_of(tail) or ("cast",) * bool(tail)
         work = work._replace(
-            epilogue=translation.epilogue.body(translation.members[last]),
+            epilogue=translation.epilogue.body(translation.members[last]) if tail or bias else "",
             operand_dims=tuple(dims for _, dims in translation.operands),
-            fusions=("bias", *names) if bias else tuple(names),
+            fusions=("bias", *names) if bias else names,
         )
         operands = [node for node, _ in translation.operands]
 
-    users = set(last.users)
-    with head.graph.inserting_after(last):
-        call = emit(Match(work, source, inputs, operands, last.meta["val"], []))
-    call.meta |= last.meta
-    last.replace_all_uses_with(call, users.__contains__)
+    match = Match(work, source, inputs, operands, last.meta["val"], [])
+    if prologue:
+        match = _with_prologue(match, prologue)
+    if sums:
+        _call_with_sums(match, sums, emit)
+    else:
+        users = set(last.users)
+        with head.graph.inserting_after(last):
+            call = emit(match)
+        call.meta |= last.meta | {"site": True}
+        last.replace_all_uses_with(call, users.__contains__)
     for node in reversed([head, *tail]):
         if not node.users:
             head.graph.erase_node(node)
@@ -103,11 +148,13 @@ def _replace(head: Node, direction: Direction, window: Window, emit: Emit, fuses
 
 def _replace_gradients(node: Node, window: Window, emit: Emit, fuses: bool) -> None:
     for part in list(node.users):
-        if not part.users:
-            continue
-        if part.args[1] < 2:
+        if part.users:
             _replace(part, Direction(1 + part.args[1]), window, emit, fuses)
-            continue
+
+
+def _sum_bias_gradient(node: Node, window: Window) -> None:
+    """As a plain sum, which the convolution that makes its terms may take."""
+    for part in [it for it in node.users if it.args[1] == 2 and it.users]:
         part.target = aten.sum.dim_IntList
         part.args = node.args[0], [0, *range(2, 2 + len(window.stride))]
 
@@ -145,6 +192,7 @@ def rewrite(graph: Graph, emit: Emit, count: Callable[..., None], fuses: bool = 
     fuses = fuses and not _mutates_midway(graph)
     if fuses:
         _upsampling.fold_into_filters(graph)
+    windows: dict[Node, Window] = {}
     for node in _convolutions(graph):
         is_forward = node.target is aten.convolution.default
         operands = node.args[:3] if is_forward else (*node.args[1:3], node.args[0])
@@ -155,7 +203,12 @@ def rewrite(graph: Graph, emit: Emit, count: Callable[..., None], fuses: bool = 
             fallback = _report.fallback_of(name, tensors[0], tensors[1], window, reason)
             with graph.inserting_before(node):
                 graph.call_function(count, fallback)
-        elif is_forward:
+            continue
+        windows[node] = window
+        if not is_forward:
+            _sum_bias_gradient(node, window)
+    for node, window in windows.items():
+        if node.target is aten.convolution.default:
             _replace(node, Direction.FORWARD, window, emit, fuses)
         else:
             _replace_gradients(node, window, emit, fuses)

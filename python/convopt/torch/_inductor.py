@@ -17,6 +17,7 @@ import convopt
 from .._frameworks import name_of
 from .._problems import Direction
 from . import _graph, _layers, _norms, _strides
+from ._source import Prologue
 
 aten = torch.ops.aten
 _PIPE = "convopt_pipe"
@@ -168,11 +169,21 @@ def _lower_count(*fallback: str) -> None:
     _Count(fallback)
 
 
+def _enough_padding(work: _layers.Work) -> list[int]:
+    """For a pipe to be a valid convolution of the image that we pad ourselves."""
+    window, edges = work.window, Prologue(*work.prologue).edges
+    more = [max(low, high) for low, high, _ in edges] or [0] * len(window.stride)
+    return [max(pair) + it for *pair, it in zip(window.pad_low, window.pad_high, more, strict=True)]
+
+
 def _emit(match: _graph.Match) -> Node:
     inputs: Any = match.inputs
     # Inductor chooses a graph's layouts by its convolution nodes, so the node stays, as a pipe.
     if match.work.direction == Direction.FORWARD and match.result.dim() == 4:
         inputs = match.source
+        if inputs.args[0] is not match.inputs[0]:
+            inputs.update_arg(0, match.inputs[0])
+            inputs.update_arg(4, _enough_padding(match.work))
         inputs.meta[_PIPE] = True
 
     def convolution(*_: Any) -> Any:

@@ -20,17 +20,18 @@ def _emit(match: _graph.Match) -> Node:
     site, order = Site(work), _strides.memory_order(match.result)
 
     shapes = [it.shape for it in match.sums]
+    fixed = match.result.shape if work.prologue else None
 
     def convolution(like: Tensor, *inputs: Tensor) -> Any:
         is_forward = work.direction == Direction.FORWARD
-        shape = work.window.output_shape(*inputs[:2]) if is_forward else like.shape
+        shape = fixed or (work.window.output_shape(*inputs[:2]) if is_forward else like.shape)
         result = torch.empty_permuted(shape, order, dtype=dtype, device=like.device)
         sums = [like.new_empty(it, dtype=torch.float32) for it in shapes]
         site(*inputs, *sums, out=result)
         return (result, *sums) if sums else result
 
     # The op of gradients takes dy, x and w, in the order of the directions.
-    like = match.source.args[work.direction]
+    like = match.source.args[work.direction] if work.direction else match.inputs[0]
     return match.source.graph.call_function(convolution, (like, *match.inputs, *match.operands))
 
 

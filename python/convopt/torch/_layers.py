@@ -25,8 +25,8 @@ compilers = ThreadPoolExecutor(len(os.sched_getaffinity(0)), "convopt")
 
 
 class Work(NamedTuple):
-    """Its buffers are two inputs, the operands of its epilogue or else its bias, those of its map,
-    the map's sums, and the result."""
+    """Its buffers are two inputs, the operands of its prologue, those of its epilogue or else its
+    bias, those of its map, the map's sums, and the result."""
 
     direction: int
     window: Window
@@ -39,6 +39,8 @@ class Work(NamedTuple):
     options: Options = ()
     # The fields of a `_source.Map` that follows the epilogue, if there is one.
     map: tuple[Any, ...] = ()
+    # Those of a `_source.Prologue` on the first input, if there is one.
+    prologue: tuple[Any, ...] = ()
 
 
 class Layer:
@@ -51,12 +53,11 @@ class Layer:
         self.code = Code(self._build)
 
     def _build(self) -> Executable:
-        direction, window, epilogue, operand_dims, *_ = self.work
-        if not epilogue and not self.work.map:
-            descriptor = window.descriptor(self.options)
-            return Executable.of_problem(self.gpu, direction, descriptor, self.layouts)
-        summing = _source.Map(*self.work.map) if self.work.map else None
-        source = _source.module_of(direction, window, epilogue, operand_dims, summing, self.layouts)
+        work = self.work
+        if not (work.prologue or work.epilogue or work.map):
+            descriptor = work.window.descriptor(self.options)
+            return Executable.of_problem(self.gpu, work.direction, descriptor, self.layouts)
+        source = _source.module_of(work, self.layouts)
         return Executable.of_module(self.gpu, source, self.options, len(self.layouts))
 
     def launch(self, addresses: Sequence[int], sizes: bytes) -> None:
@@ -95,7 +96,7 @@ class Sized(NamedTuple):
 
 def compiled(work: Work, layouts: tuple[Layout, ...], gpu: int | None, math: str) -> Sized:
     """The general layer, if the work asks for one and there is one, and else the exact one."""
-    if _general.ANY_SHAPES in work.options and not work.map:
+    if _general.ANY_SHAPES in work.options and not (work.prologue or work.map):
         descriptor = work.window.descriptor()
         if sample := _general.sample_of(work.direction, descriptor, layouts, work.operand_dims):
             layer = layer_of(work, sample[0], gpu, math)

@@ -20,8 +20,7 @@ _FEWEST_PIXELS = 1024
 def _is_group_statistics(node: Node) -> bool:
     x = node.args[0].meta["val"]
     return (
-        x.is_cuda
-        and x.dim() == 4
+        x.dim() == 4
         and x.dtype == torch.float32
         and list(node.args[1:]) == [[_CHANNELS, _PIXELS]]
         and node.kwargs == {"correction": 0, "keepdim": True}

@@ -1,13 +1,29 @@
-"""A convolution with its epilogue and its sums, as a module of the conv dialect."""
+"""A convolution with its prologue, its epilogue and its sums, as a module of the conv dialect."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .._dlpack import Layout
 from .._problems import OPERANDS, Direction, Operand
-from ._window import Window
+
+if TYPE_CHECKING:
+    from ._layers import Work
 
 _ELEMENTS = {"float32": "f32", "float16": "f16", "bfloat16": "bf16"}
+# The pixels before and after an axis, and the mode that they are made by.
+Edge = tuple[int, int, str]
+
+
+class Prologue(NamedTuple):
+    """What comes between the first buffer, %x, and the convolution."""
+
+    # Scalar ops, if there are any.
+    body: str = ""
+    # The dimensions of %e0, %e1 and so on: "", "c" or "nc".
+    operands: tuple[str, ...] = ()
+    # The padding that follows them, if there is any, and its constant.
+    edges: tuple[Edge, ...] = ()
+    fill: float = 0.0
 
 
 class Map(NamedTuple):
@@ -34,67 +50,124 @@ def _stretched(operand: Layout, dims: Sequence[int | None], result: Layout) -> L
     return operand._replace(shape=result.shape, strides=broadcast)
 
 
-def _packed(result: Layout, letters: str) -> tuple[str, str]:
-    """The type and layout of a value between two ops, in the order of `result`."""
-    order = sorted(range(len(letters)), key=lambda dim: (-result.strides[dim], dim == 1))
-    shape = "".join(f"{result.shape[dim]}x" for dim in order)
-    return f"tensor<{shape}{_ELEMENTS[result.dtype]}>", "".join(letters[dim] for dim in order)
+class _Value(NamedTuple):
+    name: str
+    type: str
+    letters: str
 
 
-def _map_op(summing: Map, y: tuple[str, str], types: Sequence[str], letters: str) -> str:
-    """`types` are those of its operands, its sums and the result."""
+def _in_memory_order(layout: Layout, letters: str) -> str:
+    order = sorted(range(len(letters)), key=lambda dim: (-layout.strides[dim], dim == 1))
+    return "".join(letters[dim] for dim in order)
 
-    def named(type_: str, along: str) -> str:
-        return f"{type_} as {along if along in ('c', 'nc') else letters}" if along else type_
 
-    count = len(summing.operands)
-    operands = "".join(
-        f", %e{i} = %m{i} : {named(types[i], along)}" for i, along in enumerate(summing.operands)
+def _packed(name: str, like: Layout, letters: str) -> _Value:
+    """A value between two ops, in the order of `like`."""
+    order = _in_memory_order(like, letters)
+    shape = "".join(f"{like.shape[letters.index(it)]}x" for it in order)
+    return _Value(name, f"tensor<{shape}{_ELEMENTS[like.dtype]}>", order)
+
+
+def _unpermuted(like: Layout, letters: str) -> _Value:
+    """The first buffer, with its dimensions in the order of its memory."""
+    dims = [letters.index(it) for it in _in_memory_order(like, letters)]
+    shape, strides = (tuple(it[dim] for dim in dims) for it in (like.shape, like.strides))
+    type_ = _type_of(like._replace(shape=shape, strides=strides))
+    return _Value("%a", type_, _in_memory_order(like, letters))
+
+
+def _named(type_: str, along: str, letters: str) -> str:
+    return f"{type_} as {along if along in ('c', 'nc') else letters}" if along else type_
+
+
+def _map_operands(prefix: str, alongs: Sequence[str], types: Sequence[str], letters: str) -> str:
+    return "".join(
+        f", %e{i} = %{prefix}{i} : {_named(types[i], it, letters)}" for i, it in enumerate(alongs)
     )
-    results = [f"{kind} {named(types[i], it)}" for i, (kind, it) in enumerate(summing.sums, count)]
-    results += [named(types[-1], letters)] * summing.stores
+
+
+def _prologue_ops(
+    prologue: Prologue, first: _Value, layouts: Sequence[Layout], letters: str
+) -> tuple[str, _Value]:
+    """`layouts` are those of the image and of the operands."""
+    image, *operands = layouts
+    ops, x = "", first
+    if prologue.body:
+        more = _map_operands("p", prologue.operands, list(map(_type_of, operands)), letters)
+        x = _packed("%loaded", image, letters)
+        ops += f"""
+  %loaded = conv.map(%x = %a : {first.type} as {first.letters}{more})
+      -> ({x.type} as {x.letters}) {{
+{prologue.body}
+  }}"""
+    if prologue.edges:
+        pads = [[low, high] for low, high, _ in prologue.edges]
+        pixels = (it + sum(pad) for it, pad in zip(image.shape[2:], pads, strict=True))
+        before, padded = x, image._replace(shape=(*image.shape[:2], *pixels))
+        x = _packed("%padded", padded, letters)
+        ops += f"""
+  %padded = conv.view {before.name} layout {before.letters} padding {pads}
+      modes [{", ".join(mode for *_, mode in prologue.edges)}]
+      fill {prologue.fill:.17e} : ({before.type}) -> {x.type}"""
+    return ops, x
+
+
+def _map_op(summing: Map, y: _Value, types: Sequence[str], letters: str) -> str:
+    """`types` are those of its operands, its sums and the result."""
+    operands = _map_operands("m", summing.operands, types, letters)
+    sums = enumerate(summing.sums, len(summing.operands))
+    results = [f"{kind} {_named(types[i], along, letters)}" for i, (kind, along) in sums]
+    results += [f"{types[-1]} as {letters}"] * summing.stores
     return f"""
-  %mapped:{len(results)} = conv.map(%y = %result : {y[0]} as {y[1]}{operands})
+  %mapped:{len(results)} = conv.map(%y = %result : {y.type} as {y.letters}{operands})
       -> ({", ".join(results)}) {{
 {summing.body}
   }}"""
 
 
-def module_of(
-    direction: int,
-    window: Window,
-    epilogue: str,
-    operand_dims: Sequence[Sequence[int | None]],
-    summing: Map | None,
-    layouts: Sequence[Layout],
-) -> str:
-    spatial = "dhw"[-len(window.stride) :]
-    letters = [("kc" if it == Operand.W else "nc") + spatial for it in OPERANDS[direction]]
-    first, second, *rest = map(_type_of, layouts)
-    extras = [
-        _type_of(_stretched(operand, dims, layouts[-1]))
-        for operand, dims in zip(layouts[2:], operand_dims, strict=False)
-    ]
-    arguments = "".join(f", %t{i}: {extra}" for i, extra in enumerate(extras))
-    y, results, values, map_op = (rest[-1], letters[2]), rest[-1:], ["%result"], ""
-    if summing:
-        types = rest[len(extras) :]
-        y = _packed(layouts[-1], letters[2]) if summing.stores else y
-        arguments += "".join(f", %m{i}: {types[i]}" for i in range(len(summing.operands)))
-        results = types[len(summing.operands) :]
-        values = [f"%mapped#{i}" for i in range(len(results))]
-        values[-1] = values[-1] if summing.stores else "%result"
-        map_op = _map_op(summing, y, types, letters[2])
+def _convolution_op(work: "Work", values: Sequence[_Value], extras: Sequence[str]) -> str:
+    """`values` are its two inputs and its result, and `extras` its epilogue's operands."""
+    window, (first, second, y) = work.window, values
     pads = [list(pair) for pair in zip(window.pad_low, window.pad_high, strict=True)]
     mode = f"transposed output_padding {list(window.output_padding)}"
-    operands = "".join(f", %e{i} = %t{i} : {it} as {letters[2]}" for i, it in enumerate(extras))
-    region = f"epilogue(%sum: f32{operands}) {{\n{epilogue}\n  }}" if epilogue else ""
+    operands = "".join(f", %e{i} = %t{i} : {it}" for i, it in enumerate(extras))
+    region = f"epilogue(%sum: f32{operands}) {{\n{work.epilogue}\n  }}" if work.epilogue else ""
     return f"""
-func.func @fused(%a: {first}, %b: {second}{arguments}) -> ({", ".join(results)}) {{
-  %result = conv.{Direction(direction).name.lower()} %a, %b
-      layouts [{letters[0]}, {letters[1]}, {y[1]}]
+  %result = conv.{Direction(work.direction).name.lower()} {first.name}, {second.name}
+      layouts [{", ".join(it.letters for it in values)}]
       strides {list(window.stride)} dilations {list(window.dilation)} padding {pads}
       groups {window.groups} {mode if window.transposed else ""}
-      : ({first}, {second}) -> {y[0]} {region}{map_op}
-  return {", ".join(values)} : {", ".join(results)}
+      : ({first.type}, {second.type}) -> {y.type} {region}"""
+
+
+def module_of(work: "Work", layouts: Sequence[Layout]) -> str:
+    spatial = "dhw"[-len(work.window.stride) :]
+    letters = [("kc" if it == Operand.W else "nc") + spatial for it in OPERANDS[work.direction]]
+    prologue, summing = Prologue(*work.prologue), Map(*work.map) if work.map else None
+    buffers = iter(layouts)
+    first, second = next(buffers), next(buffers)
+    vectors = [next(buffers) for _ in prologue.operands]
+    extras = [_type_of(_stretched(next(buffers), it, layouts[-1])) for it in work.operand_dims]
+    types = list(map(_type_of, buffers))
+    count = len(summing.operands) if summing else 0
+    groups = {"p": list(map(_type_of, vectors)), "t": extras, "m": types[:count]}
+    arguments = "".join(f", %{key}{i}: {it}" for key in groups for i, it in enumerate(groups[key]))
+
+    a = _Value("%a", _type_of(first), letters[0])
+    # A view has one layout for its source and its result.
+    a = _unpermuted(first, letters[0]) if prologue.edges else a
+    ops, x = _prologue_ops(prologue, a, [first, *vectors], letters[0])
+    y = _Value("%result", types[-1], letters[2])
+    if summing and summing.stores:
+        y = _packed(y.name, layouts[-1], y.letters)
+    inputs = x, _Value("%b", _type_of(second), letters[1])
+    ops += _convolution_op(work, [*inputs, y], [f"{it} as {letters[2]}" for it in extras])
+    results, values = ", ".join(types[count:]), [y.name]
+    if summing:
+        ops += _map_op(summing, y, types, letters[2])
+        mapped = [f"%mapped#{i}" for i in range(len(summing.sums) + summing.stores)]
+        values = mapped if summing.stores else [*mapped, y.name]
+    return f"""
+func.func @fused(%a: {a.type}, %b: {inputs[1].type}{arguments}) -> ({results}) {{{ops}
+  return {", ".join(values)} : {results}
 }}"""

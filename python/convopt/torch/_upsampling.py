@@ -5,7 +5,6 @@ leaves 4 products in 9, and the large image is never stored.
 """
 
 import math
-from typing import Any
 
 import torch
 from torch._subclasses.fake_tensor import unset_fake_temporarily
@@ -15,18 +14,6 @@ from . import _nodes
 from ._expressions import RESHAPES, static_shape
 
 aten = torch.ops.aten
-_CAST = torch.ops.prims.convert_element_type.default
-
-
-def _evaluate(node: Node) -> Any:
-    """The value of a list of indices that depends on no input."""
-    if not isinstance(node.target, torch._ops.OpOverload) or static_shape(node) is None:
-        raise LookupError
-    if torch.Tag.nondeterministic_seeded in node.target.tags:
-        raise LookupError
-    on_host = {"device": torch.device("cpu")} if "device" in node.kwargs else {}
-    arguments, keywords = torch.fx.map_arg((node.args, node.kwargs), _evaluate)
-    return node.target(*arguments, **(dict(keywords) | on_host))
 
 
 def _repeats_by_index(node: Node, small: tuple[int, ...], large: tuple[int, ...]) -> bool:
@@ -38,7 +25,7 @@ def _repeats_by_index(node: Node, small: tuple[int, ...], large: tuple[int, ...]
         with unset_fake_temporarily():
             wanted = torch.arange(large[dim], device="cpu") // (large[dim] // small[dim])
             try:
-                given = _evaluate(indices[dim])
+                given = _nodes.evaluate(indices[dim])
             except LookupError:
                 return False
             if not torch.equal(given, wanted.view(-1, *[1] * (len(large) - 1 - dim))):
@@ -66,7 +53,7 @@ def _source_of(node: Node) -> Node | None:
     """The image that `node` repeats the pixels of, or only casts."""
     if len(node.users) > 1:
         return None
-    if node.target is _CAST:
+    if node.target is _nodes.CAST:
         return node.args[0]
     if node.target in (aten._unsafe_index.Tensor, aten.index.Tensor):
         small, large = static_shape(node.args[0]), static_shape(node)
@@ -107,7 +94,7 @@ def _fold(node: Node) -> None:
         return
     casts = []
     while source := _source_of(x):
-        casts += [x.meta["val"].dtype] * (x.target is _CAST)
+        casts += [x.meta["val"].dtype] * (x.target is _nodes.CAST)
         x = source
     scales = [it // own for it, own in zip(large[2:], x.meta["val"].shape[2:], strict=True)]
     pads = [taps - 1 - it for taps, it in zip(filters[2:], padding, strict=True)]
