@@ -24,6 +24,7 @@ usage() {
 ./x sanitize        run the unit tests under AddressSanitizer, UBSan and ThreadSanitizer
 ./x fuzz [SECONDS]  fuzz each reader of files, for 300 seconds by default
 ./x archive         pack build/conv-opt.tar.gz, which runs without LLVM
+./x wheel           pack the same as a wheel, in build/wheel
 ./x fit [gather]    refit the cost model to bench/timings, or time more layers; see docs/cost-model.md
 ./x bench cpu|gpu   time layers against oneDNN or cuDNN, through PyTorch
 ./x bench models    time whole models against eager PyTorch and Inductor
@@ -68,6 +69,22 @@ prepare() {
   cmake --build "$build" --parallel "$(nproc)" --target "${1:-all}"
 } >&2
 
+# prepare_release TARGET: linked against the glibc under $CONV_SYSROOT, if that is set.
+prepare_release() {
+  prepare ConvGenerated
+  cmake -DCONV_SYSROOT="${CONV_SYSROOT:+$(realpath -e "$CONV_SYSROOT")}" "$build" >&2
+  prepare "$1"
+}
+
+# auditwheel gives it the tag of the oldest glibc that it runs on.
+pack_wheel() {
+  rm -rf "$build/wheel"
+  "$python" -m uv build -q --wheel --python "$python" -o "$build/wheel/untagged" "$root" \
+    -Ccmake.source-dir=cmake/repack -Ccmake.define.CONV_BUILD="$build" -Cbuild.targets=all
+  PATH=$root/.venv/bin:$PATH auditwheel repair -w "$build/wheel" "$build"/wheel/untagged/*.whl
+  rm -r "$build/wheel/untagged"
+}
+
 # prepare_sanitized PRESET TARGET
 prepare_sanitized() {
   packages+=(libclang-rt-22-dev)
@@ -94,7 +111,11 @@ command=${1:-help}
 shift || true
 case $command in
 build) prepare ;;
-archive) prepare archive ;;
+archive) prepare_release archive ;;
+wheel)
+  prepare_release shipped
+  pack_wheel
+  ;;
 frameworks) install_frameworks ;;
 run)
   prepare

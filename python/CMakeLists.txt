@@ -6,5 +6,5 @@ file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/convopt
 foreach(source IN LISTS sources)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/convopt/${source} ${package}/${source} SYMBOLIC)
 endforeach()
-file(CREATE_LINK ../../lib/libconvopt.so ${package}/libconvopt.so SYMBOLIC)
+file(CREATE_LINK ../../lib/libconvopt.so.0 ${package}/libconvopt.so.0 SYMBOLIC)
 file(CREATE_LINK ../../lib/libconvopt-xla.so ${package}/libconvopt-xla.so SYMBOLIC)

@@ -11,6 +11,7 @@ from . import _library
 from ._calls import call, forward_shape
 from ._choices import explain, find
 from ._descriptor import Keywords
+from ._export import export
 from ._passes import run_passes
 from ._problems import Direction
 from ._tuning import tune
@@ -19,6 +20,7 @@ __all__ = [
     "backward_data",
     "backward_weights",
     "explain",
+    "export",
     "find",
     "forward",
     "output_shape",

@@ -11,7 +11,7 @@ _BAD_PARAMETER = 3
 _ALLOCATION_FAILED = 4
 _UNSUPPORTED = 8
 
-library = ctypes.CDLL(str(Path(__file__).with_name("libconvopt.so")))
+library = ctypes.CDLL(str(Path(__file__).with_name("libconvopt.so.0")))
 
 
 def _unchecked(name: str, result: Any, *parameters: Any) -> Any:
@@ -48,6 +48,10 @@ class Solution(ctypes.Structure):
     )
 
 
+class Binary(ctypes.Structure):
+    _fields_ = (("format", c_char_p), ("bytes", c_void_p), ("count", c_size_t))
+
+
 _Writer = ctypes.CFUNCTYPE(None, c_void_p, c_size_t, c_void_p)
 _Out = POINTER(c_void_p)
 _Numbers = POINTER(c_int64)
@@ -81,6 +85,12 @@ get_solutions = _checked(
 build_name = _unchecked("convBuildName", c_char_p)
 cache_directory = _unchecked("convCacheDirectory", c_char_p, c_void_p)
 device_target = _unchecked("convDeviceTarget", c_char_p, c_void_p)
+compile_ahead = _checked(
+    "convCompileAhead", c_char_p, c_char_p, c_size_t, c_char_p, c_void_p, _Writer, c_void_p
+)
+create_manifest = _checked("convCreateManifest", c_char_p, c_size_t, _Numbers, c_size_t, _Out)
+write_manifest = _checked("convWriteManifest", c_void_p, _Writer, c_void_p)
+manifest_binary = _unchecked("convManifestBinary", POINTER(Binary), c_void_p, c_size_t)
 memory_address = _unchecked("convMemoryAddress", c_void_p, c_void_p)
 solver_name = _unchecked("convSolverName", c_char_p, c_int64)
 version = _unchecked("convVersion", c_char_p)
@@ -107,9 +117,13 @@ def numbers(values: tuple[int, ...]) -> "ctypes.Array[c_int64]":
     return (c_int64 * len(values))(*values)
 
 
-def text_of(function: Callable[..., None], *arguments: Any) -> str:
+def bytes_of(function: Callable[..., None], *arguments: Any) -> bytes:
     """What a function of the API gives to the writer that is its last but one parameter."""
     parts: list[bytes] = []
     write = _Writer(lambda start, count, _: parts.append(ctypes.string_at(start, count)))
     function(*arguments, write, None)
-    return b"".join(parts).decode()
+    return b"".join(parts)
+
+
+def text_of(function: Callable[..., None], *arguments: Any) -> str:
+    return bytes_of(function, *arguments).decode()

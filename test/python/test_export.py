@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import convopt
 from modules import execute
 from tools import BIN, require, run
 
@@ -89,6 +90,43 @@ def test_an_assembly_kernel_takes_its_own_block(tmp_path):
     assert "i32" in kinds_of(assert_launches_alone(tmp_path, text, "gfx906", *options))
 
 
+def test_python_and_the_tool_give_the_same_with_no_gpu(tmp_path):
+    exported = convopt.export(LAYER, "sm_90a", solver="ImplicitGemmWgmma")
+    options = "--target=sm_90a", "--solver=ImplicitGemmWgmma"
+    assert emit(tmp_path, LAYER, "--emit=executable", *options).returncode == 0
+    assert (tmp_path / "out").read_bytes() == exported.executable
+    (launch,) = exported.manifest["launches"]
+    assert f".entry {launch['kernel']}(" in exported.binaries[launch["binary"]].decode()
+    images = launch["arguments"][0]
+    assert (images["buffer"], images["map"]["extents"]) == (0, [64, 28, 28, 4])
+
+
+def test_general_kernels_are_described_at_one_size(tmp_path):
+    text = forward("?x4x?x?", "4x4x3x3", "?x4x?x?", "padding [1, 1]")
+    exported = convopt.export(text, "gfx906", sizes=(3, 5, 7), solver="ImplicitGemm")
+    assert exported.manifest["buffers"][2]["extents"] == [3, 4, 5, 7]
+    (tmp_path / "out").mkdir()
+    (tmp_path / "out" / "manifest.json").write_text(json.dumps(exported.manifest))
+    for it, code in zip(exported.manifest["binaries"], exported.binaries, strict=True):
+        (tmp_path / "out" / it["file"]).write_bytes(code)
+    assert_computes(tmp_path, text, "gfx906")
+    assert (
+        "a manifest is for one size"
+        in emit(tmp_path, text, "--emit=kernels", "--target=cpu").stderr
+    )
+
+
+def test_an_op_that_is_left_is_refused():
+    text = (EXAMPLES.parent / "embed" / "layer.mlir").read_text()
+    with pytest.raises(ValueError, match="cannot be lowered"):
+        convopt.export(text, "sm_80")
+
+
 @pytest.mark.parametrize("options", [["--output=more"], ["--input=x.npy"], ["--reference"]])
 def test_emitting_runs_nothing(tmp_path, options):
     assert "--emit takes one --output" in emit(tmp_path, LAYER, "--emit=kernels", *options).stderr
+
+
+def test_iree_dispatches_a_kernel():
+    pytest.importorskip("iree.compiler")
+    subprocess.run([sys.executable, EXAMPLES / "to_iree.py", "--tools", BIN], check=True)

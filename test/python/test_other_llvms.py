@@ -47,11 +47,11 @@ def test_each_compiles_in_turn(tmp_path, monkeypatch, order):
     package = shutil.copytree(
         BIN.parent / "python" / "convopt",
         tmp_path / "convopt",
-        ignore=shutil.ignore_patterns("*.so"),
+        ignore=shutil.ignore_patterns("*.so*"),
     )
     # An unpacked archive is a release, and a build tree holds one.
     releases = [BIN.parent / it / "libconvopt.so" for it in ("release/conv-opt/lib", "lib")]
-    (package / "libconvopt.so").symlink_to(next(it for it in releases if it.exists()))
+    (package / "libconvopt.so.0").symlink_to(next(it for it in releases if it.exists()))
     (tmp_path / "program.py").write_text(PROGRAM)
     monkeypatch.setenv("JAX_PLATFORMS", "cpu")
     monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path / "triton"))
