@@ -79,13 +79,15 @@ def sweep(case: Case, sets: list[Tensors], check: Callable[..., bool]) -> None:
         config["time_us"] = graph_time_us(functools.partial(case.ours, **choice), sets)
 
 
-def measure(case: Case, recorded: Recorded) -> Result:
+def operand_sets(case: Case) -> list[Tensors]:
     torch.cuda.empty_cache()
-    sets = [case.random_tensors("cuda")]
-    count = min(
-        int(_SETS_BYTES // sum(tensor.nbytes for tensor in sets[0].values())) + 1, _MOST_SETS
-    )
-    sets += [case.random_tensors("cuda") for _ in range(count - 1)]
+    first = case.random_tensors("cuda")
+    count = min(int(_SETS_BYTES // sum(tensor.nbytes for tensor in first.values())) + 1, _MOST_SETS)
+    return [first, *(case.random_tensors("cuda") for _ in range(count - 1))]
+
+
+def measure(case: Case, recorded: Recorded) -> Result:
+    sets = operand_sets(case)
     check = case.checker(sets[0])
     verified = check()
     ours = graph_time_us(case.ours, sets)

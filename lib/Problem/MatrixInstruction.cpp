@@ -49,6 +49,21 @@ constexpr MatrixInstruction plainFma(std::string_view name, ElementType type) {
           kFmaSums};
 }
 
+/// The same lanes, each of which multiplies a word of neighbouring depths.
+template <ElementType Type> constexpr MatrixInstruction dot(std::string_view name) {
+  constexpr int64_t kDepth = 4 / bytesOf(Type);
+  return {.name = name,
+          .engine = Engine::Dot,
+          .type = Type,
+          .sides = {4, 8},
+          .depth = kDepth,
+          .lanes = 32,
+          .feed = Feed::DepthVectors,
+          .operands = {Layout{kDepth, [](int64_t l, int64_t e) { return Cell{l / 8, e}; }},
+                       Layout{kDepth, [](int64_t l, int64_t e) { return Cell{l % 8, e}; }}},
+          .sums = kFmaSums};
+}
+
 template <ElementType Type, int64_t Rows, int64_t Depth>
 constexpr MatrixInstruction mma(std::string_view name) {
   constexpr int64_t kRun = 4 / bytesOf(Type), kEights = Rows / 8, kDeep = Depth / 4 / kRun;
@@ -94,6 +109,8 @@ constexpr auto kMatrixInstructions = [] {
   return std::array{
       plainFma("fma.f32", F32),
       plainFma("fma.i32", I32),
+      dot<F16>("dot2.f16"),
+      dot<I8>("dot4.i8"),
       MatrixInstruction{.name = "mma.m8n8k4.f16",
                         .engine = Engine::Mma,
                         .type = F16,
@@ -110,6 +127,8 @@ constexpr auto kMatrixInstructions = [] {
       mma<F16, 16, 16>("mma.m16n8k16.f16"),
       mma<BF16, 16, 16>("mma.m16n8k16.bf16"),
       mma<I8, 16, 32>("mma.m16n8k32.i8"),
+      mma<E4M3, 16, 32>("mma.m16n8k32.e4m3"),
+      mma<E5M2, 16, 32>("mma.m16n8k32.e5m2"),
       mfma<F32, 4>("mfma.16x16x4.f32"),
       mfma<F16, 16>("mfma.16x16x16.f16"),
       mfma<BF16, 8>("mfma.16x16x8.bf16"),
@@ -119,12 +138,16 @@ constexpr auto kMatrixInstructions = [] {
       mfma<F16, 32>("mfma.16x16x32.f16"),
       mfma<BF16, 32>("mfma.16x16x32.bf16"),
       mfma<I8, 64>("mfma.16x16x64.i8"),
+      mfma<E4M3, 32>("mfma.16x16x32.e4m3"),
+      mfma<E5M2, 32>("mfma.16x16x32.e5m2"),
       wmma("wmma.rdna3.f16", F16, kRdna3Rows, kRdna3Columns),
       wmma("wmma.rdna3.bf16", BF16, kRdna3Rows, kRdna3Columns),
       wmma("wmma.rdna3.i8", I8, kRdna3Rows, kRdna3Columns),
       wmma("wmma.rdna4.f16", F16, kMfma<8>, kMfma<8>),
       wmma("wmma.rdna4.bf16", BF16, kMfma<8>, kMfma<8>),
       wmma("wmma.rdna4.i8", I8, kMfma<8>, kMfma<8>),
+      wmma("wmma.rdna4.e4m3", E4M3, kMfma<8>, kMfma<8>),
+      wmma("wmma.rdna4.e5m2", E5M2, kMfma<8>, kMfma<8>),
   };
 }();
 

@@ -98,8 +98,10 @@ bool Target::runsOn(int cardGeneration) const {
 const RatedInstruction *Target::matrixInstructionFor(ElementType type) const {
   if (family)
     for (const RatedInstruction &rated : family->instructions)
-      if (!rated.name.empty() && matrixInstructionNamed(rated.name).type == type)
-        return &rated;
+      if (!rated.name.empty())
+        if (const MatrixInstruction &it = matrixInstructionNamed(rated.name);
+            it.type == type && it.engine != Engine::Dot)
+          return &rated;
   return nullptr;
 }
 

@@ -6,7 +6,8 @@ namespace conv {
 
 Fragment::Fragment(const MatrixInstruction &given)
     : instruction(&given), exchanges(given.sums.placeOf(0, 1)[0] != 0) {
-  int64_t loaded = 16 / bytesOf(given.type);
+  // A lane of a dot product reads every row and column of its sums, and has no registers for more.
+  int64_t loaded = (given.engine == Engine::Dot ? 8 : 16) / bytesOf(given.type);
   if (given.feed == Feed::SideVectors)
     sideSpread = loaded;
   if (given.feed == Feed::DepthVectors)
@@ -23,6 +24,33 @@ Fragment::Fragment(const MatrixInstruction &given)
   }
   while (run < sides[1] && offsetOf(1, run) == run)
     ++run;
+}
+
+int64_t Fragment::laneBytes(size_t input) const {
+  if (instruction->feed == Feed::Matrices)
+    return 16;
+  return layoutOf(input).elements * sideSpread * depthSpread * bytesOf(instruction->type);
+}
+
+int64_t Fragment::readBytes(bool liesAlongSide) const {
+  bool transposes = liesAlongSide && instruction->feed == Feed::DepthVectors;
+  return std::min<int64_t>(laneBytes(0), transposes ? 8 : 16);
+}
+
+Cell Fragment::readOf(size_t input, int64_t lane, bool liesAlongSide) const {
+  // Each lane names a line of one of four matrices. An operand's registers must be neighbours, so
+  // the side's halves vary first if one instruction takes both.
+  if (instruction->feed == Feed::Matrices) {
+    bool takesBoth = instructionSide(input) == sides.at(input);
+    int64_t along = lane / (takesBoth ? 8 : 16) % 2 * 8;
+    int64_t deep = lane / (takesBoth ? 16 : 8) % 2 * (depth / 2);
+    return liesAlongSide ? Cell{along, deep + lane % 8} : Cell{along + lane % 8, deep};
+  }
+  auto [along, deep] = layoutOf(input).placeOf(lane, 0);
+  // A transposing read takes four lines, and each lane names a quarter of one.
+  if (instruction->feed == Feed::DepthVectors && liesAlongSide)
+    return {along % 4 * 4, deep * depthSpread + along / 4};
+  return {along * sideSpread, deep * depthSpread};
 }
 
 Cell Fragment::placeOfSum(int64_t lane, int64_t element) const {

@@ -1,33 +1,55 @@
 #include "conv/Schedule/Simt.h"
 
 #include "conv/Problem/Error.h"
-#include "conv/Schedule/Rates.h"
 
-#include <cmath>
+#include <numeric>
 
 namespace conv {
+
+/// No GPU lets a thread name more.
+constexpr int64_t kMostThreadRegisters = 256;
+/// What the nearest cache fetches in one go.
+constexpr int64_t kGpuLineBytes = 128;
+
+/// The chip's best for `type`, or null. f16 holds every value of fp8, and stands in for it.
+static const RatedInstruction *fastInstructionFor(ElementType type, const ChipFamily &family) {
+  for (const RatedInstruction &rated : family.instructions)
+    if (!rated.name.empty() && matrixInstructionNamed(rated.name).type == type)
+      return &rated;
+  return isFloat8(type) ? fastInstructionFor(ElementType::F16, family) : nullptr;
+}
 
 static RatedInstruction instructionOf(Engine engine, ElementType type, const Target &target) {
   if (engine == Engine::Fma)
     return {isInteger(type) ? "fma.i32" : "fma.f32", target.fmaPerClock};
-  const RatedInstruction *rated = target.matrixInstructionFor(type);
+  const RatedInstruction *rated = fastInstructionFor(type, *target.family);
   if (!rated)
     refuse(target.name, " has no matrix instruction for ", nameOf(type));
   return *rated;
 }
 
-/// The global loads that a thread has in flight for `input`.
-static double loadsPerThread(const SimtSchedule &schedule, size_t input) {
-  return ceilDiv(schedule.sideOf(input).size * schedule.reduction.size,
-                 schedule.operands.at(input).width * schedule.threads());
+/// Those of one level of fragments.
+static int64_t fragmentRegisters(const SimtSchedule &schedule) {
+  const Fragment &fragment = schedule.fragment;
+  int64_t bytes = 0;
+  for (size_t input : {0, 1})
+    bytes += schedule.warpSide(input) / fragment.sides.at(input) * fragment.laneBytes(input);
+  return bytes / 4;
 }
 
-static int64_t residentBlocks(const SimtSchedule &schedule, const ChipFamily &family) {
-  constexpr int64_t kRegistersBesideSums = 48;
-  double loads = loadsPerThread(schedule, 0) + loadsPerThread(schedule, 1);
-  int64_t needed = schedule.rows.size * schedule.columns.size / schedule.threads() +
-                   kRegistersBesideSums + static_cast<int64_t>(std::max(16.0, 2 * loads));
-  return std::clamp<int64_t>(family.registers / (needed * schedule.threads()), 1, 4);
+static int64_t registersOf(const SimtSchedule &schedule) {
+  constexpr int64_t kForLoopAndAddresses = 24;
+  int64_t count = schedule.rows.size * schedule.columns.size / schedule.threads() +
+                  fragmentRegisters(schedule) * (schedule.looksAhead ? 2 : 1) +
+                  kForLoopAndAddresses;
+  for (size_t input : {0, 1}) {
+    const SimtOperand &operand = schedule.operands.at(input);
+    int64_t held =
+        operand.isCopied ? 0 : ceilDiv(operand.width * bytesOf(schedule.sharedType()), 4);
+    // Each run has an offset, and those of the images a mask too.
+    count += schedule.runsOf(input) * (2 * held + 3) / 2;
+  }
+  return roundUp(count, 8);
 }
 
 SimtSchedule::SimtSchedule(const Nest &nest, const Tile &tile, const Target &target)
@@ -36,89 +58,185 @@ SimtSchedule::SimtSchedule(const Nest &nest, const Tile &tile, const Target &tar
 SimtSchedule::SimtSchedule(const Nest &nest, const Tile &tile, const Target &target,
                            RatedInstruction rated)
     : fragment(matrixInstructionNamed(rated.name)), productsPerClock(rated.perClock) {
+  const ChipFamily &family = *target.family;
   rows = {Walk::through(nest, nest.axesOf(Role::Row), nest.inputs[0]), tile.rows};
   columns = {Walk::through(nest, nest.axesOf(Role::Column), nest.output), tile.columns};
   reduction = {reductionWalk(nest), tile.depth};
 
-  // Halve the warp's tile along its longer side, until a lane has 64 sums and there are 4 warps.
-  while (warpRows * warpColumns < 4 || tile.rows * tile.columns > 64 * threads()) {
-    int64_t height = tile.rows / warpRows, width = tile.columns / warpColumns;
-    if (height > fragment.sides[0] && (height >= width || width == fragment.sides[1]))
-      warpRows *= 2;
-    else if (width > fragment.sides[1])
-      warpColumns *= 2;
-    else
-      break;
+  // A larger tile for each warp reads less shared memory, which matrix instructions are short of.
+  int64_t mostSums = fragment.instruction->sums.elements > 1 ? 128 : 64;
+  while ((warps() < 4 || tile.rows * tile.columns > mostSums * threads()) && halveWarpTile()) {
   }
+  planOperands(nest, family);
+  while (registers > kMostThreadRegisters && threads() * registers < family.registers &&
+         halveWarpTile())
+    planOperands(nest, family);
+  spills = registers > std::min(kMostThreadRegisters, family.registers / threads());
+  planSlabs(nest);
+  planOutput(nest, family);
+  planStages(family);
+}
 
+/// Along its longer side, if it can be.
+bool SimtSchedule::halveWarpTile() {
+  auto canHalve = [&](size_t input) {
+    return warpSide(input) > std::max(fragment.sides.at(input), SimtOutput::kRows);
+  };
+  if (canHalve(0) && (warpSide(0) >= warpSide(1) || !canHalve(1)))
+    warpRows *= 2;
+  else if (canHalve(1))
+    warpColumns *= 2;
+  else
+    return false;
+  return true;
+}
+
+void SimtSchedule::planOperands(const Nest &nest, const ChipFamily &family) {
+  int64_t bytes = bytesOf(sharedType()), perWord = 4 / bytes;
+  Feed feed = fragment.instruction->feed;
+  stageBytes = 0;
   for (size_t input : {0, 1}) {
-    const View &view = nest.inputs[input];
     const TiledWalk &side = sideOf(input);
     SimtOperand &operand = operands.at(input);
     operand.readsAlongSide = isContiguousAlongSide(nest, input);
-    int64_t perThread = std::max<int64_t>(side.size * tile.depth / threads(), 1);
-    operand.width = runWidth(nest, view, operand.readsAlongSide ? side : reduction,
-                             std::min(kFullAlignment / bytesOf(sharedType()), perThread));
-    Feed feed = fragment.instruction->feed;
-    // ldmatrix transposes 16-bit elements only.
-    operand.liesAlongSide =
-        feed == Feed::SideVectors ||
-        (feed == Feed::Matrices && operand.readsAlongSide && bytesOf(sharedType()) == 2);
-    // A copy moves 4, 8 or 16 bytes as they are. An H100 ran int8 slower that way.
-    operand.isCopied = target.family->copiesAsynchronously && feed == Feed::Matrices &&
-                       isHalf(sharedType()) && operand.readsAlongSide == operand.liesAlongSide &&
-                       operand.width * bytesOf(sharedType()) >= 4;
-    // The extra 16 bytes spread a column of the tile over the banks.
-    operand.pitch = (operand.liesAlongSide ? side.size : tile.depth) * bytesOf(sharedType()) + 16;
+    bool readTransposes = bytes == 2 && (feed == Feed::Matrices || family.transposesOnReading);
+    operand.liesAlongSide = feed == Feed::SideVectors || (operand.readsAlongSide && readTransposes);
+    // A thread that transposes needs enough runs to write whole words.
+    int64_t perThread = side.size * reduction.size / threads();
+    int64_t widest = std::max<int64_t>(perThread / (operand.isTransposed() ? perWord : 1), 1);
+    operand.width = runWidth(nest, nest.inputs[input], operand.readsAlongSide ? side : reduction,
+                             std::min(kFullAlignment / bytes, widest));
+    operand.stack =
+        operand.isTransposed() && perWord > 1 ? std::min(runsOf(input), kFullAlignment / bytes) : 1;
+    // A copy moves 4, 8 or 16 bytes as they are.
+    operand.isCopied = family.copiesAsynchronously && feed == Feed::Matrices &&
+                       nest.inputs[input].type == sharedType() && !fragment.instruction->rounds &&
+                       !operand.isTransposed() && operand.width >= perWord &&
+                       !(nest.prologue && nest.prologue->input == input);
     operand.offset = stageBytes;
-    stageBytes += operand.pitch * (operand.liesAlongSide ? tile.depth : side.size);
+    stageBytes += side.size * reduction.size * bytes;
   }
-  resident = residentBlocks(*this, *target.family);
-  // An input that passes through registers arrives within its step, however many stages there are.
-  constexpr int64_t kAmpleStages = 3, kReservedPerBlock = 1024;
-  if (operands[0].isCopied && operands[1].isCopied && reduction.tiles().typical() >= kAmpleStages &&
-      (kAmpleStages * stageBytes + kReservedPerBlock) * resident <= target.family->sharedBytes)
-    stages = kAmpleStages;
+  looksAhead = copies();
+  registers = registersOf(*this);
 }
 
-double SimtSchedule::clocks(const Nest &nest, const Target &target) const {
-  const auto &rates = ratesOf(target).simt;
-  double products = static_cast<double>(rows.size) * columns.size * reduction.size;
-  double issues =
-      threads() * (rates.issuesPerStep +
-                   rates.issuesPerLoad * (loadsPerThread(*this, 0) + loadsPerThread(*this, 1)));
-  double sharedBytes = (rows.size * (warpColumns + 1) + columns.size * (warpRows + 1)) *
-                       reduction.size * bytesOf(sharedType());
-  double multiplying = products / productsPerClock;
-  double feeding = issues / rates.issuesPerClock + sharedBytes / rates.sharedBytesPerClock;
-  // Plain multiply-adds take the issues that the rest needs, and matrix instructions run beside it.
-  double step = fragment.instruction->engine == Engine::Fma
-                    ? multiplying * rates.fmaSlowdown + feeding
-                    : overlapped({multiplying * rates.matrixSlowdown, feeding}, rates.matrixNorm);
+void SimtSchedule::planSlabs(const Nest &nest) {
+  auto isLimited = [&](AxisId axis) { return nest[axis].limit.has_value(); };
+  hasWholeSteps = reduction.counts.back() % reduction.size == 0 && !isLimited(reduction.inner());
+  if (hasWholeSteps || reduction.axes.size() == 1 || !operands[0].readsAlongSide ||
+      !operands[1].readsAlongSide || std::ranges::any_of(reduction.axes, isLimited))
+    return;
+  constexpr int64_t kMostSlabs = 8;
+  slabs = std::gcd(std::min(std::max(runsOf(0), runsOf(1)), kMostSlabs),
+                   reduction.counts.front().knownDivisor());
+}
 
-  double stores =
-      ceilDiv(rows.size * columns.size, runWidth(nest, nest.output, columns, fragment.run));
-  double steps = stepsPerTask(nest), perUnit = ceilDiv(tasks(nest).typical(), target.computeUnits);
-  double longest = stepsOfLongestTask(nest);
-  double busy =
-      std::max(perUnit * steps, longest) * step +
-      perUnit * (rates.clocksPerTask + stores * rates.issuesPerStore / rates.issuesPerClock);
-  double waiting = std::max(std::ceil(perUnit / resident) * (steps + 2), longest + 2) *
-                   (rates.loadLatency / (stages - 1) + rates.serialShare * step);
-  return std::hypot(busy, waiting);
+void SimtSchedule::planOutput(const Nest &nest, const ChipFamily &family) {
+  constexpr int64_t kWidest = 8;
+  int64_t perLane = SimtOutput::kRows * warpSide(1) / fragment.instruction->lanes;
+  int64_t width =
+      runWidth(nest, nest.output, columns,
+               std::min({kFullAlignment / bytesOf(nest.output.type), kWidest, perLane}));
+  output = {std::min(width, fragment.run)};
+  if (width <= fragment.run || fragment.instruction->feed == Feed::SideVectors)
+    return;
+  bool isFinishedFirst = nest.epilogueOperands.empty();
+  int64_t bytes = bytesOf(isFinishedFirst ? nest.output.type : nest.sumType());
+  // The padding spreads the rows that one write touches over the banks.
+  int64_t pitch = warpSide(1) * bytes + (bytes < 4 ? 16 : 32);
+  if (warps() * SimtOutput::kRows * pitch <= family.sharedBytes)
+    output = {width, isFinishedFirst, pitch};
+}
+
+void SimtSchedule::planStages(const ChipFamily &family) {
+  constexpr int64_t kMostResident = 6, kMostStages = 4;
+  // NVIDIA keeps this much for each block, and a multiprocessor has it once beyond a block's most.
+  int64_t reserved = family.copiesAsynchronously ? 1024 : 0;
+  auto roomFor = [&](int64_t blocks) {
+    return (family.sharedBytes + reserved) / blocks - reserved;
+  };
+  resident = std::clamp<int64_t>(family.registers / (registers * threads()), 1, kMostResident);
+  int64_t steps = std::max<int64_t>(reduction.tiles().typical(), 2);
+  hasOneStep = reduction.tiles() == 1;
+  // A second block hides more than a second stage does. And AMD's accesses have no scalar offset,
+  // so each of their addresses would take an addition for the stage.
+  int64_t paired = std::min<int64_t>(resident, 2);
+  bool prefersOne =
+      2 * stageBytes > roomFor(paired) || (family.vendor == Vendor::Amd && paired > 1);
+  if (hasOneStep || (!copies() && prefersOne))
+    stages = 1;
+  else if (operands[0].isCopied && operands[1].isCopied)
+    stages = std::clamp<int64_t>(roomFor(resident) / stageBytes, 2, std::min(kMostStages, steps));
+  while (resident > 1 && sharedBytes() > roomFor(resident))
+    --resident;
+
+  int64_t spare =
+      std::min(kMostThreadRegisters, family.registers / resident / threads()) - registers;
+  if (!looksAhead && stages > 1 && levels() > 1 && fragment.instruction->sums.elements > 1 &&
+      fragmentRegisters(*this) <= spare) {
+    looksAhead = true;
+    registers = registersOf(*this);
+  }
+}
+
+int64_t SimtSchedule::sharedBytes() const {
+  return std::max(stages * stageBytes, warps() * SimtOutput::kRows * output.pitch);
+}
+
+int64_t SimtSchedule::warpSide(size_t input) const {
+  return sideOf(input).size / (input == 0 ? warpRows : warpColumns);
+}
+
+int64_t SimtSchedule::warpStart(size_t input, int64_t thread) const {
+  int64_t warp = thread / fragment.instruction->lanes;
+  return (input == 0 ? warp / warpColumns : warp % warpColumns) * warpSide(input);
+}
+
+int64_t SimtSchedule::runsOf(size_t input) const {
+  return sideOf(input).size * reduction.size / (operands.at(input).width * threads());
+}
+
+/// Neighbouring threads take neighbouring runs of the direction that the input is read in.
+Cell SimtSchedule::spotOf(size_t input, int64_t thread, int64_t run) const {
+  const SimtOperand &operand = operands.at(input);
+  int64_t length = operand.readsAlongSide ? sideOf(input).size : reduction.size;
+  int64_t stacks = sideOf(input).size * reduction.size / length / operand.stack;
+  // Transposed runs land in different lines, and only the next stack's reach the other banks.
+  int64_t together =
+      operand.isTransposed() ? std::min(length, kGpuLineBytes / bytesOf(sharedType())) : length;
+  int64_t abreast = together / operand.width, number = thread + run / operand.stack * threads();
+  int64_t along = number % abreast * operand.width + number / abreast / stacks * together;
+  int64_t across = number / abreast % stacks * operand.stack + run % operand.stack;
+  return operand.readsAlongSide ? Cell{along, across} : Cell{across, along};
+}
+
+/// A thread's stacked runs are neighbours in depth, and its other runs are far apart.
+Cell SimtSchedule::slabOf(int64_t depth) const {
+  if (operands[0].stack > 1 || operands[1].stack > 1)
+    return {depth % slabs, depth / slabs};
+  int64_t share = reduction.size / slabs;
+  return {depth / share, depth % share};
 }
 
 static std::vector<Tile> tilesOf(const MatrixInstruction &instruction, const Target &target) {
-  // Two stages of 64-byte lines, and their padding.
-  constexpr int64_t kLineBytes = 64, kBytesPerPosition = 2 * (kLineBytes + 16);
-  int64_t narrowest = Fragment(instruction).sides[1];
+  const ChipFamily &family = *target.family;
+  int64_t narrowest = Fragment(instruction).sides[1],
+          fewestStages = 1 + family.copiesAsynchronously;
+  bool isMatrix = instruction.sums.elements > 1;
   std::vector<Tile> tiles;
-  for (int64_t rows : {16, 32, 64, 128})
-    for (int64_t columns : {16, 32, 64, 128})
-      if (columns >= narrowest && rows * columns >= 1024 &&
-          (rows + columns) * kBytesPerPosition <= target.family->sharedBytes)
-        tiles.push_back(
-            {instruction.engine, rows, columns, kLineBytes / bytesOf(instruction.type)});
+  for (int64_t lineBytes : {kGpuLineBytes / 2, kGpuLineBytes})
+    for (int64_t rows : {16, 32, 64, 128, 256})
+      for (int64_t columns : {16, 32, 64, 128, 256}) {
+        auto [shorter, longer] = std::minmax(rows, columns);
+        // Only matrix instructions outrun the loads of a smaller tile.
+        bool isLarge = longer > 128 || lineBytes == kGpuLineBytes;
+        if (columns >= narrowest && rows * columns >= 1024 &&
+            (!isLarge || (isMatrix && shorter >= (longer > 128 ? 64 : 32))) &&
+            2 * rows * columns <= family.registers &&
+            (rows + columns) * lineBytes * fewestStages <= family.sharedBytes)
+          tiles.push_back(
+              {instruction.engine, rows, columns, lineBytes / bytesOf(instruction.type)});
+      }
   return tiles;
 }
 
@@ -127,7 +245,7 @@ std::vector<Tile> fmaTiles(ElementType type, const Target &target) {
 }
 
 std::vector<Tile> simtTiles(ElementType type, const Target &target, Math math) {
-  if (const RatedInstruction *rated = target.matrixInstructionFor(type))
+  if (const RatedInstruction *rated = fastInstructionFor(type, *target.family))
     if (const MatrixInstruction &instruction = matrixInstructionNamed(rated->name);
         !instruction.rounds || math.isRelaxed)
       return tilesOf(instruction, target);

@@ -42,7 +42,7 @@ void addContractions(std::vector<Candidate> &candidates, const Formulation &form
   auto fit = [&](const Nest &nest, const Tile &tile) {
     SimtSchedule schedule(nest, tile, target);
     TileFit fitted = fitOf(schedule, nest, schedule.resident, target);
-    fitted.isAlias = tile.engine != engine;
+    fitted.isAlias = tile.engine != engine || schedule.spills;
     return fitted;
   };
   addTiledCandidates(candidates, formulation, tiles, fit, target);

@@ -41,6 +41,8 @@ TEST(MatrixInstructions, EachLayoutAgreesWithItsManual) {
   const std::map<std::string_view, std::array<Cell, 3>> manuals{
       {"fma.f32", {{{2, 0}, {6, 0}, {2, 6}}}},
       {"fma.i32", {{{2, 0}, {6, 0}, {2, 6}}}},
+      {"dot2.f16", {{{2, 1}, {6, 1}, {2, 6}}}},
+      {"dot4.i8", {{{2, 2}, {6, 2}, {2, 6}}}},
       {"mma.m8n8k4.f16", {{{14, 2}, {6, 2}, {12, 6}}}},
       {"mma.m16n8k8.f16", {{{13, 4}, {5, 5}, {13, 4}}}},
       {"mma.m8n8k16.i8", {{{5, 10}, {5, 10}, {5, 5}}}},
@@ -48,6 +50,8 @@ TEST(MatrixInstructions, EachLayoutAgreesWithItsManual) {
       {"mma.m16n8k16.f16", {{{5, 12}, {5, 12}, {13, 4}}}},
       {"mma.m16n8k16.bf16", {{{5, 12}, {5, 12}, {13, 4}}}},
       {"mma.m16n8k32.i8", {{{5, 24}, {5, 24}, {13, 4}}}},
+      {"mma.m16n8k32.e4m3", {{{5, 24}, {5, 24}, {13, 4}}}},
+      {"mma.m16n8k32.e5m2", {{{5, 24}, {5, 24}, {13, 4}}}},
       // Rows 6 and 9 of RDNA 3 are the table's 3 and 12.
       {"wmma.rdna3.f16", {{{3, 8}, {6, 8}, {12, 6}}}},
       {"wmma.rdna3.bf16", {{{3, 8}, {6, 8}, {12, 6}}}},
@@ -55,6 +59,8 @@ TEST(MatrixInstructions, EachLayoutAgreesWithItsManual) {
       {"wmma.rdna4.f16", {{{6, 12}, {6, 12}, {12, 6}}}},
       {"wmma.rdna4.bf16", {{{6, 12}, {6, 12}, {12, 6}}}},
       {"wmma.rdna4.i8", {{{6, 12}, {6, 12}, {12, 6}}}},
+      {"wmma.rdna4.e4m3", {{{6, 12}, {6, 12}, {12, 6}}}},
+      {"wmma.rdna4.e5m2", {{{6, 12}, {6, 12}, {12, 6}}}},
       {"mfma.16x16x4.f32", {{{6, 1}, {6, 1}, {6, 6}}}},
       {"mfma.16x16x8.bf16", {{{6, 3}, {6, 3}, {6, 6}}}},
       {"mfma.16x16x16.f16", {{{6, 6}, {6, 6}, {6, 6}}}},
@@ -63,6 +69,8 @@ TEST(MatrixInstructions, EachLayoutAgreesWithItsManual) {
       {"mfma.16x16x32.i8", {{{6, 12}, {6, 12}, {6, 6}}}},
       {"mfma.16x16x32.f16", {{{6, 12}, {6, 12}, {6, 6}}}},
       {"mfma.16x16x32.bf16", {{{6, 12}, {6, 12}, {6, 6}}}},
+      {"mfma.16x16x32.e4m3", {{{6, 12}, {6, 12}, {6, 6}}}},
+      {"mfma.16x16x32.e5m2", {{{6, 12}, {6, 12}, {6, 6}}}},
       {"mfma.16x16x64.i8", {{{6, 24}, {6, 24}, {6, 6}}}}};
   auto probe = [](const Layout &layout) { return layout.placeOf(22, layout.elements / 2); };
   for (const MatrixInstruction &it : matrixInstructions()) {
@@ -76,7 +84,7 @@ TEST(MatrixInstructions, EachLayoutAgreesWithItsManual) {
 TEST(Chips, ListOneInstructionForATypeAndItFillsTheirWave) {
   for (const Chip &chip : allChips())
     for (const RatedInstruction &rated : chip.family.instructions)
-      if (!rated.name.empty()) {
+      if (!rated.name.empty() && matrixInstructionNamed(rated.name).engine != Engine::Dot) {
         const MatrixInstruction &instruction = matrixInstructionNamed(rated.name);
         EXPECT_EQ(Target::parse(chip.name).matrixInstructionFor(instruction.type), &rated);
         EXPECT_EQ(instruction.lanes, chip.family.waveSize) << chip.name;

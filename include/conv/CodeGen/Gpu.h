@@ -10,8 +10,8 @@ constexpr unsigned kGlobalSpace = 1, kSharedSpace = 3;
 Value blockNumber(Code &code);
 Value threadNumber(Code &code);
 void syncBlock(Code &code);
-/// One instruction. An operand is the lane's element, a vector of them, or a vector of the words
-/// that hold them. Those and the sums are in the order of their layouts.
+/// One instruction. An operand is a vector of the words that hold the lane's elements. Those and
+/// the sums are in the order of their layouts. The sums of `Engine::Mfma` are one vector.
 Values multiply(Code &code, const MatrixInstruction &instruction, Value a, Value b,
                 mlir::ValueRange sums);
 

@@ -12,4 +12,7 @@ namespace conv::ptx {
 /// LLVM brings in `mul.hi` as it selects instructions, so only its text shows them all.
 std::string shiftHighProducts(llvm::StringRef code);
 
+/// `mma.sync` has fp8 from PTX 8.4 on. Code without it keeps the version that older drivers load.
+std::string raiseVersionForFloat8(std::string code);
+
 } // namespace conv::ptx

@@ -23,8 +23,8 @@ struct ChipFamily {
   /// Of f32, without AMD's packed and dual forms.
   double fmaPerClock;
   /// At most one for each type.
-  std::array<RatedInstruction, 4> instructions{};
-  /// Of 32 bits, without those that AMD keeps for sums.
+  std::array<RatedInstruction, 6> instructions{};
+  /// Of 32 bits.
   int64_t registers = 64 << 10;
   /// Whether a thread can start a copy from global to shared memory, and go on.
   bool copiesAsynchronously = false;
@@ -32,6 +32,13 @@ struct ChipFamily {
   bool overlapsLaunches = false;
   /// With TMA to feed it.
   bool hasWgmma = false;
+  /// Whether a read of shared memory can transpose 16-bit elements, for `Feed::DepthVectors`.
+  bool transposesOnReading = false;
+  /// Of shared memory, and the lanes whose reads of 16 bytes are served together with lane 0's.
+  int64_t banks = 32;
+  uint32_t wideReadLanes = 0xff;
+  /// The last word of the descriptor of AMD's buffer loads, or zero if we use none.
+  uint32_t bufferFormat = 0;
 };
 
 /// A chip, with the figures of a typical card. The clock and the bandwidth are those that it keeps

@@ -8,7 +8,7 @@
 namespace conv {
 
 /// What multiplies a tile, and so the op that is emitted.
-enum class Engine : uint8_t { Vector, Fma, Mma, Wgmma, Mfma };
+enum class Engine : uint8_t { Vector, Fma, Mma, Wgmma, Mfma, Dot };
 
 /// How a warp reads operands from shared memory, 16 bytes for each lane.
 enum class Feed : uint8_t {

@@ -26,6 +26,11 @@ struct Fragment {
 
   const Layout &layoutOf(size_t input) const { return instruction->operands.at(input ^ exchanges); }
   int64_t instructionSide(size_t input) const { return instruction->sides.at(input ^ exchanges); }
+  /// The bytes of a lane's part, and of each read of it from a tile that lies this way.
+  int64_t laneBytes(size_t input) const;
+  int64_t readBytes(bool liesAlongSide) const;
+  /// The place that a lane's first read names.
+  Cell readOf(size_t input, int64_t lane, bool liesAlongSide) const;
   Cell placeOfSum(int64_t lane, int64_t element) const;
   /// How far the `number`th of a lane's rows or columns lies from its first.
   int64_t offsetOf(size_t input, int64_t number) const;

@@ -55,8 +55,9 @@ const llvm::Target &backendFor(const Target &target) {
 std::string featuresOf(const Target &target) {
   llvm::SmallVector<llvm::StringRef> parts;
   llvm::StringRef(target.name).split(parts, ':');
-  // LLVM 22 turns a sum of three products of bytes into a v_dot4 with the wrong addend.
-  std::vector<std::string> features{"-dot1-insts", "-dot7-insts", "-dot8-insts"};
+  // LLVM 22 turns a sum of three products of bytes into a v_dot4 with the wrong addend. It does
+  // so only with this feature, which the dot products that we ask for do not need.
+  std::vector<std::string> features{"-dot7-insts"};
   for (llvm::StringRef part : llvm::drop_begin(parts))
     features.push_back(part.back() + part.drop_back().str());
   return conv::join(features, ",");

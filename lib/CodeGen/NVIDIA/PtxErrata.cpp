@@ -21,4 +21,13 @@ std::string shiftHighProducts(llvm::StringRef code) {
   return result;
 }
 
+std::string raiseVersionForFloat8(std::string code) {
+  constexpr llvm::StringLiteral kDirective = ".version ", kNeeded = "8.4";
+  size_t at = code.find(kDirective) + kDirective.size();
+  if (code.find(".row.col.f32.e") != std::string::npos &&
+      llvm::StringRef(code).substr(at, kNeeded.size()) < kNeeded)
+    code.replace(at, kNeeded.size(), kNeeded);
+  return code;
+}
+
 } // namespace conv::ptx

@@ -1,5 +1,6 @@
 // The instructions of every NVIDIA target.
 #include "Assembly.h"
+#include "conv/CodeGen/Feeding.h"
 #include "conv/CodeGen/Ptx.h"
 #include "conv/Problem/Error.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -102,11 +103,21 @@ void storeIf(Code &code, Condition condition, Value pointer, Value vector) {
            in.constraints("") + ",b,l", operands);
 }
 
+Value advanceAtOnce(Code &code, Value pointer, Index count, int64_t bytesEach) {
+  if (count.bits() > 32)
+    return code.advance(pointer, count, bytesEach);
+  return assembly(code, pointer.getType(), concat("mad.wide.s32 $0, $1, ", bytesEach, ", $2;"),
+                  "=l,r,l", {count.get(code, 32), pointer});
+}
+
 void copyIf(Code &code, Condition condition, Value destination, Value source, int64_t bytes) {
-  // Only 16 bytes can go past the first-level cache.
-  using enum NVVM::LoadCacheModifierKind;
-  Value read = Index::select(condition, bytes, 0).get(code, 32);
-  NVVM::CpAsyncOp::create(code.b, destination, source, bytes, bytes == 16 ? CG : CA, read);
+  // Only 16 bytes can go past the first-level cache. NVVM's op takes no predicate but a count of
+  // bytes, for which the assembler spends several instructions.
+  std::string copy =
+      concat("cp.async.", bytes == 16 ? "cg" : "ca", ".shared.global.L2::128B [$0], [$1], ", bytes);
+  Value isSkipped = code.select(condition, code.integer(0, 1), code.integer(1, 1));
+  assembly(code, nullptr, copy + ", $2;", "r,l,b,~{memory}",
+           {sharedAddress(code, destination).get(code, 32), source, isSkipped});
 }
 
 void commitCopies(Code &code) { NVVM::CpAsyncCommitGroupOp::create(code.b); }
@@ -145,6 +156,21 @@ static NVVM::MMATypes mmaTypeOf(ElementType type) {
   return *found;
 }
 
+/// Tensor cores keep only about 14 bits of a sum of fp8 products, so each instruction starts from
+/// zero, and its result is added in f32. LLVM's intrinsic would need PTX 8.4 for all kernels.
+static Values multiplyFloat8(Code &code, ElementType type, ValueRange words, ValueRange sums) {
+  const char *name = type == ElementType::E4M3 ? "e4m3" : "e5m2";
+  Value products = assembly(code, structOf(code.b.getF32Type(), 4),
+                            concat("mma.sync.aligned.m16n8k32.row.col.f32.", name, ".", name,
+                                   ".f32 {$0, $1, $2, $3}, {$4, $5, $6, $7}, {$8, $9}, "
+                                   "{0f00000000, 0f00000000, 0f00000000, 0f00000000};"),
+                            "=f,=f,=f,=f,r,r,r,r,r,r", words);
+  Values added = membersOf(code, products);
+  for (auto [product, sum] : llvm::zip(added, sums))
+    product = code.add(sum, product);
+  return added;
+}
+
 Values multiply(Code &code, const MatrixInstruction &instruction, Value a, Value b,
                 ValueRange sums) {
   ElementType type = instruction.type;
@@ -157,6 +183,10 @@ Values multiply(Code &code, const MatrixInstruction &instruction, Value a, Value
     });
   };
   Values left = wordsOf(a, instruction.operands[0]), right = wordsOf(b, instruction.operands[1]);
+  if (isFloat8(type)) {
+    left.append(right);
+    return multiplyFloat8(code, type, left, sums);
+  }
   std::optional<NVVM::MMAIntOverflow> overflow;
   if (isInteger(type))
     overflow = NVVM::MMAIntOverflow::wrapped;

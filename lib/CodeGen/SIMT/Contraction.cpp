@@ -1,157 +1,201 @@
 // The SIMT emitter: see conv/Schedule/Simt.h.
+//
+// A step multiplies its stage level by level. It hands over to the next step once it has read the
+// last level and before it multiplies that, so the matrix units have work during the handover:
+//
+//   through registers   write the next step's runs, load those of the step after it, barrier
+//   by copies           wait for the next step's copies, barrier, start to refill this stage
+//
+// Either way a load has at least one whole step in which to arrive.
+#include "Gather.h"
 #include "WarpTile.h"
+#include "conv/CodeGen/Feeding.h"
 #include "conv/CodeGen/Ptx.h"
 
-namespace conv {
+namespace conv::simt {
 namespace {
 
-/// Where one of a thread's global loads falls in its tile.
-struct Spot {
-  Index side, deep;
-  /// False for the threads that a small tile leaves idle.
-  Condition isUsed;
+/// What one step leaves to the next.
+struct Carried {
+  Values sums;
+  /// Of the stage's first level, if warps look ahead.
+  Values fragments;
+  /// The next step's runs, of the inputs that pass through registers.
+  std::array<Values, 2> runs;
+  /// The byte at which the stage starts.
+  Values stage;
+
+  auto parts() { return llvm::concat<Value>(sums, fragments, runs[0], runs[1], stage); }
 };
 
 class SimtEmitter {
 public:
   SimtEmitter(Kernel &k, const SimtSchedule &schedule)
-      : k(k), schedule(schedule), task(k.taskOf(schedule, k.block)), warp(k, schedule) {}
+      : k(k), schedule(schedule), task(k.taskOf(schedule, k.block)), warp(k, schedule),
+        tiles{SharedTile(k, schedule, 0), SharedTile(k, schedule, 1)},
+        gathers{Gather(k, schedule, task, 0), Gather(k, schedule, task, 1)},
+        copyParts(schedule.stages > 2 ? schedule.levels() : 1) {}
 
   void emit() {
     k.awaitEarlierKernels();
-    int64_t ahead = schedule.stages - 1;
-    for (int64_t stage = 0; stage < ahead; ++stage)
-      deposit(fetch(task.firstStep + stage, stage), stage);
-    awaitOldestStage();
-    Values zeros(warp.laneRows * warp.laneColumns, k.zero(k.typeOf(k.nest.sumType())));
-    Values total = k.loop(task.firstStep, task.endStep, 1, zeros, [&](Index step, Values sums) {
-      Index stage = (step - task.firstStep) % schedule.stages;
-      // The stage that the step before has finished with.
-      auto spent = [&] {
-        return ahead == 1 ? Index(1) - stage : (stage + ahead) % schedule.stages;
-      };
-      std::array next = fetch(step + ahead, schedule.copies() ? spent() : 0);
-      warp.multiply(stage, sums);
-      deposit(next, spent());
-      awaitOldestStage();
-      return sums;
-    });
-    // Zeros for the steps past the end may still be on their way.
-    if (ahead > 1)
+    Values sums = schedule.hasOneStep ? sumOnlyStep() : sumSteps();
+    if (schedule.copies())
       ptx::awaitCopies(k, 0);
-    store(total);
+    if (schedule.output.pitch > 0)
+      gpu::syncShared(k);
+    storeTile(k, schedule, task, warp, sums);
   }
 
 private:
-  /// Neighbouring threads take neighbouring runs of the direction that the input is read in.
-  std::vector<Spot> spotsOf(size_t input) const {
-    const SimtOperand &operand = schedule.operands.at(input);
-    int64_t side = schedule.sideOf(input).size, depth = schedule.reduction.size;
-    int64_t perLine = (operand.readsAlongSide ? side : depth) / operand.width;
-    int64_t runs = side * depth / operand.width;
-    std::vector<Spot> spots;
-    for (int64_t first = 0; first < runs; first += schedule.threads()) {
-      Index run = k.thread + first, along = run % perLine * operand.width, across = run / perLine;
-      spots.push_back(operand.readsAlongSide ? Spot{along, across, run < runs}
-                                             : Spot{across, along, run < runs});
+  Values sumOnlyStep() {
+    for (int64_t part = 0; part < copyParts; ++part)
+      copy(task.firstStep, 0, part);
+    commitCopies();
+    deposit(load(task.firstStep), 0);
+    awaitStage(0);
+    Values sums = warp.zeros();
+    for (int64_t level = 0; level < schedule.levels(); ++level)
+      warp.multiply(readLevel(0, level), sums);
+    return sums;
+  }
+
+  Values sumSteps() {
+    Carried state = fill();
+    Values total = k.loop(task.firstStep, task.endStep, 1, Values(llvm::to_vector(state.parts())),
+                          [&](Index step, const Values &values) {
+                            llvm::copy(values, state.parts().begin());
+                            sumStep(step, state);
+                            return Values(llvm::to_vector(state.parts()));
+                          });
+    total.truncate(state.sums.size());
+    return total;
+  }
+
+  Carried fill() {
+    int64_t last = schedule.stages - 1;
+    for (int64_t stage = 0; stage < last; ++stage) {
+      for (int64_t part = 0; part < copyParts; ++part)
+        copy(task.firstStep + stage, stage * schedule.stageBytes, part);
+      commitCopies();
     }
-    return spots;
+    copy(task.firstStep + last, last * schedule.stageBytes, 0);
+    deposit(load(task.firstStep), 0);
+    Carried state{.sums = warp.zeros(), .runs = load(task.firstStep + 1), .stage{k.integer(0, 32)}};
+    awaitStage(schedule.stages - 2);
+    if (schedule.looksAhead)
+      state.fragments = readLevel(0, 0);
+    return state;
   }
 
-  /// If no step straddles two rows of the reduction, all of a step's loads share its divisions.
-  Point atDepth(const Point &point, Index step, Index deep) {
-    const TiledWalk &walk = schedule.reduction;
-    if (walk.counts.back() % walk.size != 0 || k.nest[walk.inner()].limit)
-      return k.placed(point, walk, step * walk.size + deep);
-    Point start = k.placed(point, walk, step, walk.size);
-    start[walk.inner()] = start[walk.inner()] + deep;
-    return start;
+  void sumStep(Index step, Carried &state) {
+    int64_t bytes = schedule.stageBytes, last = (schedule.stages - 1) * bytes;
+    Index stage(k, state.stage[0], {0, last});
+    Index next = Index::select(stage == last, 0, stage + bytes).knownIn({0, last});
+    Index spent = Index::select(stage == 0, last, stage - bytes).knownIn({0, last});
+    state.stage = {next.get(k, 32)};
+
+    Values fragments = schedule.looksAhead ? state.fragments : readLevel(stage, 0);
+    for (int64_t level = 1; level < schedule.levels(); ++level) {
+      Values later = schedule.looksAhead ? readLevel(stage, level) : Values();
+      if (level < copyParts)
+        copy(step + (schedule.stages - 1), spent, level);
+      warp.multiply(fragments, state.sums);
+      fragments = schedule.looksAhead ? later : readLevel(stage, level);
+    }
+    commitCopies();
+    passRuns(step, next, state.runs);
+    if (schedule.looksAhead) {
+      awaitStage(schedule.stages - 2);
+      state.fragments = readLevel(next, 0);
+      copy(step + schedule.stages, stage, 0);
+    }
+    warp.multiply(fragments, state.sums);
+    if (!schedule.looksAhead) {
+      pinOrder();
+      gpu::syncShared(k);
+    }
   }
 
-  /// Starts the copies into `stage`, and gives the runs of the inputs that are not copied.
-  std::array<Values, 2> fetch(Index step, Index stage) {
+  /// Left to itself, LLVM would issue AMD's loads just before their use.
+  void passRuns(Index step, Index next, std::array<Values, 2> &runs) {
+    pinOrder();
+    if (schedule.stages == 1)
+      gpu::syncShared(k);
+    deposit(runs, next);
+    runs = load(step + 2);
+    pinOrder();
+  }
+
+  void pinOrder() {
+    if (k.target.isAmd())
+      amd::pinOrder(k);
+  }
+
+  std::array<Values, 2> load(Index step) {
     std::array<Values, 2> runs;
     for (size_t input : {0, 1})
-      for (const Spot &spot : spotsOf(input)) {
-        const TiledWalk &side = schedule.sideOf(input);
-        Point point = k.placed(task.point, side, task.tile.at(input) * side.size + spot.side);
-        point = atDepth(point, step, spot.deep);
-        point.isValid = point.isValid & spot.isUsed & (step < task.endStep);
-        if (const SimtOperand &operand = schedule.operands.at(input); operand.isCopied)
-          k.when(spot.isUsed, [&] { copyRun(input, stage, spot, point); });
-        else
-          runs.at(input).push_back(k.loadRun(k.nest.inputs[input], point, operand.width));
-      }
-    if (schedule.copies())
-      ptx::commitCopies(k);
+      if (!schedule.operands.at(input).isCopied)
+        runs.at(input) = gathers.at(input).load(step);
     return runs;
-  }
-
-  void copyRun(size_t input, Index stage, const Spot &spot, const Point &point) {
-    const View &view = k.nest.inputs[input];
-    Value destination = sharedAt(k, schedule, input, stage, spot.side, spot.deep);
-    Value source = k.pointerTo(view, point);
-    ptx::copyIf(k, k.isInBounds(view, point), destination, source,
-                schedule.operands.at(input).width * bytesOf(view.type));
-  }
-
-  void awaitOldestStage() {
-    if (schedule.copies())
-      ptx::awaitCopies(k, schedule.stages - 2);
-    gpu::syncBlock(k);
   }
 
   void deposit(const std::array<Values, 2> &runs, Index stage) {
     for (size_t input : {0, 1})
-      for (auto [spot, run] : llvm::zip(spotsOf(input), runs.at(input)))
-        k.when(spot.isUsed, [&] { depositRun(input, stage, spot, run); });
+      tiles.at(input).deposit(runs.at(input), stage);
   }
 
-  void depositRun(size_t input, Index stage, const Spot &spot, Value run) {
-    const SimtOperand &operand = schedule.operands.at(input);
-    ElementType type = k.nest.inputs[input].type;
-    if (schedule.sharedType() != type)
-      run = k.widen(run, type);
-    if (schedule.fragment.instruction->rounds)
-      run = ptx::roundToTf32(k, run);
-    if (operand.readsAlongSide == operand.liesAlongSide)
-      return k.store(sharedAt(k, schedule, input, stage, spot.side, spot.deep), run);
-    for (int64_t i = 0; i < operand.width; ++i) {
-      Value pointer = operand.readsAlongSide
-                          ? sharedAt(k, schedule, input, stage, spot.side + i, spot.deep)
-                          : sharedAt(k, schedule, input, stage, spot.side, spot.deep + i);
-      k.store(pointer, k.element(run, i));
-    }
+  void copy(Index step, Index stage, int64_t part) {
+    for (size_t input : {0, 1})
+      if (schedule.operands.at(input).isCopied)
+        gathers.at(input).copy(step, tiles.at(input), stage, part, copyParts);
   }
 
-  void store(const Values &sums) {
-    for (int64_t i = 0; i < warp.laneRows; ++i) {
-      Point row = k.placed(task.point, schedule.rows,
-                           task.tile[0] * schedule.rows.size + warp.placeOf(0, i));
-      for (int64_t j = 0; j < warp.laneColumns; j += schedule.fragment.run) {
-        Value run =
-            k.pack(llvm::ArrayRef(sums).slice(i * warp.laneColumns + j, schedule.fragment.run));
-        k.storeSums(row, schedule.columns,
-                    task.tile[1] * schedule.columns.size + warp.placeOf(1, j), run);
-      }
-    }
+  void commitCopies() {
+    if (schedule.copies())
+      ptx::commitCopies(k);
+  }
+
+  /// The copies of the `pending` steps after it may still be running.
+  void awaitStage(int64_t pending) {
+    if (schedule.copies())
+      ptx::awaitCopies(k, pending);
+    gpu::syncShared(k);
+  }
+
+  Values readLevel(Index stage, int64_t level) {
+    Values fragments;
+    for (size_t input : {0, 1})
+      for (int64_t first = 0; first < schedule.warpSide(input);
+           first += schedule.fragment.sides.at(input))
+        fragments.push_back(
+            tiles.at(input).readFragment(stage, {first, level * schedule.fragment.depth}));
+    return fragments;
   }
 
   Kernel &k;
   const SimtSchedule &schedule;
   Task task;
   WarpTile warp;
+  std::array<SharedTile, 2> tiles;
+  std::array<Gather, 2> gathers;
+  /// A ring with time to spare spreads a step's copies over the levels, lest they queue up.
+  int64_t copyParts;
 };
 
 } // namespace
+} // namespace conv::simt
+
+namespace conv {
 
 Launch emitSimtContraction(const KernelRequest &request, const Tile &tile) {
   SimtSchedule schedule(request.planned.nest, tile, request.target);
   Launch launch{.blocks = schedule.tasks(request.planned.nest),
                 .threads = schedule.threads(),
-                .localBytes = schedule.stages * schedule.stageBytes};
+                .localBytes = schedule.sharedBytes()};
   Kernel k(request, launch, schedule.resident);
-  SimtEmitter(k, schedule).emit();
+  if (request.target.isAmd())
+    amd::claimRegisters(k, launch.threads, schedule.resident);
+  simt::SimtEmitter(k, schedule).emit();
   return launch;
 }
 

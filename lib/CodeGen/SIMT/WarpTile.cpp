@@ -1,117 +1,84 @@
 #include "WarpTile.h"
 
-#include "conv/CodeGen/Ptx.h"
+#include "SharedTile.h"
+#include "conv/CodeGen/Gpu.h"
 
-namespace conv {
-
-Value sharedAt(Kernel &k, const SimtSchedule &schedule, size_t input, Index stage, Index side,
-               Index deep) {
-  const SimtOperand &operand = schedule.operands.at(input);
-  Index line = operand.liesAlongSide ? deep : side, within = operand.liesAlongSide ? side : deep;
-  return k.advance(k.local, stage * schedule.stageBytes + line * operand.pitch +
-                                within * bytesOf(schedule.sharedType()) + operand.offset);
-}
+namespace conv::simt {
 
 WarpTile::WarpTile(Kernel &k, const SimtSchedule &schedule)
     : k(k), schedule(schedule), fragment(schedule.fragment), instruction(*fragment.instruction),
-      lane(k.thread % instruction.lanes),
-      extent{schedule.rows.size / schedule.warpRows, schedule.columns.size / schedule.warpColumns},
-      start{k.thread / instruction.lanes / schedule.warpColumns * extent[0],
-            k.thread / instruction.lanes % schedule.warpColumns * extent[1]},
-      turns{extent[0] / fragment.instructionSide(0), extent[1] / fragment.instructionSide(1)},
+      turns{schedule.warpSide(0) / fragment.instructionSide(0),
+            schedule.warpSide(1) / fragment.instructionSide(1)},
+      valuesEach(instruction.engine == Engine::Mfma ? 1 : instruction.sums.elements),
       laneRows(turns[0] * std::ssize(fragment.offsets[0])),
       laneColumns(turns[1] * std::ssize(fragment.offsets[1])) {}
 
-/// Bits of the lane whose steps double from one to the next are taken together.
-Index WarpTile::ofThisLane(llvm::function_ref<int64_t(int64_t)> coordinateOf,
-                           int64_t spread) const {
-  Index sum = 0;
-  for (int64_t low = 1, high = 2; low < instruction.lanes; low = high, high *= 2) {
-    int64_t step = coordinateOf(low);
-    while (high < instruction.lanes && coordinateOf(high) == step * high / low)
-      high *= 2;
-    if (step != 0)
-      sum = sum + lane / low % (high / low) * (step * spread);
-  }
-  return sum;
+Values WarpTile::zeros() const {
+  mlir::Type type = k.typeOf(k.nest.sumType());
+  if (valuesEach != instruction.sums.elements)
+    type = k.vectorOf(k.nest.sumType(), instruction.sums.elements);
+  return Values(turns[0] * turns[1] * valuesEach, k.zero(type));
 }
 
-Index WarpTile::placeOf(size_t input, int64_t number) const {
-  Index within = ofThisLane([&](int64_t it) { return fragment.placeOfSum(it, 0).at(input); },
-                            fragment.sideSpread);
-  return start.at(input) + within + fragment.offsetOf(input, number);
+Index WarpTile::firstPlace(size_t input) const {
+  return ofThisThread(k, [&](int64_t thread) {
+    return fragment.placeOfSum(thread % instruction.lanes, 0).at(input) * fragment.sideSpread;
+  });
 }
 
-std::vector<Values> WarpTile::loadFragments(size_t input, Index stage, int64_t deep) {
-  bool loadsMatrices = instruction.feed == Feed::Matrices;
-  bool transposes = schedule.operands.at(input).liesAlongSide;
-  const Layout &layout = fragment.layoutOf(input);
-  Index side, depth;
-  if (loadsMatrices) {
-    // Each lane names a line of one of four matrices, of which the side's halves vary first.
-    side = transposes ? lane / 8 % 2 * 8 : lane % 16;
-    depth = lane / 16 * (fragment.depth / 2) + (transposes ? lane % 8 : 0);
-  } else {
-    side = ofThisLane([&](int64_t it) { return layout.placeOf(it, 0)[0]; }, fragment.sideSpread);
-    depth = ofThisLane([&](int64_t it) { return layout.placeOf(it, 0)[1]; }, fragment.depthSpread);
-  }
-  mlir::VectorType type =
-      k.vectorOf(instruction.type, layout.elements * fragment.sideSpread * fragment.depthSpread);
-  std::vector<Values> fragments;
-  for (int64_t first = 0; first < extent.at(input); first += fragment.sides.at(input)) {
-    Value pointer =
-        sharedAt(k, schedule, input, stage, start.at(input) + side + first, depth + deep);
-    fragments.push_back(loadsMatrices ? ptx::loadMatrices(k, pointer, transposes)
-                                      : Values{k.load(pointer, type)});
-  }
-  return fragments;
-}
-
-Value WarpTile::operandOf(size_t input, const std::vector<Values> &fragments, int64_t turn,
-                          int64_t level) {
+Value WarpTile::operandOf(size_t input, llvm::ArrayRef<Value> fragments, int64_t turn,
+                          int64_t deep) const {
   const Layout &layout = fragment.layoutOf(input);
   int64_t side = fragment.instructionSide(input), perFragment = fragment.sides.at(input) / side;
-  const Values &registers = fragments[turn / perFragment];
+  int64_t first = input == 0 ? 0 : schedule.warpSide(0) / fragment.sides[0];
+  Value registers = fragments[first + turn / perFragment];
   turn %= perFragment;
+  int64_t perWord = 4 / bytesOf(instruction.type), count = layout.elements / perWord;
   if (instruction.feed != Feed::Matrices)
-    return layout.elements == 1 ? k.element(registers[0], turn + level)
-                                : k.slice(registers[0], level * layout.elements, layout.elements);
+    return k.slice(registers, (turn + deep) * count, count);
   Values words;
-  for (int64_t element = 0; element < layout.elements; element += 4 / bytesOf(instruction.type)) {
-    auto [along, deep] = layout.placeOf(0, element);
-    int64_t half = (turn * side + along) / 8;
-    words.push_back(registers[half + (level * instruction.depth + deep) * 2 / fragment.depth * 2]);
+  for (int64_t word = 0; word < count; ++word) {
+    auto [along, within] = layout.placeOf(0, word * perWord);
+    Cell halves{(turn * side + along) / 8,
+                (deep * instruction.depth + within) * 2 / fragment.depth};
+    words.push_back(k.element(registers, perFragment == 1 ? halves[0] + 2 * halves[1]
+                                                          : 2 * halves[0] + halves[1]));
   }
   return k.pack(words);
 }
 
-void WarpTile::multiply(Index stage, Values &sums) {
-  // Where each sum of the first instruction is kept.
-  Extents kept;
-  for (int64_t element = 0; element < instruction.sums.elements; ++element) {
-    auto rankOf = [&](size_t input) {
-      const Extents &offsets = fragment.offsets.at(input);
-      return llvm::find(offsets, fragment.placeOfSum(0, element).at(input)) - offsets.begin();
-    };
-    kept.push_back(rankOf(0) * laneColumns + rankOf(1));
-  }
-  for (int64_t deep = 0; deep < schedule.reduction.size; deep += fragment.depth) {
-    std::array fragments{loadFragments(0, stage, deep), loadFragments(1, stage, deep)};
+/// Instructions that add to the same sums are as far apart as can be, so that none waits.
+void WarpTile::multiply(llvm::ArrayRef<Value> fragments, Values &sums) const {
+  for (int64_t deep = 0; deep < fragment.depth / instruction.depth; ++deep) {
+    std::array<Values, 2> operands;
+    for (size_t input : {0, 1})
+      for (int64_t turn = 0; turn < turns.at(input); ++turn)
+        operands.at(input).push_back(operandOf(input, fragments, turn, deep));
     for (int64_t i = 0; i < turns[0]; ++i)
       for (int64_t j = 0; j < turns[1]; ++j) {
-        Value *first = &sums[i * laneRows / turns[0] * laneColumns + j * laneColumns / turns[1]];
-        Values held = llvm::map_to_vector(kept, [&](int64_t place) { return first[place]; });
-        for (int64_t level = 0; level < fragment.depth / instruction.depth; ++level) {
-          auto operand = [&](size_t input) {
-            return operandOf(input, fragments.at(input), input == 0 ? i : j, level);
-          };
-          Value a = operand(fragment.exchanges), b = operand(!fragment.exchanges);
-          held = gpu::multiply(k, instruction, a, b, held);
-        }
-        for (auto [place, sum] : llvm::zip(kept, held))
-          first[place] = sum;
+        std::array pair{operands[0][i], operands[1][j]};
+        auto held = llvm::MutableArrayRef(sums).slice((i * turns[1] + j) * valuesEach, valuesEach);
+        llvm::copy(gpu::multiply(k, instruction, pair.at(fragment.exchanges),
+                                 pair.at(!fragment.exchanges), llvm::ArrayRef<Value>(held)),
+                   held.begin());
       }
   }
 }
 
-} // namespace conv
+Values WarpTile::arranged(llvm::ArrayRef<Value> sums) const {
+  Values matrix(laneRows * laneColumns);
+  for (int64_t number = 0; number < turns[0] * turns[1]; ++number)
+    for (int64_t element = 0; element < instruction.sums.elements; ++element) {
+      auto rankOf = [&](size_t input, int64_t turn) {
+        const Extents &offsets = fragment.offsets.at(input);
+        return turn * std::ssize(offsets) +
+               (llvm::find(offsets, fragment.placeOfSum(0, element).at(input)) - offsets.begin());
+      };
+      matrix[rankOf(0, number / turns[1]) * laneColumns + rankOf(1, number % turns[1])] =
+          valuesEach == instruction.sums.elements ? sums[number * valuesEach + element]
+                                                  : k.element(sums[number], element);
+    }
+  return matrix;
+}
+
+} // namespace conv::simt

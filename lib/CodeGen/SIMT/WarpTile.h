@@ -4,42 +4,40 @@
 #include "conv/CodeGen/Kernel.h"
 #include "conv/Schedule/Simt.h"
 
-namespace conv {
+namespace conv::simt {
 
-/// The element of `input`'s tile in shared memory.
-Value sharedAt(Kernel &k, const SimtSchedule &schedule, size_t input, Index stage, Index side,
-               Index deep);
-
+/// Sums are kept instruction by instruction, in the form in which each takes them.
 class WarpTile {
 public:
   WarpTile(Kernel &k, const SimtSchedule &schedule);
 
-  /// Adds the product of a stage to `sums`.
-  void multiply(Index stage, Values &sums);
-  /// The place in the block's tile of this lane's `number`th row, or column.
-  Index placeOf(size_t input, int64_t number) const;
+  Values zeros() const;
+  /// Adds the product of one level's fragments, those of the rows first, to `sums`.
+  void multiply(llvm::ArrayRef<Value> fragments, Values &sums) const;
+  /// The lane's sums as a matrix of scalars, row by row.
+  Values arranged(llvm::ArrayRef<Value> sums) const;
+  /// The place in the warp's tile of this lane's first row, or column.
+  Index firstPlace(size_t input) const;
 
 private:
-  /// A coordinate of a layout, for the lane that runs.
-  Index ofThisLane(llvm::function_ref<int64_t(int64_t)> coordinateOf, int64_t spread) const;
-  /// This lane's part of each fragment along the warp's side, in registers.
-  std::vector<Values> loadFragments(size_t input, Index stage, int64_t deep);
-  /// The operand of the instruction that is the `turn`th along the side and the `level`th in depth.
-  Value operandOf(size_t input, const std::vector<Values> &fragments, int64_t turn, int64_t level);
+  /// The operand of the instruction that is the `turn`th along the side and the `deep`th in depth.
+  Value operandOf(size_t input, llvm::ArrayRef<Value> fragments, int64_t turn, int64_t deep) const;
 
   Kernel &k;
   const SimtSchedule &schedule;
   const Fragment &fragment;
   const MatrixInstruction &instruction;
-  Index lane;
-  Cell extent;
-  std::array<Index, 2> start;
   /// The instructions along each side.
   Cell turns;
+  /// The values that hold one instruction's sums: a vector, or its elements.
+  int64_t valuesEach;
 
 public:
-  /// A lane's sums form a matrix of this size, row by row.
   const int64_t laneRows, laneColumns;
 };
 
-} // namespace conv
+/// Finishes and stores the sums of `task`. The stages of shared memory must be out of use.
+void storeTile(Kernel &k, const SimtSchedule &schedule, const Task &task, const WarpTile &warp,
+               const Values &sums);
+
+} // namespace conv::simt

@@ -14,6 +14,6 @@ constexpr auto kStoreNames =
 constexpr auto kBasisNames = std::to_array<std::string_view>({"winograd", "fourier"});
 constexpr auto kFactorNames = std::to_array<std::string_view>({"window", "taps", "pixels"});
 constexpr auto kEngineNames =
-    std::to_array<std::string_view>({"vector", "fma", "mma", "wgmma", "mfma"});
+    std::to_array<std::string_view>({"vector", "fma", "mma", "wgmma", "mfma", "dot"});
 
 } // namespace conv::kernel

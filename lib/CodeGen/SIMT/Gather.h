@@ -1,0 +1,65 @@
+// One input's loads from global memory.
+//
+// A run's point is a fixed part, which is worked out before the loop, plus a part that moves with
+// the step. Wherever it can be, the moving part is the same for all threads, and so is scalar work.
+#pragma once
+
+#include "SharedTile.h"
+
+#include <map>
+
+namespace conv::simt {
+
+class Gather {
+public:
+  Gather(Kernel &k, const SimtSchedule &schedule, const Task &task, size_t input);
+
+  /// The words of the thread's runs. They are zeros out of bounds, and after the task's last step.
+  Values load(Index step) const;
+  /// Starts the `part`th of `parts` shares of the thread's copies.
+  void copy(Index step, const SharedTile &tile, Index stage, int64_t part, int64_t parts) const;
+  /// Where a run starts. Bounds are still to be checked.
+  Point pointOf(int64_t run, Index step) const;
+
+private:
+  struct Run {
+    Point fixed;
+    /// Its place in the step's share of a slab, unless the fixed part has that.
+    Index place;
+    /// In elements.
+    Index offset;
+    /// A bit for each tap at which the run is out of bounds.
+    Value outside;
+  };
+
+  Run runAt(Index side, Index slab, Index place) const;
+  void sortBounds();
+  Value tapsOutside(const Point &fixed) const;
+
+  Index offsetAlong(const Walk &walk, const Point &point) const;
+  Point movingPart(const Run &run, Index step) const;
+  Point joined(const Run &run, const Point &moving) const;
+  /// What all threads count their offsets from.
+  Value originOf(Index step) const;
+  Index offsetOf(const Run &run, const Point &moving) const;
+  Condition isInside(const Run &run, const Point &moving, Condition isWanted) const;
+  std::optional<Values> loadFromBuffer(Index step) const;
+
+  Kernel &k;
+  const SimtSchedule &schedule;
+  const Task &task;
+  size_t input;
+  const View &view;
+  int64_t runBytes;
+  /// One slab of the reduction.
+  TiledWalk slab;
+  /// Whether the offset grows evenly along the whole reduction.
+  bool isFlat;
+  /// The dimensions that a point of the nest can leave: in all steps alike, by a tap, or otherwise.
+  std::vector<const Dimension *> fixedBounds, tapBounds, movingBounds;
+  /// The first bit of each axis of taps in `Run::outside`.
+  std::map<AxisId, int64_t> firstBits;
+  std::vector<Run> runs;
+};
+
+} // namespace conv::simt

@@ -1,0 +1,66 @@
+"""Each shape of the SIMT emitter's loop agrees with the reference, under tiles that are named."""
+
+import pytest
+
+from amd import run_on
+from tools import assert_all_verify, drive_in_parallel, require
+
+LAST = "-I NHWC -f NHWC -O NHWC"
+ALL = "-F 7 --extended 1"
+# Whole steps with masks of taps, and slabs of images in the weight gradient.
+WHOLE = f"-n 4 -c 128 -H 6 -W 5 -k 128 -p 1 -q 1 {LAST}"
+# Steps that straddle taps, phases, and tiles that overhang.
+RAGGED = f"-n 3 -c 40 -H 7 -W 6 -k 72 -p 1 -q 1 -u 2 -v 2 {LAST}"
+# One step, and then images along the side.
+SHORT = f"-n 2 -c 32 -H 4 -W 4 -k 32 -y 1 -x 1 {LAST}"
+FIRST = "-n 2 -c 24 -H 8 -W 8 -k 40 -y 1 -x 1"
+# Loads of single elements.
+NARROW = "-n 2 -c 5 -H 7 -W 9 -k 11 -p 1 -q 1"
+
+
+def named(config):
+    return ["--solver", "ImplicitGemm", "--config", config]
+
+
+@pytest.mark.parametrize(
+    ("chip", "op", "config", "layers"),
+    [
+        ("gfx942", "convfp16", "128x128x64", [WHOLE]),
+        ("gfx942", "convbfp16", "256x256x64", [RAGGED]),
+        ("gfx942", "convfp8", "64x64x32", [RAGGED]),
+        ("gfx942", "convint8", "64x64x128", [RAGGED, FIRST]),
+        ("gfx950", "convbfp16", "128x128x64", [WHOLE]),
+        ("gfx950", "convfp16", "64x32x32", [SHORT, FIRST, NARROW]),
+        ("gfx950", "convbfp8", "64x64x64", [RAGGED]),
+        ("gfx1100", "convfp16", "128x64x32", [RAGGED]),
+        ("gfx1100", "convint8", "64x64x64", [RAGGED]),
+        ("gfx1201", "convbfp16", "128x128x32", [WHOLE]),
+        ("gfx1201", "convfp8", "64x64x64", [RAGGED]),
+        ("gfx906", "convfp16", "64x64x32", [RAGGED]),
+        ("gfx1030", "convint8", "64x64x64", [RAGGED]),
+    ],
+)
+def test_on_amd(chip, op, config, layers):
+    records = run_on(chip, [f"{op} {layer} {ALL}" for layer in layers], *named(config))
+    assert len(records) == 3 * len(layers)
+    assert_all_verify(records)
+
+
+@pytest.mark.parametrize(
+    ("target", "op", "config"),
+    [
+        ("sm_80", "convbfp16", "128x128x32"),
+        ("sm_80", "convfp16", "256x128x64"),
+        ("sm_80", "convint8", "128x128x64"),
+        ("sm_80", "convfp8", "64x128x32"),
+        ("sm_89", "convfp16", "128x256x64"),
+        ("sm_89", "convfp8", "128x128x64"),
+        ("sm_89", "convbfp8", "64x64x128"),
+        ("sm_75", "convfp16", "128x128x32"),
+        ("sm_70", "convfp16", "128x64x64"),
+    ],
+)
+def test_on_nvidia(target, op, config):
+    require(target)
+    lines = [f"{op} {layer} {ALL}" for layer in (WHOLE, RAGGED, SHORT, FIRST, NARROW)]
+    assert_all_verify(drive_in_parallel(lines, "--target", target, *named(config)))
