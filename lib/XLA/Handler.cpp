@@ -3,12 +3,16 @@
 // The call has the string attributes `source` and `math`, two operands, and two results: the
 // convolution's, and bytes of workspace. The workspace is parts x bytes. With more than one part,
 // every buffer is that many equal pieces, and the function runs once on each.
+//
+// If the source has open extents, the attribute `x` says whether the first "operand" or the
+// "result" has the sizes. Its channels are last.
 #include "Executables.h"
 #include "Ffi.h"
 
 #include <algorithm>
 #include <array>
 #include <numeric>
+#include <span>
 #include <stdexcept>
 #include <string>
 
@@ -44,23 +48,47 @@ static int64_t bytesOf(const Buffer &buffer) {
   return std::accumulate(buffer.extents, buffer.extents + buffer.rank, element, std::multiplies());
 }
 
+using Sizes = std::span<const int64_t>;
+
+/// It compiles the kernels for `sizes`, if need be.
+static int64_t workspaceOf(const ConvExecutable *executable, Sizes sizes) {
+  int64_t bytes = 0;
+  check(convGetSizedWorkspace(executable, sizes.data(), sizes.size(), &bytes));
+  return bytes;
+}
+
 /// The workspace was sized when the program was traced. Another card, or a newer find-db, may make
 /// a solver the best that needs more.
-static const ConvExecutable *bestWithin(int64_t workspaceBytes, Request request) {
+static const ConvExecutable *bestWithin(int64_t workspaceBytes, Request request, Sizes sizes) {
   const ConvExecutable *best = executableFor(request);
+  if (workspaceOf(best, sizes) <= workspaceBytes)
+    return best;
   request.workspaceLimit = workspaceBytes;
-  return convWorkspaceBytes(best) <= workspaceBytes ? best : executableFor(request);
+  best = executableFor(request);
+  workspaceOf(best, sizes);
+  return best;
+}
+
+static Sizes sizesOf(const CallFrame &frame, const Request &request, int64_t parts) {
+  if (convTakesSizes(executableFor(request)) == 0)
+    return {};
+  const Buffer &x =
+      *(attributeOf(frame, "x") == "result" ? frame.results : frame.arguments).items[0];
+  int64_t first = parts > 1 ? 1 : 0;
+  return {x.extents + first, x.extents + std::max(x.rank - 1, first)};
 }
 
 static void run(const CallFrame &frame, bool isOnGpu) {
-  if (frame.arguments.count != 2 || frame.results.count != 2 || frame.results.items[1]->rank != 2)
+  if (frame.arguments.count != 2 || frame.results.count != 2 || frame.results.items[1]->rank < 2)
     throw std::invalid_argument("the call takes two operands, and gives a result and a workspace");
   std::array buffers{frame.arguments.items[0], frame.arguments.items[1], frame.results.items[0]};
   const Buffer &workspace = *frame.results.items[1];
-  int64_t parts = workspace.extents[0], workspaceBytes = workspace.extents[1];
-  const ConvExecutable *executable =
-      bestWithin(workspaceBytes, {attributeOf(frame, "source"), attributeOf(frame, "math"),
-                                  isOnGpu ? ask(frame, frame.api->getDeviceOrdinal) : kCpu});
+  int64_t parts = workspace.extents[0],
+          workspaceBytes = bytesOf(workspace) / std::max<int64_t>(parts, 1);
+  Request request{attributeOf(frame, "source"), attributeOf(frame, "math"),
+                  isOnGpu ? ask(frame, frame.api->getDeviceOrdinal) : kCpu};
+  Sizes sizes = sizesOf(frame, request, parts);
+  const ConvExecutable *executable = bestWithin(workspaceBytes, request, sizes);
   // Loading code may wait for the device, so it has an earlier stage, before any collective starts.
   if (frame.stage != kExecuteStage)
     return;
@@ -71,8 +99,8 @@ static void run(const CallFrame &frame, bool isOnGpu) {
     std::ranges::transform(buffers, pieces.begin(), [&](const Buffer *buffer) {
       return static_cast<std::byte *>(buffer->data) + bytesOf(*buffer) / parts * part;
     });
-    check(
-        convRun(executable, pieces.data(), pieces.size(), workspace.data, workspaceBytes, stream));
+    check(convRunSized(executable, sizes.data(), sizes.size(), nullptr, pieces.data(),
+                       pieces.size(), workspace.data, workspaceBytes, stream));
   }
 }
 
@@ -111,11 +139,12 @@ Error *convXlaRunOnCuda(CallFrame *frame) {
 
 /// Compiles what a call will run on `device`, a CUDA ordinal or -1 for the CPU. Returns NULL, or
 /// else why it cannot, which is valid until this thread's next failure.
-const char *convXlaCompile(const char *source, const char *math, int device,
-                           int64_t *workspaceBytes) {
+const char *convXlaCompile(const char *source, const char *math, int device, const int64_t *sizes,
+                           int sizeCount, int64_t *workspaceBytes) {
   thread_local std::string reason;
   try {
-    *workspaceBytes = convWorkspaceBytes(executableFor({source, math, device}));
+    *workspaceBytes =
+        workspaceOf(executableFor({source, math, device}), {sizes, sizes + sizeCount});
     return nullptr;
   } catch (const std::exception &failure) {
     reason = failure.what();

@@ -42,8 +42,8 @@ def packed_order(shape: Sequence[int], strides: Sequence[int]) -> Sequence[int] 
         for order in (last, first) if strides[1] == 1 and strides[-1] > 1 else (first, last):
             if _is_packed_in(order, shape, strides):
                 return order
-    order = sorted(first, key=strides.__getitem__)
-    return order if _is_packed_in(order, shape, strides) else None
+    rising = sorted(first, key=strides.__getitem__)
+    return rising if _is_packed_in(rising, shape, strides) else None
 
 
 def _resized(

@@ -23,11 +23,12 @@ class Code:
         self._executable: Executable | None = None
         self._last_use = 0
         self._is_new = False
-        self._last_kernels: list[str] = []
+        self._last_contents: tuple[list[str], int] = [], 0
 
-    def kernels(self) -> list[str]:
-        executable = self._executable
-        return executable.kernels() if executable else self._last_kernels
+    def contents(self) -> tuple[list[str], int]:
+        """The names of its kernels, and the number of sets that they make."""
+        it = self._executable
+        return (it.kernels(), it.count_variants()) if it else self._last_contents
 
     def load(self) -> Executable:
         with self._building:
@@ -58,4 +59,4 @@ def _drop_surplus() -> None:
     if surplus > 0:
         for code in sorted(_droppable.copy(), key=lambda it: it._last_use)[:surplus]:
             _droppable.discard(code)
-            code._last_kernels, code._executable = code.kernels(), None
+            code._last_contents, code._executable = code.contents(), None

@@ -31,10 +31,6 @@ def image(device, *shape, is_last=False):
     return x if is_last else x.contiguous()
 
 
-def variants_called():
-    return [it.code.load().count_variants() for it in _layers.layers.values() if it.calls]
-
-
 @pytest.mark.parametrize(
     ("is_last", "keywords"),
     [
@@ -102,7 +98,7 @@ def test_an_eager_model_meets_new_sizes_without_compiling(device):
     report = ours.report()
     assert report[0].layer == "float32 ?x2x? * 6x2x4 stride 2"
     assert {it.calls for it in report} == {16}
-    assert variants_called() == [1] * 6
+    assert [it.compiles for it in report] == [1] * 6
 
 
 def test_benchmark_mode_takes_exact_kernels(device):
@@ -125,10 +121,36 @@ def test_compiling_ahead_leaves_nothing_to_compile(device):
     with ours.compiling_ahead():
         theirs = step(model, x)
     assert not ours.report()
-    ahead = {it: it.code.kernels() for it in _layers.layers.values() if it not in known}
+    ahead = {it: it.code.contents() for it in _layers.layers.values() if it not in known}
     with ours.enable():
         assert_close(step(model, x), theirs)
-    assert ahead == {it: it.code.kernels() for it in _layers.layers.values() if it.calls}
+    assert ahead == {it: it.code.contents() for it in _layers.layers.values() if it.calls}
+
+
+class Block(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.conv = torch.nn.Conv2d(4, 4, 3, padding=1)
+
+    def forward(self, x, gate):
+        return torch.relu(self.conv(x) * gate + x)
+
+
+@pytest.mark.parametrize("has_inductor", [True, False])
+def test_symbolic_sizes_take_general_kernels_with_their_tails(device, has_inductor):
+    torch.compiler.reset()
+    model = Block().to(device)
+    backend = "convopt"
+    if not has_inductor:
+        from convopt.torch._interpreter import compile_graph as backend
+    compiled = torch.compile(model, backend=backend, dynamic=True)
+    with torch.no_grad():
+        for n, h, width in (2, 5, 7), (3, 6, 3), (5, 2, 2), (2, 9, 4):
+            x, gate = image(device, n, 4, h, width, is_last=True), image(device, n, 4, 1, 1)
+            assert_close(compiled(x, gate), model(x, gate))
+    (entry,) = ours.report()
+    assert (entry.calls, entry.layer.split()[1]) == (4, "?x4x?x?")
+    assert entry.fusions == ("bias", "mul", "add", "relu")
 
 
 def test_our_own_functions_follow_symbolic_sizes(device):

@@ -136,10 +136,10 @@ def exact(conv):
 
 
 def test_the_signature_is_that_of_lax():
-    *ours, math = inspect.signature(conv_general_dilated).parameters.values()
+    *ours, math, shapes = inspect.signature(conv_general_dilated).parameters.values()
     theirs = inspect.signature(lax.conv_general_dilated).parameters.values()
     assert [(it.name, it.default) for it in ours] == [(it.name, it.default) for it in theirs]
-    assert math.name == "math"
+    assert (math.name, shapes.name) == ("math", "shapes")
 
 
 @pytest.mark.parametrize(
@@ -289,11 +289,44 @@ def test_an_export_with_symbolic_sizes_runs():
     assert_same(exported.call(X, W), by_lax(layer, X, W))
 
 
+def strided(conv, x, w, **keywords):
+    return conv(x, w, (2, 1), ((1, 1), (0, 2)), dimension_numbers=NHWC, **keywords)
+
+
+general = with_gradients(functools.partial(strided, conv_general_dilated, shapes="any"))
+general_by_lax = with_gradients(functools.partial(strided, lax.conv_general_dilated))
+SIZES = (4, 7, 6), (1, 8, 3), (2, 3, 5)
+
+
+def test_every_size_has_the_same_general_kernels(device):
+    sources = set()
+    for size in SIZES:
+        x = whole(*size, 3)
+        lowered = jax.jit(general).lower(x, W)
+        sources |= set(re.findall(r'source = "(.*?)"', lowered.as_text()))
+        assert_same(lowered.compile()(x, W), general_by_lax(x, W))
+    assert len(sources) == 3
+
+
+def test_an_export_may_take_general_kernels(device):
+    shape = jax.export.symbolic_shape("n, 2 * h + 1, w, 3")
+    allowed = [jax.export.DisabledSafetyCheck.custom_call("convopt_conv")]
+    exported = jax.export.export(jax.jit(general), disabled_checks=allowed)(
+        jax.ShapeDtypeStruct(shape, np.float32), W
+    )
+    assert "convolution" not in exported.mlir_module()
+    for size in SIZES[::2]:
+        x = whole(*size, 3)
+        assert_same(exported.call(x, W), general_by_lax(x, W))
+
+
 def test_bad_arguments_name_their_cause():
     with pytest.raises(ValueError, match="must equal the rhs input feature dimension"):
         layer(conv_general_dilated, X, W[:, :, :2])
     with pytest.raises(ValueError, match="math is 'fast'"):
         layer(conv_general_dilated, X, W, math="fast")
+    with pytest.raises(ValueError, match="shapes is 'all'"):
+        layer(conv_general_dilated, X, W, shapes="all")
 
 
 def test_arguments_may_be_arrays_and_iterators():

@@ -7,7 +7,7 @@ from typing import Any
 import jax
 import numpy as np
 
-from ._lowering import MATHS, FallbackWarning
+from ._lowering import MATHS, FallbackWarning, Options
 from ._primitive import with_our_convolutions
 
 __all__ = ["FallbackWarning", "conv_general_dilated"]
@@ -31,6 +31,7 @@ def conv_general_dilated(
     out_sharding: Any = None,
     *,
     math: str | None = None,
+    shapes: str = "exact",
 ) -> jax.Array:
     """`jax.lax.conv_general_dilated`, with the same arguments, results and errors.
 
@@ -38,13 +39,17 @@ def conv_general_dilated(
 
     `math` is "strict", "relaxed", "local" or "local,relaxed". By default it is local on the CPU and
     for one spatial axis, and relaxed where `precision` lets float32 on a GPU use TF32.
+
+    With `shapes="any"`, a few general kernels serve every batch and image size, symbolic ones too.
     """
     if math is not None and math not in MATHS:
         raise ValueError(f"math is {math!r}, but must be None or one of {MATHS}")
+    if shapes not in ("exact", "any"):
+        raise ValueError(f"shapes is {shapes!r}, but must be 'exact' or 'any'")
     geometry = window_strides, padding, lhs_dilation, rhs_dilation, dimension_numbers
     groups = feature_group_count, batch_group_count
     arguments = *_frozen((*geometry, *groups, precision)), preferred_element_type, out_sharding
-    result: jax.Array = _convolve(lhs, rhs, arguments, math)
+    result: jax.Array = _convolve(lhs, rhs, arguments, Options(math, shapes))
     return result
 
 
@@ -59,8 +64,8 @@ def _frozen(value: Any) -> Any:
 
 
 @functools.partial(jax.jit, static_argnums=(2, 3), inline=True)
-def _convolve(lhs: Any, rhs: Any, arguments: tuple[Any, ...], math: str | None) -> Any:
+def _convolve(lhs: Any, rhs: Any, arguments: tuple[Any, ...], options: Options) -> Any:
     def convolve(lhs: Any, rhs: Any) -> Any:
         return _lax_convolution(lhs, rhs, *arguments)
 
-    return with_our_convolutions(convolve, lhs, rhs, roles="xwy", math=math)
+    return with_our_convolutions(convolve, lhs, rhs, roles="xwy", options=options)

@@ -11,11 +11,14 @@ from jax.extend.core import Primitive
 from jax.extend.mlir import ir
 from jax.interpreters import mlir
 
-from ._problem import UnsupportedError
+from .._library import numbers
+from ._problem import Sizes, UnsupportedError
 
 # Stored programs hold this name.
 _TARGET = "convopt_conv"
 _CPU = -1
+# What the partial sums of a split may take on a large GPU.
+_KIB_FOR_SUMS = 32 << 10
 
 # Importing the package has loaded the library that this one needs.
 _library = ctypes.CDLL(str(Path(__file__).parent.with_name("libconvopt-xla.so")))
@@ -34,7 +37,7 @@ _call_p.multiple_results = True
 _call_p.def_abstract_eval(lambda *_, results, **__: results)
 
 
-def _compile(platform: str, source: str, math: str) -> int:
+def _compile(platform: str, source: str, sizes: tuple[int, ...], math: str) -> int:
     """Gives the bytes of workspace."""
     try:
         device = (
@@ -44,17 +47,33 @@ def _compile(platform: str, source: str, math: str) -> int:
         raise UnsupportedError(f"this process has no {platform} device") from None
     size = ctypes.c_int64()
     if reason := _library.convXlaCompile(
-        source.encode(), math.encode(), device, ctypes.byref(size)
+        source.encode(), math.encode(), device, numbers(sizes), len(sizes), ctypes.byref(size)
     ):
         raise UnsupportedError(reason.decode(errors="replace"))
     return size.value
 
 
-def call(platform: str, source: str, math: str, parts: int, operands: Any, result: Any) -> Any:
+def call(
+    platform: str,
+    source: str,
+    sizes: Sizes | None,
+    math: str,
+    parts: int,
+    operands: Any,
+    result: Any,
+) -> Any:
     """Runs `source`. If there are several `parts`, they are the first dimension of each tensor."""
-    workspace = jax.core.ShapedArray((parts, _compile(platform, source, math)), np.int8)
+    values = sizes.values if sizes else ()
+    if any(map(jax.export.is_symbolic_dim, values)):
+        # Enough for most solvers. It counts KiB, since JAX works out symbolic sizes in 32 bits.
+        kib = sum(it.size // 256 * it.dtype.itemsize for it in (*operands, result))
+        room: tuple[Any, ...] = kib + _KIB_FOR_SUMS, 1024
+    else:
+        room = (_compile(platform, source, values, math),)
+    workspace = jax.core.ShapedArray((parts, *room), np.int8)
     results = jax.core.ShapedArray(result.shape, result.dtype), workspace
-    return _call_p.bind(*operands, results=results, source=source, math=math)[0]
+    attributes = {"source": source, "math": math} | ({"x": sizes.holder} if sizes else {})
+    return _call_p.bind(*operands, results=results, **attributes)[0]
 
 
 def _split_by_part(tensors: Any) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 import functools
 import warnings
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -24,14 +24,19 @@ class FallbackWarning(UserWarning):
     """Lax runs a convolution in our place."""
 
 
+class Options(NamedTuple):
+    math: str | None
+    shapes: str
+
+
 def lower(
-    platform: str | None, ctx: Any, *operands: Any, roles: str, math: str | None, **params: Any
+    platform: str | None, ctx: Any, *operands: Any, roles: str, options: Options, **params: Any
 ) -> Any:
     tensors = *ctx.avals_in, *ctx.avals_out
     # An empty tensor leaves no work to speak of.
     if all(0 not in it.shape for it in tensors):
         try:
-            return _lower_to_call(platform, ctx, operands, roles, math, params)
+            return _lower_to_call(platform, ctx, operands, roles, options, params)
         except UnsupportedError as reason:
             lhs, rhs = (it.str_short() for it in ctx.avals_in)
             message = f"lax runs the convolution of {lhs} and {rhs}: {reason}"
@@ -41,22 +46,25 @@ def lower(
 
 
 def _lower_to_call(
-    platform: str | None, ctx: Any, operands: Any, roles: str, math: str | None, params: Any
+    platform: str | None, ctx: Any, operands: Any, roles: str, options: Options, params: Any
 ) -> Any:
     if platform is None:
         raise UnsupportedError("JAX's platform is neither cpu nor cuda")
     # Symbolic sizes, too, reach a lowering only in this way.
-    if ctx.module_context.lowering_parameters.for_export:
-        raise UnsupportedError("an exported program must run without convopt")
+    is_general = options.shapes == "any"
+    if ctx.module_context.lowering_parameters.for_export and not is_general:
+        raise UnsupportedError('an exported program must run without convopt, unless shapes="any"')
     lhs, _, result = tensors = *ctx.avals_in, *ctx.avals_out
     if not 3 <= lhs.ndim <= 5:
         raise UnsupportedError(f"it has {lhs.ndim - 2} spatial axes, not 1 to 3")
     if lhs.dtype.name not in _TYPE_OF_SUMS or result.dtype.itemsize > 4:
         raise UnsupportedError(f"no kernel takes {lhs.dtype} and gives {result.dtype}")
 
-    problem = problem_of([it.shape for it in tensors], roles, params)
+    problem = problem_of([it.shape for it in tensors], roles, params, is_general)
     _check_sharded_by_batch(problem, tensors)
-    math = math or _usual_math(platform, lhs, params["precision"])
+    if any(map(jax.export.is_symbolic_dim, tensors[problem.roles.index("w")].shape)):
+        raise UnsupportedError("its filter's shape is symbolic")
+    math = options.math or _usual_math(platform, lhs, params["precision"])
     parts = _partitions(ctx.module_context.axis_context)
     convolve = functools.partial(_convolve, platform, problem, math, parts, result)
     # The steps around the call have no need of the rules for sharded types, and may break them.
@@ -100,6 +108,8 @@ def _piece(role: str, parts: int, tensor: jax.Array) -> jax.Array:
         return tensor
     if role == "w":
         return lax.broadcast(tensor, (parts,))
+    if any(map(jax.export.is_symbolic_dim, tensor.shape)):
+        raise UnsupportedError("it has symbolic sizes and several devices")
     if len(tensor) % parts:
         raise UnsupportedError(f"{parts} devices do not divide its batch of {len(tensor)}")
     return tensor.reshape(parts, -1, *tensor.shape[1:])
@@ -122,9 +132,9 @@ def _convolve(
     pieces = {
         role: jax.ShapeDtypeStruct(it.shape[-lhs.ndim :], it.dtype) for role, it in tensors.items()
     }
-    source = problem.source(pieces, is_piece=parts > 1)
+    source, sizes = problem.source(pieces, is_piece=parts > 1)
     operands = [tensors[role] for role in problem.operand_roles]
-    computed = call(platform, source, math, parts, operands, viewed[RESULT])
+    computed = call(platform, source, sizes, math, parts, operands, viewed[RESULT])
     # What reads a tensor through a view writes it through the view's transpose.
     (restored,) = jax.linear_transpose(view_result, sums)(computed)
     return lax.convert_element_type(restored, result.dtype)

@@ -3,7 +3,7 @@
 Its types, derivatives and batching come from lax's own rules, with each convolution that they
 produce exchanged for ours. So they agree with lax's in every detail, shardings included.
 
-It has two more parameters: `math`, and `roles`. Lax writes a gradient as another forward
+It has two more parameters: `options`, and `roles`. Lax writes a gradient as another forward
 convolution, and `roles` remembers which of x, w and y its lhs, rhs and result stand for.
 """
 
@@ -15,7 +15,7 @@ import jax
 from jax.extend.core import Primitive, jaxpr_as_fun
 from jax.interpreters import ad, batching, mlir
 
-from ._lowering import PLATFORMS, lower
+from ._lowering import PLATFORMS, Options, lower
 
 _lax_p = jax.lax.conv_general_dilated_p
 conv_p = Primitive("convopt_conv")
@@ -42,12 +42,12 @@ def _compiled(**params: Any) -> Any:
     return jax.jit(lambda lhs, rhs: conv_p.bind(lhs, rhs, **params))
 
 
-def _type_of(lhs: Any, rhs: Any, *, roles: str, math: str | None, **params: Any) -> Any:
+def _type_of(lhs: Any, rhs: Any, *, roles: str, options: Options, **params: Any) -> Any:
     return _lax_p.abstract_eval(lhs, rhs, **params)
 
 
 def _transpose(
-    place: int, cotangent: Any, *operands: Any, roles: str, math: str | None, **params: Any
+    place: int, cotangent: Any, *operands: Any, roles: str, options: Options, **params: Any
 ) -> Any:
     """The cotangent of the operand at `place`."""
     unknown = ad.UndefinedPrimal(operands[place].aval)
@@ -59,11 +59,13 @@ def _transpose(
 
     lhs, rhs, result = list(roles)
     roles = result + rhs + lhs if place == 0 else lhs + result + rhs
-    return with_our_convolutions(transpose, cotangent, operands[1 - place], roles=roles, math=math)
+    return with_our_convolutions(
+        transpose, cotangent, operands[1 - place], roles=roles, options=options
+    )
 
 
 def _batch(
-    axis: Any, operands: Any, dimensions: Any, *, roles: str, math: str | None, **params: Any
+    axis: Any, operands: Any, dimensions: Any, *, roles: str, options: Options, **params: Any
 ) -> tuple[Any, int | None]:
     mapped = None
 
@@ -73,7 +75,7 @@ def _batch(
         result, mapped = rule(axis, operands, dimensions, **params)
         return result
 
-    return with_our_convolutions(batch, *operands, roles=roles, math=math), mapped
+    return with_our_convolutions(batch, *operands, roles=roles, options=options), mapped
 
 
 conv_p.def_impl(_evaluate)

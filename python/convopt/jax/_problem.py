@@ -40,6 +40,15 @@ class UnsupportedError(Exception):
     """Says why lax must run a convolution."""
 
 
+class Sizes(NamedTuple):
+    """The arguments of general kernels."""
+
+    # The buffer that is x: "operand", which is the first, or "result".
+    holder: str
+    # The batch and the image's extents.
+    values: tuple[Any, ...]
+
+
 class Window(NamedTuple):
     stride: int
     dilation: int
@@ -80,16 +89,23 @@ class Problem(NamedTuple):
     roles: str
     views: tuple[View, ...]
     windows: tuple[Window, ...]
+    # Whether it takes general kernels.
+    is_general: bool
 
     @property
     def operand_roles(self) -> str:
         return _DIRECTIONS[self.roles[RESULT]][1]
 
-    def source(self, tensors: Mapping[str, Any], is_piece: bool) -> str:
-        """A function in the conv dialect, for these shapes and types of x, w and y."""
+    def source(self, tensors: Mapping[str, Any], is_piece: bool) -> tuple[str, Sizes | None]:
+        """A function in the conv dialect for this x, w and y, and the sizes that it leaves open."""
         op, operands = _DIRECTIONS[self.roles[RESULT]]
         order = operands + self.roles[RESULT]
-        first, second, result = (_tensor_type(tensors[role], is_piece) for role in order)
+        # A type with open extents cannot state an alignment.
+        is_open = self.is_general and all(_alignment(tensors[it], is_piece) == 16 for it in "xy")
+        first, second, result = (
+            _tensor_type(tensors[role], is_piece, is_open and role != "w") for role in order
+        )
+        sizes = Sizes("result" if order[-1] == "x" else "operand", tensors["x"].shape[:-1])
         layouts = ", ".join(self.views[self.roles.index(role)].layout for role in order)
         strides, dilations, padding = map(list, zip(*self.windows, strict=True))
         return (
@@ -97,24 +113,47 @@ class Problem(NamedTuple):
             f" %r = conv.{op} %a, %b layouts [{layouts}] strides {strides} dilations {dilations}"
             f" padding {list(map(list, padding))} groups {self.views[LHS].groups}"
             f" : ({first}, {second}) -> {result} return %r : {result} }}"
-        )
+        ), sizes if is_open else None
 
 
-def _tensor_type(tensor: Any, is_piece: bool) -> str:
-    alignment = math.gcd(16, tensor.size * tensor.dtype.itemsize) if is_piece else 16
+def _alignment(tensor: Any, is_piece: bool) -> int:
+    return math.gcd(16, tensor.size * tensor.dtype.itemsize) if is_piece else 16
+
+
+def _tensor_type(tensor: Any, is_piece: bool, is_open: bool) -> str:
+    if is_open:
+        return f"tensor<{'?x' * (tensor.ndim - 1)}{tensor.shape[-1]}x{_TYPES[tensor.dtype.name]}>"
+    alignment = _alignment(tensor, is_piece)
     strides = [math.prod(tensor.shape[dim + 1 :]) for dim in range(tensor.ndim)]
     storage = f", #conv.storage<strides {strides} align {alignment}>" if alignment < 16 else ""
     return f"tensor<{'x'.join(map(str, tensor.shape))}x{_TYPES[tensor.dtype.name]}{storage}>"
 
 
+def _steady_high_pad(extent: Any, span: int, stride: int, low: int, outputs: Any) -> int | None:
+    """Several high pads give a strided layer its outputs. This picks the same one at every size."""
+    for high in low, *range(span + low + stride):
+        count = (extent + low + high - span) // stride + 1
+        if outputs in (count, jax.core.max_dim(count, 0)):
+            return high
+    return None
+
+
 def _fit(
-    extents: Sequence[int], factors: Sequence[int], pad: int, roles: str
+    extents: Sequence[Any], factors: Sequence[int], pad: Any, roles: str, is_general: bool
 ) -> tuple[Window, Resizing]:
     """Our window along one axis, and how x is resized to suit it."""
     x, w, y = map(roles.index, "xwy")
     spans = [(extent - 1) * factor for extent, factor in zip(extents, factors, strict=True)]
     reversed_tensor = _REVERSED[x]
     low = pad if reversed_tensor is None else spans[reversed_tensor] - pad
+    if any(map(jax.export.is_symbolic_dim, (low, spans[w]))):
+        raise UnsupportedError("its padding or its filter is symbolic")
+    if is_general and low >= 0:
+        high = _steady_high_pad(spans[x] + 1, spans[w] + 1, factors[y], low, extents[y])
+        if high is not None:
+            return Window(factors[y], factors[w], (low, high)), (0, 0, factors[x] - 1)
+    if any(map(jax.export.is_symbolic_dim, extents)):
+        raise UnsupportedError("it crops an axis whose extent is symbolic")
     high = spans[w] + spans[y] - spans[x] - low
     # Our windows leave less than a stride unread by themselves.
     high_crop = high if high <= -factors[y] else 0
@@ -149,7 +188,9 @@ def _view_of(
     return View(theirs, ours, layout, groups, is_reversed, resizing if role == "x" else {})
 
 
-def problem_of(shapes: Sequence[Sequence[int]], roles: str, params: Mapping[str, Any]) -> Problem:
+def problem_of(
+    shapes: Sequence[Sequence[int]], roles: str, params: Mapping[str, Any], is_general: bool
+) -> Problem:
     """`shapes` and `roles` are those of lhs, rhs and the result, and `params` are lax's."""
     factors = [params[name] for name in ("lhs_dilation", "rhs_dilation", "window_strides")]
     # A transposed layer is a data gradient. Only if it is strided too does x get its zeros.
@@ -160,8 +201,11 @@ def problem_of(shapes: Sequence[Sequence[int]], roles: str, params: Mapping[str,
     for axis, letter in enumerate(_AXES[-len(params["padding"]) :]):
         places = (dimensions[axis + 2] for dimensions in params["dimension_numbers"])
         extents = [shape[place] for shape, place in zip(shapes, places, strict=True)]
-        pad = int(params["padding"][axis][0])
-        window, resizing[letter] = _fit(extents, [int(it[axis]) for it in factors], pad, roles)
+        pad = params["padding"][axis][0]
+        pad = pad if jax.export.is_symbolic_dim(pad) else int(pad)
+        window, resizing[letter] = _fit(
+            extents, [int(it[axis]) for it in factors], pad, roles, is_general
+        )
         windows.append(window)
     views = tuple(_view_of(tensor, roles, resizing, params) for tensor in (LHS, RHS, RESULT))
-    return Problem(roles, views, tuple(windows))
+    return Problem(roles, views, tuple(windows), is_general)

@@ -11,6 +11,7 @@ from torch._inductor import config, ir, lowering
 from torch._inductor.custom_graph_pass import CustomGraphPass
 from torch._inductor.virtualized import V
 from torch.fx import Graph, Node
+from torch.fx.experimental.symbolic_shapes import free_symbols
 
 import convopt
 
@@ -37,23 +38,27 @@ class _Launch(ir.ExternKernelOut):  # type: ignore[misc]
             ir.MutationOutput(ir.NoneLayout(device=layout.device), it, self)
             for it in self.inputs[len(inputs) :]
         ]
-        self.work = (work[0], tuple(work[1]), *work[2:])
+        self.work = work
 
     def _forms(self) -> Any:
-        try:
-            return [
-                (
-                    name_of(it.get_dtype()),
-                    tuple(map(int, it.get_size())),
-                    tuple(map(int, it.get_stride())),
-                )
-                for it in (*self.inputs, self)
-            ]
-        except TypeError:  # A size is a symbol.
-            return None
+        """A symbol has its value in the example."""
+        hint = V.graph.sizevars.optimization_hint
+        return [
+            (
+                name_of(it.get_dtype()),
+                tuple(map(hint, it.get_size())),
+                tuple(map(hint, it.get_stride())),
+            )
+            for it in (*self.inputs, self)
+        ]
 
     def codegen(self, wrapper: Any) -> None:
-        site = f"convopt_sites.Site({self.work!r}, {self.get_device().index}, {self._forms()})"
+        work = self.work
+        # A stride alone may be a symbol, in a slice of a larger tensor.
+        if any(free_symbols([*it.get_size(), *it.get_stride()]) for it in (*self.inputs, self)):
+            work = work.at_any_size()
+        plain = work[0], tuple(work[1]), *work[2:]
+        site = f"convopt_sites.Site({plain!r}, {self.get_device().index}, {self._forms()})"
         self.python_kernel_name = f"convopt_{hashlib.sha256(site.encode()).hexdigest()[:16]}"
         wrapper.add_import_once(_IMPORT)
         wrapper.add_import_once(f"{self.python_kernel_name} = {site}")

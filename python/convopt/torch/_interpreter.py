@@ -8,6 +8,7 @@ from torch import Tensor
 from torch._dynamo.backends.common import aot_autograd
 from torch._functorch.aot_autograd import make_boxed_func
 from torch.fx import GraphModule, Node
+from torch.fx.experimental.symbolic_shapes import free_symbols
 
 from .._problems import Direction
 from . import _graph, _strides
@@ -16,6 +17,8 @@ from ._sites import Site, count_fallback
 
 def _emit(match: _graph.Match) -> Node:
     work, dtype = match.work, match.result.dtype
+    if free_symbols([match.result, *(it.meta["val"] for it in match.inputs)]):
+        work = work.at_any_size()
     # Later views in the graph count on the layout that PyTorch would have given.
     site, order = Site(work), _strides.memory_order(match.result)
 

@@ -42,6 +42,13 @@ class Work(NamedTuple):
     # Those of a `_source.Prologue` on the first input, if there is one.
     prologue: tuple[Any, ...] = ()
 
+    def at_any_size(self) -> "Work":
+        return self._replace(options=(*self.options, _general.ANY_SHAPES))
+
+    def is_general(self) -> bool:
+        """A map and a prologue are written for the sizes that they have."""
+        return _general.ANY_SHAPES in self.options and not self.map and not self.prologue
+
 
 class Layer:
     """If it takes any shapes, `layouts` are those of a sample."""
@@ -96,7 +103,7 @@ class Sized(NamedTuple):
 
 def compiled(work: Work, layouts: tuple[Layout, ...], gpu: int | None, math: str) -> Sized:
     """The general layer, if the work asks for one and there is one, and else the exact one."""
-    if _general.ANY_SHAPES in work.options and not (work.prologue or work.map):
+    if work.is_general():
         descriptor = work.window.descriptor()
         if sample := _general.sample_of(work.direction, descriptor, layouts, work.operand_dims):
             layer = layer_of(work, sample[0], gpu, math)
@@ -142,7 +149,7 @@ def readable(tensor: torch.Tensor, takes_any_size: bool = False) -> torch.Tensor
 def copies_for(work: Work, inputs: Sequence[torch.Tensor]) -> list[torch.Tensor] | None:
     """What the work must read in the place of its inputs, or None if they will do."""
     moves = [False] * len(inputs)
-    if _general.ANY_SHAPES in work.options:
+    if work.is_general():
         moves[:2] = (it != Operand.W for it in OPERANDS[work.direction][:2])
         for place, dims in enumerate(work.operand_dims, 2):
             moves[place] = any(dim not in (None, 1) for dim in dims)

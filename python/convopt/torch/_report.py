@@ -30,6 +30,8 @@ class Entry(NamedTuple):
     kernels: tuple[str, ...] = ()
     # Why PyTorch's own op ran, or None if ours did.
     fallback: str | None = None
+    # The sets of kernels that were compiled, or read from the cache.
+    compiles: int = 0
 
 
 class Report(list[Entry]):
@@ -76,7 +78,7 @@ def count_fallback(*fallback: str) -> None:
 
 def _entry_of(layer: _layers.Layer) -> Entry:
     work, inputs = layer.work, layer.layouts[:2]
-    kernels = layer.code.kernels()
+    kernels, compiles = layer.code.contents()
     solvers = re.findall("_convopt_(?:fwd|bwd_data|bwd_weights)_([^_]+)", " ".join(kernels))
     shapes: list[Sequence[int | str]] = [it.shape for it in inputs]
     if ANY_SHAPES in work.options:
@@ -92,6 +94,7 @@ def _entry_of(layer: _layers.Layer) -> Entry:
         " ".join(dict.fromkeys(solvers)) or "none",
         work.fusions or ("bias",) * (len(layer.layouts) - 3),
         tuple(kernels),
+        compiles=compiles,
     )
 
 
