@@ -7,7 +7,7 @@ from typing import Any
 
 from . import _frameworks, _general, _library, _problems
 from ._descriptor import Descriptor, Keywords, describe, whole
-from ._dlpack import Layout, View
+from ._dlpack import Layout, View, current_stream
 from ._executables import Executable, host_workspace
 from ._kept import Code
 from ._problems import Direction
@@ -84,9 +84,12 @@ def _launch(code: Code, sizes: bytes, like: Any, views: list[View]) -> None:
     if size := executable.workspace_bytes(sizes):
         workspace = host_workspace(size) if gpu is None else _frameworks.workspace(like, gpu, size)
     addresses = [view.address for view in views]
+    # Of another framework we know neither when it frees memory, nor when it captures a graph.
+    if waits := gpu is not None and stream is None:
+        stream = current_stream(like)
     executable.launch(sizes, addresses, workspace.address if workspace else None, size, stream)
-    if gpu is not None and stream is None:
-        _library.synchronize(_problems.device(gpu), None)
+    if waits:
+        _library.synchronize(_problems.device(gpu), stream)
 
 
 def call(

@@ -22,9 +22,23 @@ _KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}
 
 _HOST_MEMORY = (1, 3)
 _CUDA_MEMORY = (2, 13)
+_ROCM_MEMORY = 10
 _READ_ONLY = 1
+# As the protocol numbers it for CUDA. ROCm's is 0.
 _DEFAULT_STREAM = 1
 _FULL_ALIGNMENT = 16
+
+
+class RocmGpu(int):
+    """The number of an AMD GPU. A plain number is NVIDIA's, and never equals one of these."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, RocmGpu) and int(self) == int(other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = int.__hash__
 
 
 class Layout(NamedTuple):
@@ -71,6 +85,15 @@ class _VersionedTensor(ctypes.Structure):
     )
 
 
+class _Exchange(ctypes.Structure):
+    _fields_ = (
+        ("version", c_uint32 * 2),
+        ("older", c_void_p),
+        ("conversions", c_void_p * 4),
+        ("current_stream", ctypes.PYFUNCTYPE(ctypes.c_int, c_int32, c_int32, POINTER(c_void_p))),
+    )
+
+
 _capsule_name = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(
     ("PyCapsule_GetName", ctypes.pythonapi)
 )
@@ -93,14 +116,36 @@ def packed_strides(shape: tuple[int, ...], channels_last: bool = False) -> tuple
     return tuple(math.prod(max(it, 1) for it in shape[dim + 1 :]) for dim in range(len(shape)))
 
 
+def current_stream(array: Any) -> int | None:
+    """The stream of a GPU's array, if its kind has DLPack's table of functions in version 1."""
+    capsule = getattr(type(array), "__dlpack_c_exchange_api__", None)
+    if type(capsule).__name__ != "PyCapsule":
+        return None
+    table = _Exchange.from_address(_capsule_pointer(capsule, b"dlpack_exchange_api"))
+    while table.version[0] != 1:
+        if not table.older:
+            return None
+        table = _Exchange.from_address(table.older)
+    stream = c_void_p()
+    if table.current_stream(*array.__dlpack_device__(), ctypes.byref(stream)):
+        raise RuntimeError(f"a {type(array).__name__} does not tell its stream")
+    return stream.value
+
+
 def view_of(array: Any) -> View:
     if not hasattr(array, "__dlpack__"):
         raise TypeError(f"expected an array with DLPack, not {type(array).__name__}")
     memory, ordinal = array.__dlpack_device__()
-    if memory not in _HOST_MEMORY + _CUDA_MEMORY:
-        raise TypeError(f"an array is on DLPack device type {int(memory)}, not the CPU or CUDA")
-    on_gpu = memory in _CUDA_MEMORY
-    stream = _DEFAULT_STREAM if on_gpu else None
+    if memory in _HOST_MEMORY:
+        gpu, stream = None, None
+    elif memory in _CUDA_MEMORY:
+        gpu, stream = ordinal, current_stream(array) or _DEFAULT_STREAM
+    elif memory == _ROCM_MEMORY:
+        gpu, stream = RocmGpu(ordinal), current_stream(array) or 0
+    else:
+        raise TypeError(
+            f"an array is on DLPack device type {int(memory)}, not the CPU, CUDA or ROCm"
+        )
     try:
         capsule = array.__dlpack__(stream=stream, max_version=(1, 0))
     except TypeError:  # The protocol's way to meet a producer from before version 1.
@@ -115,10 +160,4 @@ def view_of(array: Any) -> View:
     address = (tensor.data or 0) + tensor.byte_offset
     dtype = _FLOAT8S.get(tensor.code) or f"{_KINDS.get(tensor.code, 'type')}{tensor.bits}"
     writable = not (versioned and versioned.flags & _READ_ONLY)
-    return View(
-        layout_at(address, dtype, shape, strides),
-        address,
-        ordinal if on_gpu else None,
-        writable,
-        capsule,
-    )
+    return View(layout_at(address, dtype, shape, strides), address, gpu, writable, capsule)

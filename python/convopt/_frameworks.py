@@ -46,6 +46,11 @@ def is_differentiated(inputs: Sequence[Any], out: Any) -> bool:
     ) and all(isinstance(it, torch.Tensor) for it in inputs)
 
 
+def torch_gpu(number: int) -> int:
+    """What PyTorch calls `cuda:number`, which in its build for ROCm is one of AMD's."""
+    return _dlpack.RocmGpu(number) if sys.modules["torch"].version.hip else number
+
+
 def view_of(array: Any) -> View:
     # PyTorch's DLPack export refuses tensors that need gradients, and joins streams.
     if not _torch_of(array):
@@ -56,7 +61,9 @@ def view_of(array: Any) -> View:
         array = array.resolve_neg()
     address = array.data_ptr()
     layout = _dlpack.layout_at(address, name_of(array.dtype), tuple(array.shape), array.stride())
-    return View(layout, address, array.get_device() if array.is_cuda else None, True, array)
+    return View(
+        layout, address, torch_gpu(array.get_device()) if array.is_cuda else None, True, array
+    )
 
 
 def view_to_write(out: Any) -> View:
@@ -107,6 +114,6 @@ def workspace(like: Any, gpu: int, size: int) -> View | Memory:
 
 
 def current_stream(array: Any, gpu: int) -> int | None:
-    """The stream that the array's framework orders its work on, if we know it."""
+    """The stream that the array's framework orders its work on, if we may leave ours queued."""
     torch = _torch_of(array)
     return torch._C._cuda_getCurrentRawStream(gpu) if torch else None

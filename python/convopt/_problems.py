@@ -5,7 +5,7 @@ import functools
 
 from . import _library
 from ._descriptor import PADDING_MODES, Descriptor, Options
-from ._dlpack import TYPES, Layout
+from ._dlpack import TYPES, Layout, RocmGpu
 from ._library import Handle, numbers
 
 
@@ -76,5 +76,5 @@ def options_of(options: Options) -> Handle:
 
 @functools.cache
 def device(gpu: int | None) -> Handle:
-    target = b"cpu" if gpu is None else b"cuda"
+    target = b"cpu" if gpu is None else b"hip" if isinstance(gpu, RocmGpu) else b"cuda"
     return Handle(_library.open_device, target, gpu or 0, destroy="convCloseDevice")

@@ -24,6 +24,7 @@ struct Card {
   /// The number of each stream's capture. Its work still runs at once, and no graph is made.
   std::map<void *, uint64_t> captures;
   uint64_t capturesBegun = 0;
+  std::map<void *, int64_t> launchesByStream;
 
   static std::string variable(const char *name, const char *usual) {
     const char *value = std::getenv(name);
@@ -88,7 +89,8 @@ int hipDeviceGetAttribute(int *value, int attribute, int /*ordinal*/) {
   return attempt(kInvalidValue, [&](Card &card) {
     if (attribute != hip::kMultiprocessorCount)
       refuse("the simulator does not know the attribute ", attribute);
-    *value = static_cast<int>(card.target.computeUnits);
+    int counted = isRdna(isaOf(card.target.chip())) ? 2 : 1;
+    *value = static_cast<int>(card.target.computeUnits) / counted;
   });
 }
 
@@ -151,7 +153,7 @@ int hipModuleGetFunction(Function **function, Module *module, const char *name) 
 }
 
 int hipModuleLaunchKernel(Function *function, unsigned groupsX, unsigned groupsY, unsigned groupsZ,
-                          unsigned x, unsigned y, unsigned z, unsigned ldsBytes, void * /*stream*/,
+                          unsigned x, unsigned y, unsigned z, unsigned ldsBytes, void *stream,
                           void **arguments, void **list) {
   return attempt(kLaunchFailure, [&](Card &card) {
     auto markAt = [&](size_t place) { return reinterpret_cast<size_t>(list[place]); };
@@ -161,6 +163,7 @@ int hipModuleLaunchKernel(Function *function, unsigned groupsX, unsigned groupsY
     std::span block(static_cast<const std::byte *>(list[1]), *static_cast<size_t *>(list[3]));
     run(*function, {{groupsX, groupsY, groupsZ}, {x, y, z}, ldsBytes, block, card.isStrict},
         card.memory);
+    ++card.launchesByStream[stream];
     card.tally.addLaunch(*function, int64_t{groupsX} * groupsY * groupsZ);
   });
 }
@@ -215,6 +218,12 @@ const char *hipSimTakeCost(int kind, int64_t *cost) {
                   *cost = std::exchange(card.tally.counts.values.at(kind), 0);
                 }) == 0;
   return exists ? Counts::kNames.at(kind) : nullptr;
+}
+
+/// Gives the launches that were queued on `stream`, and resets their count.
+int hipSimTakeLaunches(void *stream, int64_t *count) {
+  return attempt(kInvalidValue,
+                 [&](Card &card) { *count = std::exchange(card.launchesByStream[stream], 0); });
 }
 
 /// The time that the counts of all launches so far amount to. It is no time of a card.

@@ -7,7 +7,7 @@ import torch
 
 from .. import _library
 from .._dlpack import Layout
-from .._frameworks import name_of
+from .._frameworks import name_of, torch_gpu
 from .._passes import run_passes
 from .._problems import device
 from . import _source, _strides
@@ -36,4 +36,4 @@ def is_all_fused(work: Work, buffers: Sequence[torch.Tensor]) -> bool:
     first, result = buffers[0], buffers[-1]
     source = _source.module_of(work, [_likely_layout(it, result) for it in buffers])
     math = math_of(first.is_cuda, first.dtype, first.dim())
-    return _is_all_fused(source, first.device.index if first.is_cuda else None, math)
+    return _is_all_fused(source, torch_gpu(first.device.index) if first.is_cuda else None, math)

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from .._dlpack import Layout
+from .._frameworks import torch_gpu
 from .._general import ANY_SHAPES
 from .._recent import remember
 from . import _layers
@@ -31,6 +32,7 @@ class Site:
         self._layers: dict[Any, Sized] = {}
         self._kind = None
         if forms:
+            gpu = None if gpu is None else torch_gpu(gpu)
             layouts = tuple(
                 Layout(dtype, shape, strides, _ALIGNMENT) for dtype, shape, strides in forms
             )

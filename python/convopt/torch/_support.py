@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import torch
 
+from .._frameworks import torch_gpu
 from .._problems import device
 from ._window import Window
 
@@ -13,16 +14,18 @@ _LARGEST_STEP = 1 << 21
 
 
 @functools.cache
-def _why_not_on(gpu: int) -> str | None:
+def _why_not_opened(gpu: int) -> str | None:
     try:
-        device(gpu)
+        device(torch_gpu(gpu))
     except (RuntimeError, ValueError) as error:
         return str(error)
     return None
 
 
-# What it asks of a card is the same on every call.
-_why_not_on = torch.compiler.assume_constant_result(_why_not_on)
+@torch.compiler.assume_constant_result
+def _why_not_on(gpu: int) -> str | None:
+    """The same on every call. Dynamo would trace into the cached function itself."""
+    return _why_not_opened(gpu)
 
 
 def obstacle(tensors: Sequence[torch.Tensor], window: Window) -> str | None:
