@@ -74,7 +74,9 @@ private:
 
   void timeAgain(Entry &entry) {
     constexpr double kRoundUs = 1000;
-    if (entry.solution.solver->algorithm == Algorithm::GEMM && !Environment::get().warmsUpGemm)
+    // Counts have no noise.
+    if (options.target.isSimulated() ||
+        (entry.solution.solver->algorithm == Algorithm::GEMM && !Environment::get().warmsUpGemm))
       return;
     auto calls = static_cast<int64_t>(kRoundUs / std::max(entry.timeUs, 10.0)) + 1;
     entry.timeUs = std::min(entry.timeUs, trial.timeUs(*entry.loaded, calls));

@@ -50,6 +50,15 @@ Allocation allocateDuringCapture(Device &device, int64_t bytes) {
   return device.allocate(bytes);
 }
 
+double simulatedTimeUs(const std::function<void()> &work) {
+  hip::Entry<double *> readClock{hip::kSimulatedClock};
+  double start = 0, end = 0;
+  readClock(&start);
+  work();
+  readClock(&end);
+  return end - start;
+}
+
 class HipExecutable final : public LoadedExecutable {
 public:
   HipExecutable(Executable compiled, Device &device, int ordinal)
@@ -134,7 +143,10 @@ public:
       checkRuns(Target::parse(target));
     int units = 0;
     hipApi().getAttribute(&units, hip::kMultiprocessorCount, ordinal);
-    described.describeDevice(units, memory().back());
+    // On RDNA, HIP counts pairs of compute units.
+    described.describeDevice(described.family->waveSize == 32 ? 2 * units : units, memory().back());
+    if (hip::Library::search(hip::kSimulatedClock))
+      described.features.emplace_back(kSimulated);
   }
 
   int64_t freeBytes() const override { return memory().front(); }
@@ -164,6 +176,8 @@ public:
   bool isCapturing(void *stream) const override { return captureOf(stream).has_value(); }
 
   double timeUs(const std::function<void()> &work) override {
+    if (described.isSimulated())
+      return simulatedTimeUs(work);
     OnDevice current(ordinal);
     auto record = [] {
       Handle event = nullptr;

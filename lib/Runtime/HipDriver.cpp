@@ -16,12 +16,16 @@ static void *openLibrary() {
   return nullptr;
 }
 
-void *Library::find(const char *symbol) {
+void *Library::search(const char *symbol) {
   static void *library = openLibrary();
   if (!library)
     throw Error(Status::NotInitialized,
                 "there is no HIP runtime: libamdhip64 5, 6 or 7 does not load");
-  void *entry = dlsym(library, symbol);
+  return dlsym(library, symbol);
+}
+
+void *Library::find(const char *symbol) {
+  void *entry = search(symbol);
   if (!entry)
     throw Error(Status::NotInitialized, "the HIP runtime lacks ", symbol);
   return entry;

@@ -27,6 +27,8 @@ struct Properties {
 
 struct Library {
   static void *find(const char *symbol);
+  /// Null if it is not there.
+  static void *search(const char *symbol);
   /// Throws unless `result` is success.
   static void check(int result, const char *symbol);
 };
@@ -65,6 +67,9 @@ struct Driver {
   Entry<Handle> synchronizeEvent{"hipEventSynchronize"};
   Entry<float *, Handle, Handle> elapsedMs{"hipEventElapsedTime"};
 };
+
+/// Only our simulator has this: the microseconds that its counts amount to so far.
+constexpr const char *kSimulatedClock = "hipSimGetTime";
 
 /// Looked up only once a stream is captured, since HIP has it from 5.2 on.
 struct CaptureModes {

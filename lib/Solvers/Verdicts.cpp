@@ -20,12 +20,17 @@ static std::vector<Candidate> generatedCandidates(const Solver &solver, const Co
 }
 
 /// MIOpen's rules hold for problems that we cannot compile too, so those fail only when planned. On
-/// an AMD card the estimate is for MIOpen's own kernels.
-static std::vector<Candidate> miopenCandidates(const Solver &solver, const Context &at) {
+/// an AMD card a solver has one config, which MIOpen's policy prices as MIOpen's own kernels.
+static std::vector<Candidate> miopenCandidates(const Solver &solver, const Context &at,
+                                               Policy policy) {
   int64_t workspace = solver.miopenWorkspace(at);
   std::string obstacle = firstFailure(generationClauses(), at);
-  if (obstacle.empty() && at.target.vendor != Vendor::Amd) {
+  if (obstacle.empty() && (!at.target.isAmd() || policy == Policy::Auto)) {
     std::vector<Candidate> candidates = generatedCandidates(solver, at);
+    if (at.target.isAmd() && !candidates.empty()) {
+      candidates.resize(1);
+      candidates[0].config = "default";
+    }
     for (Candidate &candidate : candidates)
       candidate.workspaceBytes = workspace;
     return candidates;
@@ -47,14 +52,6 @@ static std::optional<Switch> switchedOff(const Solver &solver, const Context &at
   return isConvolution && at.target.switches.isOff(which) ? std::optional(which) : std::nullopt;
 }
 
-static bool isForMatrixCores(const Solver &solver, const Context &at) {
-  constexpr int64_t kDepthOfMfma = 16;
-  const Problem &problem = at.problem;
-  return &solver == &directStencilSolver() && at.target.isAmd() &&
-         at.target.matrixInstructionFor(problem.inputType()) && isHalf(problem.inputType()) &&
-         problem.conv.groups == 1 && problem.x.extents[1] >= kDepthOfMfma;
-}
-
 /// Only the H100's rates are measured. Elsewhere a dense 16-bit layer leaves the matrix
 /// instructions for plain multiply-adds only on an estimate that is far ahead, or on Find's word.
 static double handicapOf(const Solver &solver, const Context &at) {
@@ -68,18 +65,15 @@ static double handicapOf(const Solver &solver, const Context &at) {
   return isPlain && hasRival && !at.target.hasWgmma() ? kFarAhead : 1;
 }
 
-static void applyExclusions(Verdict &verdict, const Context &at) {
+static void applyExclusions(Verdict &verdict, const Context &at, Policy policy) {
   const Solver &solver = *verdict.solver;
   verdict.queriedBytes = solver.isMiopens() ? verdict.candidates.front().workspaceBytes : 0;
-  if (!(solver.isMiopens() && solver.algorithm == Algorithm::Winograd) &&
+  if (policy == Policy::Miopen && solver.algorithm != Algorithm::Winograd &&
       !at.problem.y.isGeneral() && !at.target.switches.isOff(Switch::Winograd) &&
       isWinogradFast(at)) {
     verdict.exclusion = "winograd-fast: ConvBinWinograd3x3U applies, with an even number of at "
                         "least 16 outputs; only the Winograd kernels are tried";
     verdict.queriedBytes = 0;
-  } else if (isForMatrixCores(solver, at)) {
-    verdict.exclusion = "matrix-cores: the cost model is not fitted on AMD, so dense 16-bit layers "
-                        "are left to MFMA or WMMA";
   } else if (std::optional<Switch> which = switchedOff(solver, at)) {
     verdict.exclusion = concat("algorithm-enabled: ", nameOf(*which), " is off");
     // MIOpen's query asks GEMM and FFT without looking at their switches.
@@ -140,11 +134,11 @@ bool takesAnySize(const Solver &solver) {
 }
 
 /// Fills in the candidates or, if sizes are arguments and that rules them out, the reason.
-static void findCandidates(Verdict &verdict, const Context &at) {
+static void findCandidates(Verdict &verdict, const Context &at, Policy policy) {
   const Solver &solver = *verdict.solver;
   try {
     verdict.candidates =
-        solver.isMiopens() ? miopenCandidates(solver, at) : generatedCandidates(solver, at);
+        solver.isMiopens() ? miopenCandidates(solver, at, policy) : generatedCandidates(solver, at);
     if (verdict.candidates.empty())
       verdict.reason = concat("has-schedule: ", solver.whyNone);
   } catch (const NeedsExactSizes &error) {
@@ -163,7 +157,7 @@ Verdict judge(const Solver &solver, const Context &context, const Preferences &p
     verdict.reason = firstFailure(generationClauses(), context);
   if (!verdict.reason.empty())
     return verdict;
-  findCandidates(verdict, context);
+  findCandidates(verdict, context, preferences.policy);
   if (verdict.candidates.empty())
     return verdict;
   // What is measured is an exact kernel.
@@ -181,7 +175,8 @@ Verdict judge(const Solver &solver, const Context &context, const Preferences &p
     return verdict;
   }
   verdict.handicap = handicapOf(solver, context);
-  applyExclusions(verdict, context);
+  verdict.isSimulated = context.target.isSimulated();
+  applyExclusions(verdict, context, preferences.policy);
   applyLimit(verdict, limit);
   return verdict;
 }
@@ -190,9 +185,10 @@ std::string Verdict::describe() const {
   if (!applies())
     return concat(solver->name, ": rejected by ", reason);
   Candidate best = choose({{solver, "", candidates}}, {}).candidate;
-  return concat(solver->name, ": ", best.config, best.measuredUs ? ", measured at " : ", about ",
-                std::fixed, std::setprecision(1), best.measuredUs.value_or(best.estimateUs),
-                " us, ", best.workspaceBytes, " bytes of workspace",
+  const char *found = isSimulated ? ", simulated at " : ", measured at ";
+  return concat(solver->name, ": ", best.config, best.measuredUs ? found : ", about ", std::fixed,
+                std::setprecision(1), best.measuredUs.value_or(best.estimateUs), " us, ",
+                best.workspaceBytes, " bytes of workspace",
                 best.scratchBytes > 0 ? concat(" and ", best.scratchBytes, " of scratch") : "",
                 handicap == 1 || best.measuredUs
                     ? ""

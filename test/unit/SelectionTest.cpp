@@ -116,14 +116,15 @@ TEST(Selection, AWrongConfigDoesNotReturnUnderAnotherName) {
             std::set<std::string>{"24x64x256"});
 }
 
-TEST(Selection, WinogradFastLeavesTheRestOutUnderBothPolicies) {
+TEST(Selection, WinogradFastLeavesTheRestOutUnderMiopensPolicyAlone) {
   Problem problem = problemOfLine("conv -c 32 -k 32 -p 1 -q 1 -F 1");
   for (Policy policy : {Policy::Auto, Policy::Miopen}) {
     std::vector<Verdict> verdicts = explain({problem, Target::parse("gfx906")}, {policy});
-    EXPECT_EQ(combinedWorkspace(verdicts), 0);
+    EXPECT_EQ(combinedWorkspace(verdicts) == 0, policy == Policy::Miopen);
     for (const Verdict &verdict : verdicts)
       EXPECT_EQ(verdict.exclusion.starts_with("winograd-fast"),
-                verdict.applies() && !verdict.solver->name.starts_with("ConvBinWinograd"));
+                policy == Policy::Miopen && verdict.applies() &&
+                    !verdict.solver->name.starts_with("ConvBinWinograd"));
   }
   EXPECT_FALSE(isWinogradFast({problem, targetUnder("gfx906", "MIOPEN_DEBUG_AMD_WINOGRAD_3X3=0")}));
   EXPECT_FALSE(

@@ -11,7 +11,13 @@ namespace conv {
 /// are off for `foreignKernels`.
 void startSimulator(const std::string &target, bool foreignKernels);
 
-/// The instructions that the simulator has run since the last call, by class.
-std::map<std::string, int64_t> takeInstructionCounts();
+/// What the simulator has run.
+struct SimulatedCounts {
+  /// Instructions by their class, and issue slots, clocks and bytes by their name.
+  std::map<std::string, int64_t> instructions, costs;
+
+  /// Those since the last call.
+  static SimulatedCounts take();
+};
 
 } // namespace conv

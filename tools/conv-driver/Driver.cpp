@@ -42,12 +42,15 @@ static double elapsedUs(llvm::function_ref<void()> work) {
 }
 
 static void measure(Report &report, Trial &trial, const LoadedExecutable &loaded, const Call &call,
-                    const DriverFlags &flags, double bound, bool simulates) {
-  if (simulates)
-    takeInstructionCounts();
-  trial.run(loaded);
-  if (simulates)
-    report.instructions = takeInstructionCounts();
+                    const DriverFlags &flags, double bound, Device &device) {
+  bool simulates = device.target().isSimulated();
+  if (simulates) {
+    SimulatedCounts::take();
+    report.simulatedUs = device.timeUs([&] { trial.run(loaded); });
+    report.counts = SimulatedCounts::take();
+  } else {
+    trial.run(loaded);
+  }
   if (isSet(flags, "verify"))
     report.verification = trial.verify(loaded, bound);
   if (isSet(flags, "dump_output"))
@@ -110,7 +113,7 @@ bool Driver::run(Report report, const Call &call, const DriverFlags &flags,
       if (!loaded)
         continue;
       measure(report, trial, *loaded, call, flags,
-              errorBound(call, with.math, choice.solver->algorithm), simulates);
+              errorBound(call, with.math, choice.solver->algorithm), *device);
     } catch (const Error &error) {
       throw Error(error.status, nameOf(call.problem.direction), " by ", choice.solver->name, " ",
                   choice.candidate.config, ": ", error.what());

@@ -42,8 +42,6 @@ struct Driver {
   std::shared_ptr<Device> device;
   /// If not zero, this many configs of every applicable solver run, in the place of the choice.
   size_t survey = 0;
-  /// The simulator counts instructions, and gives no times.
-  bool simulates = false;
   /// Whether --math is given, which overrules the lines.
   bool fixesMath = false;
   /// What the emitting actions have produced, a piece for each direction.

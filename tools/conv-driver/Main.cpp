@@ -1,3 +1,4 @@
+#include "CardReport.h"
 #include "Driver.h"
 #include "common/Tool.h"
 #include "conv/Database/FindDb.h"
@@ -23,6 +24,10 @@ struct DriverOptions : CompileFlags {
   Option<std::string> shapes{
       "shapes", Help("exact, or any for kernels that take the batch and the image as arguments"),
       cl::init("exact"), shown};
+  Option<std::string> report{
+      "report", Help("Check and time a spread of layers and solvers, into a file of timings"),
+      shown};
+  Option<double> seconds{"seconds", Help("About how long --report takes"), cl::init(300), shown};
   Option<bool> json{"json", Help("Print one JSON object a line"), shown};
   Option<Action> emit{
       "emit", Help("Write this, and run nothing"), cl::init(Action::Run), shown,
@@ -48,7 +53,6 @@ Driver makeDriver(const DriverOptions &given) {
   Driver driver{.action = given.explain ? Action::Explain : given.emit.getValue(),
                 .printer = {given.json, given.explain || given.configs > 0, given.configs},
                 .survey = given.survey,
-                .simulates = given.simulate,
                 .fixesMath = given.math.getNumOccurrences() > 0};
   bool needsDevice =
       (driver.action == Action::Run && given.importFindDb.empty()) || given.target.empty();
@@ -159,6 +163,15 @@ int drive(llvm::ArrayRef<const char *> arguments) {
       refuse("--import-find-db takes no problems");
     importHints(given.importFindDb, driver.options);
     return 0;
+  }
+  if (!given.report.empty()) {
+    if (!words.empty() || driver.action != Action::Run || given.json || given.survey > 0 ||
+        driver.fixesMath || driver.options.preferences != Preferences())
+      refuse("--report takes only --target, --simulate, --kernel-path, --problems and --seconds");
+    return reportOnCard(*driver.device, driver.options.target, given.problems, given.seconds,
+                        given.report)
+               ? 0
+               : 1;
   }
   bool allPass =
       given.problems.empty()

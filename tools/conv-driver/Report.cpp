@@ -27,10 +27,11 @@ static json::Value jsonOf(const Verdict &verdict, size_t configs) {
       {"estimate_us", verdict.applies() ? json::Value(verdict.candidates[0].estimateUs) : nullptr}};
   json::Array listed;
   for (const Candidate &one : llvm::ArrayRef(verdict.candidates).take_front(configs))
-    listed.push_back(json::Object{{"config", one.config},
-                                  {"workspace", one.workspaceBytes},
-                                  {"measured_us", one.measuredUs},
-                                  {"estimate_us", one.estimateUs}});
+    listed.push_back(
+        json::Object{{"config", one.config},
+                     {"workspace", one.workspaceBytes},
+                     {verdict.isSimulated ? "simulated_us" : "measured_us", one.measuredUs},
+                     {"estimate_us", one.estimateUs}});
   if (configs > 0)
     solver["configs"] = std::move(listed);
   return solver;
@@ -61,6 +62,13 @@ static json::Value jsonOf(const Problem &problem) {
                       {"transposed", problem.conv.transposed}};
 }
 
+static json::Value jsonOf(const std::map<std::string, int64_t> &counts) {
+  json::Object object;
+  for (const auto &[name, count] : counts)
+    object[name] = count;
+  return object;
+}
+
 static void printJson(const Report &report, size_t configs) {
   json::Array solvers;
   for (const Verdict &verdict : report.verdicts)
@@ -82,7 +90,8 @@ static void printJson(const Report &report, size_t configs) {
     object["find_db_key"] = findDbKey(report.problem);
   }
   if (report.choice && report.choice->candidate.measuredUs)
-    object["measured_us"] = report.choice->candidate.measuredUs;
+    object[report.target.isSimulated() ? "simulated_us" : "measured_us"] =
+        report.choice->candidate.measuredUs;
   if (!report.typicalSizes.empty())
     object["typical_sizes"] = json::Array(report.typicalSizes);
   if (report.wallUs)
@@ -91,11 +100,11 @@ static void printJson(const Report &report, size_t configs) {
     object["compile_ms"] = *report.compileMs;
   if (report.timeUs)
     object["time_us"] = *report.timeUs;
-  json::Object instructions;
-  for (const auto &[kind, count] : report.instructions)
-    instructions[kind] = count;
-  if (!instructions.empty())
-    object["instructions"] = std::move(instructions);
+  if (report.simulatedUs) {
+    object["simulated_us"] = *report.simulatedUs;
+    object["instructions"] = jsonOf(report.counts.instructions);
+    object["simulated"] = jsonOf(report.counts.costs);
+  }
   if (const auto &checked = report.verification) {
     object["rel_error"] = std::isfinite(checked->error) ? json::Value(checked->error) : nullptr;
     object["verified"] = checked->fault.empty();
@@ -146,8 +155,8 @@ void Printer::print(const Report &report) const {
   if (report.timeUs)
     out << llvm::format(", %.1f us, %.1f GFLOP/s", *report.timeUs,
                         gigaflopsOf(report.problem, *report.timeUs));
-  if (!report.instructions.empty())
-    out << ", simulated";
+  if (report.simulatedUs)
+    out << llvm::format(", simulated, at least %.1f us by its counts", *report.simulatedUs);
   if (report.wallUs)
     out << llvm::format(", %.1f us on the host's clock", *report.wallUs);
   if (const auto &checked = report.verification)

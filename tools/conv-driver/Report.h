@@ -1,11 +1,10 @@
 // What conv-driver prints about one direction of one problem, as text or as a line of JSON.
 #pragma once
 
+#include "common/Simulator.h"
 #include "conv/Problem/Commands.h"
 #include "conv/Solvers/Selection.h"
 #include "conv/Trial/Trial.h"
-
-#include <map>
 
 namespace conv {
 
@@ -17,8 +16,9 @@ struct Report {
   std::optional<Choice> choice;
   std::optional<double> compileMs, timeUs, wallUs;
   std::optional<Verification> verification;
-  /// What the simulator ran in one call, by class.
-  std::map<std::string, int64_t> instructions;
+  /// On the simulator: what one call ran, and the time that this amounts to.
+  SimulatedCounts counts;
+  std::optional<double> simulatedUs;
   /// For general kernels: the sizes that they were chosen for.
   Extents typicalSizes;
 };

@@ -13,11 +13,10 @@
 namespace conv::fit {
 
 /// The first few by their estimates, ever fewer of the later ones, and the first of each solver.
-static std::vector<Choice> thinned(const std::vector<Choice> &all) {
-  constexpr int kDraws = 20;
+static std::vector<Choice> thinned(const std::vector<Choice> &all, size_t draws) {
   std::set<size_t> ranks;
-  for (size_t draw = 1; draw <= kDraws; ++draw)
-    ranks.insert(std::max<size_t>(draw, std::pow(all.size(), 1.0 * draw / kDraws)) - 1);
+  for (size_t draw = 1; draw <= draws; ++draw)
+    ranks.insert(std::max<size_t>(draw, std::pow(all.size(), 1.0 * draw / draws)) - 1);
   std::set<const Solver *> seen;
   std::vector<Choice> kept;
   for (size_t rank = 0; rank < all.size(); ++rank)
@@ -26,22 +25,39 @@ static std::vector<Choice> thinned(const std::vector<Choice> &all) {
   return kept;
 }
 
+static std::vector<Choice> choicesFor(const Case &timed, const Target &target, Purpose purpose) {
+  constexpr size_t kDrawsForAFit = 20, kDrawsForAReport = 6;
+  // A check passes the workspace through the host.
+  constexpr int64_t kMostCheckedWorkspace = 256 << 20;
+  Preferences preferences;
+  if (purpose == Purpose::Report)
+    preferences.workspaceLimit = kMostCheckedWorkspace;
+  Problem problem = problemOf(timed.call());
+  std::vector<Verdict> verdicts = explain({problem, target, timed.math}, preferences);
+  std::vector<Choice> choices = contenders(verdicts, preferences, SIZE_MAX);
+  if (choices.empty())
+    refuse("no solver applies to ", timed.line);
+  if (purpose == Purpose::Fit)
+    return timed.isHeldOut ? choices : thinned(choices, kDrawsForAFit);
+  choices = thinned(choices, kDrawsForAReport);
+  for (const Choice &choice : rank(verdicts, preferences))
+    if (std::ranges::count(choices, choice.solver, &Choice::solver) == 0)
+      choices.push_back(choice);
+  return choices;
+}
+
 namespace {
 
 /// A case with its tensors and its configs on the device.
 class Contest {
 public:
   /// Queues the compiling on `pool`.
-  Contest(Case wanted, Device &device, llvm::ThreadPoolInterface &pool)
+  Contest(Case wanted, Device &device, const Target &target, llvm::ThreadPoolInterface &pool,
+          Purpose purpose)
       : timed(std::move(wanted)), call(timed.call()),
-        options(CompileOptions::of({.math = timed.math, .cacheDirectory = ""}, device.target())) {
-    Problem problem = problemOf(call);
-    choices = contenders(explain({problem, options.target, timed.math}, {}), {}, SIZE_MAX);
-    if (choices.empty())
-      refuse("no solver applies to ", timed.line);
-    if (!timed.isHeldOut)
-      choices = thinned(choices);
-    loaded.resize(choices.size());
+        options(CompileOptions::of(
+            {.math = timed.math, .cacheDirectory = "", .kernelPath = target.kernelPath}, target)),
+        choices(choicesFor(timed, options.target, purpose)), loaded(choices.size()) {
     enqueue(pool, [this, &device] { trial = std::make_unique<Trial>(call, device); });
     for (size_t i = 0; i < choices.size(); ++i)
       enqueue(pool, [this, &device, i] {
@@ -50,17 +66,45 @@ public:
       });
   }
 
+  /// Takes out the configs that fail, and keeps their faults.
+  void check() {
+    tasks.front().get();
+    for (size_t i = choices.size(); i-- > 0;) {
+      const Choice &choice = choices[i];
+      std::string fault;
+      try {
+        tasks[i + 1].get();
+        double bound = errorBound(call, timed.math, choice.solver->algorithm);
+        fault = trial->verify(*loaded[i], bound).fault;
+      } catch (const Error &error) {
+        fault = error.what();
+      }
+      if (fault.empty())
+        continue;
+      timed.failures.push_back({std::string(choice.solver->name), choice.candidate.config, fault});
+      choices.erase(choices.begin() + i);
+      loaded.erase(loaded.begin() + i);
+    }
+    tasks.clear();
+  }
+
   /// As Find does: on one set of operands, in turn, keeping each config's least time.
   Case run() {
     for (const std::shared_future<void> &task : tasks)
       task.get();
+    if (choices.empty())
+      return timed;
     constexpr double kRoundUs = 400;
     auto calls = static_cast<int64_t>(kRoundUs / std::max(choices[0].candidate.estimateUs, 10.0));
+    bool isSimulated = options.target.isSimulated();
     for (size_t i = 0; i < choices.size(); ++i) {
-      trial->run(*loaded[i]);
-      timed.timings.push_back(
-          {std::string(choices[i].solver->name), choices[i].candidate.config, HUGE_VAL});
+      double firstUs = trial->timeUs(*loaded[i], 1);
+      timed.timings.push_back({std::string(choices[i].solver->name), choices[i].candidate.config,
+                               isSimulated ? firstUs : HUGE_VAL});
     }
+    // Counts have no noise.
+    if (isSimulated)
+      return timed;
     for (double overBest : {HUGE_VAL, 2.0, 1.4, 1.2, 1.2}) {
       double limit = overBest * std::ranges::min(timed.timings, {}, &Timing::timeUs).timeUs;
       for (size_t i = 0; i < choices.size(); ++i)
@@ -115,15 +159,18 @@ static void record(Timings &timings, Case timed) {
 }
 
 /// Compiles the last `count` of `cases` on every core, and times them once all is quiet.
-static bool timeBatch(Timings &timings, std::vector<Case> &cases, size_t count, Device &device) {
+static bool timeBatch(Timings &timings, std::vector<Case> &cases, size_t count, Device &device,
+                      Purpose purpose) {
   std::deque<Contest> contests;
   llvm::DefaultThreadPool pool;
   for (; !cases.empty() && contests.size() < count; cases.pop_back())
-    contests.emplace_back(cases.back(), device, pool);
+    contests.emplace_back(cases.back(), device, timings.target, pool, purpose);
   pool.wait();
   bool isWhole = true;
   for (Contest &contest : contests)
     try {
+      if (purpose == Purpose::Report)
+        contest.check();
       record(timings, contest.run());
     } catch (const Error &error) {
       llvm::errs() << "conv-fit: error: " << contest.timed.line << ": " << error.what() << '\n';
@@ -133,7 +180,7 @@ static bool timeBatch(Timings &timings, std::vector<Case> &cases, size_t count, 
 }
 
 bool gather(Timings &timings, std::vector<Case> wanted, Device &device, double seconds,
-            const std::function<void()> &save) {
+            const std::function<void()> &save, Purpose purpose) {
   auto keyOf = [](const Case &it) { return concat(it.line, nameOf(it.math)); };
   std::set<std::string> seen;
   // Shuffled, so that any budget gives a fair sample.
@@ -151,7 +198,7 @@ bool gather(Timings &timings, std::vector<Case> wanted, Device &device, double s
     Backlog &backlog = isHeldOut ? heldOut : fitted;
     size_t count = isHeldOut ? 1 : ceilDiv(llvm::hardware_concurrency().compute_thread_count(), 2);
     auto start = std::chrono::steady_clock::now();
-    isWhole &= timeBatch(timings, backlog.cases, count, device);
+    isWhole &= timeBatch(timings, backlog.cases, count, device, purpose);
     save();
     std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
     backlog.spentSeconds += taken.count();

@@ -31,8 +31,21 @@ static bool fromJSON(const json::Value &value, Timings &timings, json::Path path
   timings.target = Target::parse(name);
   if (!timings.target.isGpu())
     timings.target = Target::ofProcessor(name, features, units);
+  timings.target.features = features;
   timings.target.describeDevice(units, memory);
   return true;
+}
+
+static bool fromJSON(const json::Value &value, Failure &failure, json::Path path) {
+  json::ObjectMapper object(value, path);
+  return object && object.map("solver", failure.solver) && object.map("config", failure.config) &&
+         object.map("fault", failure.fault);
+}
+
+static json::Value toJSON(const Failure &it) {
+  return json::Object{{"solver", it.solver},
+                      {"config", it.config},
+                      {"fault", json::isUTF8(it.fault) ? it.fault : json::fixUTF8(it.fault)}};
 }
 
 static bool fromJSON(const json::Value &value, Case &timed, json::Path path) {
@@ -40,7 +53,8 @@ static bool fromJSON(const json::Value &value, Case &timed, json::Path path) {
   std::string math;
   std::map<std::string, std::map<std::string, double>> times;
   if (!object || !object.map("layer", timed.line) || !object.map("math", math) ||
-      !object.map("held_out", timed.isHeldOut) || !object.map("us", times))
+      !object.map("held_out", timed.isHeldOut) || !object.map("us", times) ||
+      !object.mapOptional("failures", timed.failures) || !object.map("miopen_us", timed.miopenUs))
     return false;
   timed.math = parseMath(math);
   for (const auto &[solver, configs] : times)
@@ -107,6 +121,10 @@ static void printCase(llvm::raw_ostream &stream, const Case &timed) {
       for (const auto &solver : times)
         out.attributeObject(solver.first, [&] { printTimes(solver.second); });
     });
+    if (!timed.failures.empty())
+      out.attribute("failures", timed.failures);
+    if (timed.miopenUs)
+      out.attribute("miopen_us", timed.miopenUs);
   });
 }
 
@@ -120,13 +138,17 @@ std::string Timings::text() const {
   return text;
 }
 
+std::vector<Case> casesOf(std::string_view line) {
+  std::vector<Case> cases;
+  if (std::optional<DriverFlags> flags = DriverFlags::fromLine(line))
+    for (const Call &call : callsOf(*flags))
+      cases.push_back({driverLineOf(call)});
+  return cases;
+}
+
 std::vector<Case> readLayers(const std::string &path) {
   std::vector<Case> cases;
-  forEachLine(path, [&](llvm::StringRef line) {
-    if (std::optional<DriverFlags> flags = DriverFlags::fromLine(line))
-      for (const Call &call : callsOf(*flags))
-        cases.push_back({driverLineOf(call)});
-  });
+  forEachLine(path, [&](llvm::StringRef line) { llvm::append_range(cases, casesOf(line)); });
   return cases;
 }
 

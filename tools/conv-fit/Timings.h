@@ -11,6 +11,11 @@ struct Timing {
   double timeUs = 0;
 };
 
+/// A config that did not compile, did not run or gave a wrong result.
+struct Failure {
+  std::string solver, config, fault;
+};
+
 /// One layer in one direction.
 struct Case {
   std::string line;
@@ -18,6 +23,9 @@ struct Case {
   /// If so, every config that an exhaustive Find would try is timed, and no fit sees the times.
   bool isHeldOut = false;
   std::vector<Timing> timings;
+  /// Only a report on a card has these.
+  std::vector<Failure> failures;
+  std::optional<double> miopenUs;
 
   Call call() const;
 };
@@ -33,7 +41,8 @@ struct Timings {
   std::string text() const;
 };
 
-/// The cases of a file of driver lines, with no timings.
+/// The cases of a driver line, or of a file of them, with no timings.
+std::vector<Case> casesOf(std::string_view line);
 std::vector<Case> readLayers(const std::string &path);
 
 } // namespace conv::fit

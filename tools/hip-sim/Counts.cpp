@@ -113,7 +113,9 @@ double Counts::clocksOfOneUnit(Isa isa) const {
   // WMMA runs on the vector unit. MFMA has a unit of its own.
   int64_t arithmetic = isRdna(isa) ? all[VectorClocks] + all[MatrixClocks]
                                    : std::max(all[VectorClocks], all[MatrixClocks]);
-  double issueClocks = all[IssueSlots] / (isRdna(isa) ? simds : 1);
+  // RDNA's two SIMDs each issue every clock. GCN's four take turns, in which waves with different
+  // kinds of instruction issue together: we take two.
+  double issueClocks = all[IssueSlots] / 2.0;
   return std::max({arithmetic / simds, issueClocks, 1.0 * all[LdsClocks], cacheClocks});
 }
 

@@ -14,6 +14,8 @@ namespace conv {
 
 struct Rates;
 
+constexpr std::string_view kSimulated = "simulated";
+
 struct Target {
   std::string name;
   Vendor vendor = Vendor::Cpu;
@@ -27,7 +29,9 @@ struct Target {
   int64_t maxAllocation = 0;
   /// The f32 lanes of one vector register: 1 on a GPU, whose threads are its lanes.
   int64_t lanes = 1;
-  /// The CPU's instruction set extensions that code may use, by LLVM's names.
+  /// The CPU's instruction set extensions that code may use, by LLVM's names. The simulator's card
+  /// has `kSimulated` here, which keeps its times apart from a real card's wherever they are
+  /// stored.
   std::vector<std::string> features;
 
   /// Nominal rates for the cost model. Multiply-adds are per unit and clock.
@@ -67,6 +71,7 @@ struct Target {
 
   bool isGpu() const { return vendor != Vendor::Cpu; }
   bool isAmd() const { return vendor == Vendor::Amd; }
+  bool isSimulated() const { return !features.empty() && features.back() == kSimulated; }
   bool hasWgmma() const { return family && family->hasWgmma; }
   bool overlapsLaunches() const { return family && family->overlapsLaunches; }
   /// The chip's matrix instruction for operands of `type`, or null.

@@ -37,6 +37,8 @@ struct Verdict {
   int64_t queriedBytes = 0;
   /// What its estimates are multiplied by when nothing measured decides the choice.
   double handicap = 1;
+  /// Whether Find's times for its candidates come from the simulator's counts.
+  bool isSimulated = false;
 
   bool applies() const { return !candidates.empty(); }
   /// One line: "ImplicitGemm: 128x64x16, about 41.2 us, 0 bytes of workspace".

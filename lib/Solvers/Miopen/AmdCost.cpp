@@ -1,6 +1,7 @@
 #include "AmdCost.h"
 
 #include "WinogradAssembly.h"
+#include "conv/Schedule/Rates.h"
 
 #include <cmath>
 
@@ -39,6 +40,44 @@ double winogradTimeUs(const Context &at) {
   // One instruction multiplies two channels of f16.
   double steps = 1.0 * shape.depth() / (phases * phases) * bytesOf(at.normal.inputType()) / 4;
   return kLaunchUs + waves * (steps * kClocksPerStep + kClocksPerBlock) / at.target.clocksPerUs;
+}
+
+/// Under the rates of generated code, so that the two compare.
+static double assemblyTimeUs(const Target &target, double workgroups, double clocksOfEach) {
+  const auto &rates = ratesOf(target).gpuLaunch;
+  double clocks = std::ceil(workgroups / target.computeUnits) * clocksOfEach;
+  return rates.slowdown * (target.launchUs * rates.overheadSlowdown + clocks / target.clocksPerUs);
+}
+
+/// Ours takes jobs of 64 tiles of one phase by 32 filters, and steps through 8 channels at a time.
+double winogradCallUs(const Context &at) {
+  if (!at.target.kernelPath.empty())
+    return winogradTimeUs(at);
+  // On cards, MIOpen's Winograd takes this many times the clocks that the simulator counts for it.
+  constexpr double kOverCounts = 1.6;
+  // The busiest pipe is the vector unit. A weight gradient waits for a line for each of its tiles.
+  constexpr double kClocksPerChannel = 720, kClocksPerJob = 4200, kClocksPerGatheredTile = 26,
+                   kClocksForFilters = 256;
+  WinogradShape shape(at.normal);
+  const KernelView &view = shape.view;
+  int64_t spacing = shape.isUpsampled ? 2 : 1, side = (5 - shape.tileTaps) * spacing;
+  double tiles = 1.0 * view.n * ceilDiv(view.oh, side) * ceilDiv(view.ow, side);
+  double phases = spacing * spacing, parts = shape.depth() / phases / view.c;
+  double clocks = up(view.c, 8) * kClocksPerChannel;
+  if (at.normal.direction == Direction::BackwardWeights)
+    clocks = std::max(
+        clocks, view.c * (kClocksForFilters + kClocksPerGatheredTile * std::min(tiles, 64.0)));
+  return assemblyTimeUs(at.target, phases * up(tiles, 64) / 64 * ceilDiv(view.k, 32),
+                        kOverCounts * (parts * clocks + kClocksPerJob));
+}
+
+double stemCallUs(const Context &at) {
+  if (!at.target.kernelPath.empty())
+    return directTimeUs(at);
+  // The factor is that of MIOpen's stem. The busiest pipe of ours is the nearest cache.
+  constexpr double kOverCounts = 1.2, kWorkgroupsPerImage = 224, kClocksPerWorkgroup = 21'000;
+  return assemblyTimeUs(at.target, kWorkgroupsPerImage * at.normal.x.extents[0],
+                        kOverCounts * kClocksPerWorkgroup);
 }
 
 double directTimeUs(const Context &at) {

@@ -14,4 +14,8 @@ double fftTimeUs(const Context &at, int64_t points);
 double gemmTimeUs(const Context &at, Unfolding unfolding);
 double implicitGemmTimeUs(const Context &at);
 
+/// The assembly that will run: ours, by the simulator's counts, unless the user gives a folder.
+double winogradCallUs(const Context &at);
+double stemCallUs(const Context &at);
+
 } // namespace conv::miopen

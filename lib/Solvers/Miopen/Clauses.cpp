@@ -142,9 +142,9 @@ std::vector<Clause> assemblyClauses(std::initializer_list<Clause> own) {
   return clauses;
 }
 
-std::vector<Candidate> callCandidates(const Context &at, AssemblyCall call) {
+std::vector<Candidate> callCandidates(const Context &at, double timeUs, AssemblyCall call) {
   call.metadataVersion = at.target.codeObjectVersion() + 2;
-  return {{.plan = [call = std::move(call)] { return Plan{.call = call}; }}};
+  return {{.estimateUs = timeUs, .plan = [call = std::move(call)] { return Plan{.call = call}; }}};
 }
 
 } // namespace conv::miopen

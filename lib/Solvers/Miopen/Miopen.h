@@ -39,6 +39,6 @@ std::vector<Clause> assemblyClauses(std::initializer_list<Clause> own);
 
 inline int64_t noWorkspace(const Context & /*at*/) { return 0; }
 /// The one candidate of a prebuilt kernel. `call` lacks only its metadata version.
-std::vector<Candidate> callCandidates(const Context &at, AssemblyCall call);
+std::vector<Candidate> callCandidates(const Context &at, double timeUs, AssemblyCall call);
 
 } // namespace conv::miopen

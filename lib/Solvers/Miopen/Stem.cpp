@@ -24,12 +24,13 @@ static std::vector<Candidate> stemCandidates(const Context &at) {
   KernelView view = KernelView::of(at.normal);
   // A work-item computes 4 rows of 2 filters. The last word is the padding value, 0.0.
   return callCandidates(
-      at, {.file = "conv7x7c3h224w224k64u2v2p3q3f1.s",
-           .symbol = "gcnAsmConv7x7c3h224w224k64u2v2p3q3f1",
-           .grid = {roundUp(view.ow, 64), ceilDiv(view.oh, 4) * roundUp(view.k / 2, 8), view.n},
-           .workgroup = {64, 8, 1},
-           .words = std::vector<int32_t>(7),
-           .pointers = {{0, kFirstInputBuffer}, {8, kFirstInputBuffer + 1}, {16, kResultBuffer}}});
+      at, stemCallUs(at),
+      {.file = "conv7x7c3h224w224k64u2v2p3q3f1.s",
+       .symbol = "gcnAsmConv7x7c3h224w224k64u2v2p3q3f1",
+       .grid = {roundUp(view.ow, 64), ceilDiv(view.oh, 4) * roundUp(view.k / 2, 8), view.n},
+       .workgroup = {64, 8, 1},
+       .words = std::vector<int32_t>(7),
+       .pointers = {{0, kFirstInputBuffer}, {8, kFirstInputBuffer + 1}, {16, kResultBuffer}}});
 }
 
 std::span<const Solver> stemSolvers() {

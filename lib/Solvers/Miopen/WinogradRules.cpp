@@ -175,7 +175,7 @@ static Solver solverOf(std::string_view name, std::initializer_list<Clause> clau
   return {name,
           Algorithm::Winograd,
           assemblyClauses(clauses),
-          [](const Context &at) { return callCandidates(at, kCallOf(at)); },
+          [](const Context &at) { return callCandidates(at, winogradCallUs(at), kCallOf(at)); },
           "",
           noWorkspace,
           winogradTimeUs};
