@@ -1,5 +1,6 @@
 """One step of a whole model: its results, and its time."""
 
+import collections
 import contextlib
 import copy
 import statistics
@@ -110,9 +111,16 @@ def busiest_kernels(step: Step) -> list[tuple[str, int, float]]:
         step()
         if step.x.is_cuda:
             torch.cuda.synchronize()
-    kernels = [
-        (it.key, it.count, it.self_device_time_total if step.x.is_cuda else it.self_cpu_time_total)
-        for it in profile.key_averages()
+    events = [
+        it
+        for it in profile.events()
         if it.device_type.name.lower() == step.x.device.type and not it.is_user_annotation
     ]
-    return sorted(kernels, key=lambda it: -it[2])
+    times: dict[str, list[float]] = collections.defaultdict(list)
+    done = 0.0
+    for it in sorted(events, key=lambda it: it.time_range.end):
+        # A kernel may start early, and wait for the one before it.
+        own = it.time_range.end - max(it.time_range.start, done)
+        times[it.key].append(own if step.x.is_cuda else it.self_cpu_time_total)
+        done = it.time_range.end
+    return sorted(((key, len(it), sum(it)) for key, it in times.items()), key=lambda it: -it[2])

@@ -91,6 +91,21 @@ def test_batch_norms_sums_are_results_of_the_convolutions(device):
     assert fusions("backward_data").count(("sum",)) == 4
 
 
+def test_of_two_added_gradients_the_one_without_strides_takes_the_sums(device):
+    class Fork(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.near, self.far = nn.Conv2d(8, 4, 1), nn.Conv2d(8, 4, 1, stride=2)
+
+        def forward(self, x):
+            return self.near(x)[..., ::2, ::2] * self.far(x)
+
+    model = nn.Sequential(*normed(3, 8, 3), nn.ReLU(), Fork()).to(device)
+    assert_trains_as_eager(model, *leaves(device, (3, 3, 8, 6)))
+    (summing,) = (it for it in ours.report() if "sum" in it.fusions)
+    assert "stride" not in summing.layer
+
+
 def test_instance_and_group_norms_keep_a_mean_of_1000_deviations_apart(device):
     model = nn.Sequential(
         nn.Conv3d(2, 8, 3, padding=1),
@@ -171,3 +186,15 @@ def test_norms_and_edges_are_prologues(device, either_way, every_prologue):
         assert {"prologue(reflect)", "prologue(circular)"} <= taken
         assert any("exp" in it for it in taken)
     assert sum(it.calls for it in ours.report() if not it.fusions) >= 3
+
+
+def test_an_image_may_be_only_summed_or_be_copied_first(device):
+    def layers(x, w):
+        pooled = F.conv2d(x, w).relu().mean((2, 3))
+        large = F.interpolate(x, scale_factor=2).contiguous(memory_format=torch.channels_last)
+        return pooled, F.group_norm(F.conv2d(large, w).contiguous(), 2)
+
+    tensors = [it.detach() for it in leaves(device, (2, 3, 18, 18), (4, 3, 3, 3))]
+    assert_all_close(torch.compile(layers, backend="convopt")(*tensors), layers(*tensors))
+    assert fusions("forward") == [("relu", "mean"), ("variance", "mean")]
+    assert sum("transposed" in it.layer for it in ours.report()) == 1

@@ -109,7 +109,7 @@ class Expressions:
         return None
 
     def _is_computed(self, node: Node) -> bool:
-        if node.target in (*RESHAPES, aten.expand.default):
+        if node.target in (*RESHAPES, aten.expand.default, aten.clone.default):
             return True
         has_type = node.target in COMPARISONS or node.meta["val"].dtype in DTYPES
         return node.target in RULES and has_type

@@ -99,6 +99,15 @@ def _call_with_sums(match: Match, sums: Sums, emit: Emit) -> None:
     sums.image.replace_all_uses_with(image, users.__contains__)
 
 
+def _wants_tail(gradient: Node, window: Window) -> bool:
+    """The gradient of an activation reads whole images, which the map of its sums takes in. And
+    of two gradients that are added, the one without strides is the better place for that map."""
+    others = {it for user in gradient.users for it in user.all_input_nodes if it > gradient}
+    makers = (it.args[0] for it in others if it.target is operator.getitem)
+    is_added_to_later = any(it.target is aten.convolution_backward.default for it in makers)
+    return not (is_added_to_later and max(window.stride) > 1) and not Sums(gradient)
+
+
 def _replace(head: Node, direction: Direction, window: Window, emit: Emit, fuses: bool) -> None:
     is_forward = direction == Direction.FORWARD
     source = head if is_forward else head.args[0]
@@ -111,9 +120,8 @@ def _replace(head: Node, direction: Direction, window: Window, emit: Emit, fuses
         prologue = _prologues.prologue_of(x, head) if fuses else None
     # Whoever reads a wider image would read more bytes, but a filter's gradient is small.
     wider = (torch.float32,) if direction == Direction.BACKWARD_WEIGHTS else ()
-    # The gradient of an activation reads whole images, which the map of the sums takes in.
-    has_map_alone = fuses and direction == Direction.BACKWARD_DATA and Sums(head)
-    tail = _tail_of(head, (head.meta["val"].dtype, *wider)) if fuses and not has_map_alone else []
+    has_tail = fuses and (direction != Direction.BACKWARD_DATA or _wants_tail(head, window))
+    tail = _tail_of(head, (head.meta["val"].dtype, *wider)) if has_tail else []
     last = tail[-1] if tail else head
     sums = Sums(last) if fuses and direction != Direction.BACKWARD_WEIGHTS else None
 

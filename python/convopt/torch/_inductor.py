@@ -62,6 +62,10 @@ class _Launch(ir.ExternKernelOut):  # type: ignore[misc]
         self.python_kernel_name = f"convopt_{hashlib.sha256(site.encode()).hexdigest()[:16]}"
         wrapper.add_import_once(_IMPORT)
         wrapper.add_import_once(f"{self.python_kernel_name} = {site}")
+        # An image that is only summed has no reader, and yet is written.
+        if self.get_name() in V.graph.removed_buffers:
+            V.graph.removed_buffers.remove(self.get_name())
+            wrapper.codegen_allocation(self)
         super().codegen(wrapper)
 
 

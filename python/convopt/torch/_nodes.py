@@ -8,7 +8,7 @@ from torch._guards import detect_fake_mode
 from torch.fx import Node
 
 CAST = torch.ops.prims.convert_element_type.default
-_UNNAMED = ("convert_element_type", "getitem", "reshape", "view", "unsafe_view")
+_UNNAMED = ("convert_element_type", "clone", "getitem", "reshape", "view", "unsafe_view")
 
 
 def emit(target: Any, first: Node, *rest: Any, **keywords: Any) -> Node:

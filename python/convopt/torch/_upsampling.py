@@ -50,10 +50,10 @@ def _repeated_by_expanding(node: Node) -> Node | None:
 
 
 def _source_of(node: Node) -> Node | None:
-    """The image that `node` repeats the pixels of, or only casts."""
+    """The image that `node` repeats the pixels of, or only casts or copies."""
     if len(node.users) > 1:
         return None
-    if node.target is _nodes.CAST:
+    if node.target in (_nodes.CAST, aten.clone.default):
         return node.args[0]
     if node.target in (aten._unsafe_index.Tensor, aten.index.Tensor):
         small, large = static_shape(node.args[0]), static_shape(node)
