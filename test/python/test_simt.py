@@ -1,9 +1,11 @@
 """Each shape of the SIMT emitter's loop agrees with the reference, under tiles that are named."""
 
+import re
+
 import pytest
 
 from amd import run_on
-from tools import assert_all_verify, drive_in_parallel, require
+from tools import assert_all_verify, drive_in_parallel, require, run
 
 LAST = "-I NHWC -f NHWC -O NHWC"
 ALL = "-F 7 --extended 1"
@@ -64,3 +66,17 @@ def test_on_nvidia(target, op, config):
     require(target)
     lines = [f"{op} {layer} {ALL}" for layer in (WHOLE, RAGGED, SHORT, FIRST, NARROW)]
     assert_all_verify(drive_in_parallel(lines, "--target", target, *named(config)))
+
+
+def ptx_of(target, line, config):
+    done = run("conv-driver", "--target", target, "--emit", "asm", *named(config), *line.split())
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_no_copy_is_in_flight_when_the_sums_take_over_shared_memory():
+    code = ptx_of("sm_80", f"convfp16 {WHOLE} -F 1 --compute-units 1", "128x128x32")
+    events = re.findall(r"cp\.async\.(?:c[ag]|commit|wait_group\s+0)|bar\.sync|st\.shared", code)
+    staged = events.index("st.shared")
+    last = [event.split()[0] for event in events[staged - 3 : staged]]
+    assert last == ["cp.async.commit", "cp.async.wait_group", "bar.sync"]

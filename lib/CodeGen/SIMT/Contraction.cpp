@@ -39,10 +39,12 @@ public:
   void emit() {
     k.awaitEarlierKernels();
     Values sums = schedule.hasOneStep ? sumOnlyStep() : sumSteps();
-    if (schedule.copies())
-      ptx::awaitCopies(k, 0);
+    // Copies past the last step still write zeros, and a wait covers only those that are committed.
+    commitCopies();
     if (schedule.output.pitch > 0)
-      gpu::syncShared(k);
+      awaitStage(0);
+    else if (schedule.copies())
+      ptx::awaitCopies(k, 0);
     storeTile(k, schedule, task, warp, sums);
   }
 
