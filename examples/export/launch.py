@@ -3,7 +3,7 @@
 import argparse
 import ctypes
 import json
-from ctypes import byref, c_int, c_int32, c_int64, c_size_t, c_uint32, c_uint64, c_void_p
+from ctypes import byref, c_char_p, c_int, c_int32, c_int64, c_size_t, c_uint32, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +15,7 @@ DTYPES = {"f32": "float32", "f16": "float16", "bf16": "uint16", "i8": "int8", "i
 
 
 class Driver:
-    """CUDA's driver or HIP. They differ in names, and in the marks of a block of arguments."""
+    """CUDA's driver or HIP. They differ in names, and in how a kernel takes its arguments."""
 
     def __init__(self, target: str) -> None:
         self.is_cuda = target.startswith("sm_")
@@ -46,20 +46,22 @@ class Driver:
     def load(self, code: bytes) -> c_void_p:
         return self.make("cuModuleLoadData" if self.is_cuda else "hipModuleLoadData", code)
 
-    def launch(self, module: c_void_p, launch: Record, arguments: bytes) -> None:
+    def launch(self, module: c_void_p, launch: Record, arguments: list[bytes]) -> None:
         prefix = "cu" if self.is_cuda else "hip"
         kernel = self.make(f"{prefix}ModuleGetFunction", module, launch["kernel"].encode())
+        shape = *launch["grid"], *launch["block"], launch["shared_bytes"]
         if self.is_cuda:
             most_dynamic_shared_bytes = 8
-            self.call(
-                "cuFuncSetAttribute", kernel, most_dynamic_shared_bytes, launch["shared_bytes"]
-            )
-        block, size = ctypes.create_string_buffer(arguments), c_size_t(len(arguments))
-        end = 0 if self.is_cuda else 3
-        marks = (c_void_p * 5)(1, ctypes.addressof(block), 2, ctypes.addressof(size), end)
-        name = "cuLaunchKernel" if self.is_cuda else "hipModuleLaunchKernel"
-        shape = *launch["grid"], *launch["block"], launch["shared_bytes"]
-        self.call(name, kernel, *shape, None, None, marks)
+            self.call("cuFuncSetAttribute", kernel, most_dynamic_shared_bytes, shape[-1])
+            pointers = (c_char_p * len(arguments))(*arguments)
+            self.call("cuLaunchKernel", kernel, *shape, None, pointers, None)
+            return
+        block, size = (
+            ctypes.create_string_buffer(b"".join(arguments)),
+            c_size_t(sum(map(len, arguments))),
+        )
+        marks = (c_void_p * 5)(1, ctypes.addressof(block), 2, ctypes.addressof(size), 3)
+        self.call("hipModuleLaunchKernel", kernel, *shape, None, None, marks)
 
 
 def encode(driver: Driver, it: Record, address: int) -> bytes:
@@ -92,16 +94,11 @@ def encode(driver: Driver, it: Record, address: int) -> bytes:
     return bytes(words)
 
 
-def block_of(driver: Driver, arguments: list[Record], addresses: list[int]) -> bytes:
-    block = b""
-    for it in arguments:
-        if it["kind"] in ("i32", "i64"):
-            value = bytes((c_int32 if it["kind"] == "i32" else c_int64)(it["value"]))
-        else:
-            address = addresses[it["buffer"]] + it["offset"]
-            value = encode(driver, it["map"], address) if "map" in it else bytes(c_uint64(address))
-        block = block.ljust(it["position"], b"\0") + value
-    return block
+def bytes_of(driver: Driver, it: Record, addresses: list[int]) -> bytes:
+    if it["kind"] in ("i32", "i64"):
+        return bytes((c_int32 if it["kind"] == "i32" else c_int64)(it["value"]))
+    address = addresses[it["buffer"]] + it["offset"]
+    return encode(driver, it["map"], address) if "map" in it else bytes(c_uint64(address))
 
 
 def run(folder: Path, inputs: list[Any]) -> list[Any]:
@@ -119,7 +116,7 @@ def run(folder: Path, inputs: list[Any]) -> list[Any]:
 
     modules = [driver.load((folder / it["file"]).read_bytes()) for it in manifest["binaries"]]
     for launch in manifest["launches"]:
-        arguments = block_of(driver, launch["arguments"], addresses)
+        arguments = [bytes_of(driver, it, addresses) for it in launch["arguments"]]
         driver.launch(modules[launch["binary"]], launch, arguments)
 
     results = sorted((it["result"], place) for place, it in enumerate(buffers) if it["result"] >= 0)

@@ -59,10 +59,9 @@ typedef enum ConvArgumentKind {
   ConvArgumentI32 = 3
 } ConvArgumentKind;
 
+/* Give CUDA a pointer to each argument, and HIP one block of them all, with no gaps. */
 typedef struct ConvArgument {
   ConvArgumentKind kind;
-  /* Its first byte, where a kernel's arguments are passed as one block. */
-  int64_t position;
   /* Of an address or a tensor map: the buffer, and the bytes to add to its address. */
   int64_t buffer, offset;
   int64_t value;

@@ -95,10 +95,6 @@ std::vector<ConvArgument> Manifest::generatedArguments(const Launch &launch, int
   for (const KernelArgument &argument : launch.arguments)
     list.push_back(
         {.kind = ConvArgumentI64, .value = argument.wordFor(SizeValues(), executable.factors)});
-
-  constexpr int64_t kMapBytes = 128, kWordBytes = 8;
-  for (int64_t position = 0; ConvArgument &argument : list)
-    argument.position = std::exchange(position, position + (argument.map ? kMapBytes : kWordBytes));
   return list;
 }
 
@@ -112,7 +108,6 @@ std::vector<ConvArgument> Manifest::prebuiltArguments(const Launch &launch) cons
     std::memcpy(&word, &call.arguments[position], sizeof word);
     list.push_back(isAddress ? addressOf(launch.buffers[slot], call.offsets[slot])
                              : ConvArgument{.kind = ConvArgumentI32, .value = word});
-    list.back().position = position;
     position += isAddress ? 8 : 4;
   }
   return list;

@@ -59,7 +59,6 @@ static void writeMap(OStream &json, const ConvTensorMap &map) {
 static void writeArgument(OStream &json, const ConvArgument &argument) {
   constexpr std::array kKinds{"address", "tensor_map", "i64", "i32"};
   json.attribute("kind", kKinds.at(argument.kind));
-  json.attribute("position", argument.position);
   if (argument.kind == ConvArgumentI64 || argument.kind == ConvArgumentI32)
     return json.attribute("value", argument.value);
   json.attribute("buffer", argument.buffer);
