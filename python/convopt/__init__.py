@@ -14,6 +14,7 @@ from ._descriptor import Keywords
 from ._export import export
 from ._passes import run_passes
 from ._problems import Direction
+from ._quantized import forward_quantized
 from ._tuning import tune
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "export",
     "find",
     "forward",
+    "forward_quantized",
     "output_shape",
     "run_passes",
     "tune",

@@ -77,7 +77,7 @@ def result_form(first: Layout, is_scaled: bool = False) -> tuple[str, bool]:
     return dtype, first.strides[1] == 1 and first.strides[-1] > 1
 
 
-def _launch(code: Code, sizes: bytes, like: Any, views: list[View]) -> None:
+def launch(code: Code, sizes: bytes, like: Any, views: list[View]) -> None:
     gpu = views[0].gpu
     stream = None if gpu is None else _frameworks.current_stream(like, gpu)
     executable, workspace = code.for_launch(stream), None
@@ -136,5 +136,5 @@ def call(
     code, sizes = _codes_and_sizes.get(key) or remember(
         _codes_and_sizes, key, _code_and_sizes(*key)
     )
-    _launch(code, sizes, like, views)
+    launch(code, sizes, like, views)
     return out

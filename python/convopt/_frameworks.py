@@ -78,7 +78,7 @@ def view_to_write(out: Any) -> View:
     return view
 
 
-def _namespace_of(array: Any) -> Any:
+def namespace_of(array: Any) -> Any:
     """The module that makes arrays of this kind, if it can."""
     if torch := _torch_of(array):
         return torch
@@ -95,7 +95,7 @@ def empty(like: Any, shape: tuple[int, ...], dtype: str, channels_last: bool = F
         strides = _dlpack.packed_strides(shape, channels_last)
         return torch.empty_strided(shape, strides, dtype=getattr(torch, dtype), device=like.device)
 
-    namespace = _namespace_of(like)
+    namespace = namespace_of(like)
     if not namespace:
         raise TypeError(f"cannot make a new {type(like).__name__}; give one as out")
     stored = (shape[0], *shape[2:], shape[1]) if channels_last else shape
@@ -107,7 +107,7 @@ def empty(like: Any, shape: tuple[int, ...], dtype: str, channels_last: bool = F
 
 def workspace(like: Any, gpu: int, size: int) -> View | Memory:
     """A GPU's framework knows its streams and its graphs, and reuses memory."""
-    if not _namespace_of(like):
+    if not namespace_of(like):
         return Memory(gpu, size)
     view = view_of(empty(like, (size + _WORKSPACE_ALIGNMENT,), "int8"))
     return view._replace(address=view.address + -view.address % _WORKSPACE_ALIGNMENT)

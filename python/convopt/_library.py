@@ -52,6 +52,10 @@ class Binary(ctypes.Structure):
     _fields_ = (("format", c_char_p), ("bytes", c_void_p), ("count", c_size_t))
 
 
+class Quantization(ctypes.Structure):
+    _fields_ = (("is_unsigned", c_int), ("zero_points", c_int64))
+
+
 _Writer = ctypes.CFUNCTYPE(None, c_void_p, c_size_t, c_void_p)
 _Out = POINTER(c_void_p)
 _Numbers = POINTER(c_int64)
@@ -85,6 +89,9 @@ get_solutions = _checked(
 build_name = _unchecked("convBuildName", c_char_p)
 cache_directory = _unchecked("convCacheDirectory", c_char_p, c_void_p)
 device_target = _unchecked("convDeviceTarget", c_char_p, c_void_p)
+compile_quantized = _checked(
+    "convCompileQuantized", c_void_p, c_void_p, *[Quantization] * 3, c_void_p, _Out
+)
 compile_ahead = _checked(
     "convCompileAhead", c_char_p, c_char_p, c_size_t, c_char_p, c_void_p, _Writer, c_void_p
 )

@@ -36,8 +36,8 @@ def Conv_StorageAttr : AttrDef<Conv_Dialect, "Storage"> {
     tensor<8x56x56x32xf16, #conv.storage<strides [200704, 3584, 64, 1] align 2>>
     ```
   }];
-  let parameters = (ins ArrayRefParameter<"int64_t">:$strides, "int64_t":$align);
-  let assemblyFormat = "`<` `strides` ` ` `[` $strides `]` `align` $align `>`";
+  let parameters = (ins OptionalArrayRefParameter<"int64_t">:$strides, "int64_t":$align);
+  let assemblyFormat = "`<` `strides` ` ` `[` (`]`) : ($strides^ `]`)? `align` $align `>`";
 }
 
 def Conv_TargetAttr : AttrDef<Conv_Dialect, "Target"> {

@@ -45,3 +45,7 @@ func.func @epilogue_on_a_view(%x: !view, %w: tensor<3x2x1xf16>, %bias: tensor<3x
   }
   return
 }
+
+// CHECK-LABEL: @a_scalar_may_be_unaligned
+// CHECK-SAME: tensor<i8, #conv.storage<strides [] align 1>>
+func.func private @a_scalar_may_be_unaligned(tensor<i8, #conv.storage<strides [] align 1>>)
