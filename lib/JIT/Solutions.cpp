@@ -48,6 +48,7 @@ std::vector<Solution> solutionsOf(const Call &call, const CompileOptions &option
 }
 
 static Executable compileFor(Device &device, const Source &source, const CompileOptions &options) {
+  device.expectCode();
   Executable executable = withRoomToCompile([&] { return compile(source, "", options); });
   device.assemble(executable);
   return executable;

@@ -4,6 +4,7 @@
 #include "conv/Runtime/TensorMapEncoding.h"
 
 #include <bit>
+#include <future>
 #include <mutex>
 #include <thread>
 
@@ -287,22 +288,25 @@ public:
   }
 
   void assemble(Executable &executable) override {
+    // Its thread must not be left running when the process exits.
+    expectCode();
+    waking.wait();
     // The driver gives out machine code only from its linker, which ignores `setmaxnreg`. The sums
     // would then spill, and the kernel take ten times as long.
     if (executable.launches.empty() ||
         std::ranges::any_of(executable.launches, &Launch::movesRegisters))
       return;
-    Within current(context.get());
-    withJitLog([&](auto... options) {
-      Handle link = nullptr;
-      driver().createLink(options..., &link);
-      OwnedHandle owned{link, driver().destroyLink.unchecked};
-      driver().addToLink(link, cuda::kJitInputPtx, executable.binary.c_str(),
-                         executable.binary.size() + 1, "kernels", 0, nullptr, nullptr);
-      void *code = nullptr;
-      size_t bytes = 0;
-      driver().completeLink(link, &code, &bytes);
-      executable.assembled.assign(static_cast<const char *>(code), bytes);
+    executable.assembled = machineCodeOf(executable.binary);
+  }
+
+  // The driver's compiler takes tens of milliseconds to start, as long as ours does to finish.
+  void expectCode() override {
+    std::call_once(hasWokenCompiler, [&] {
+      waking = std::async(std::launch::async | std::launch::deferred, [this] {
+        machineCodeOf(concat(".version ", described.ptxVersion / 10, '.', described.ptxVersion % 10,
+                             "\n.target ", described.name,
+                             "\n.address_size 64\n.visible .entry idle() { ret; }\n"));
+      });
     });
   }
 
@@ -317,6 +321,23 @@ private:
   struct Memory {
     int64_t free, total;
   };
+
+  std::string machineCodeOf(const std::string &ptx) const {
+    std::string assembled;
+    Within current(context.get());
+    withJitLog([&](auto... options) {
+      Handle link = nullptr;
+      driver().createLink(options..., &link);
+      OwnedHandle owned{link, driver().destroyLink.unchecked};
+      driver().addToLink(link, cuda::kJitInputPtx, ptx.c_str(), ptx.size() + 1, "kernels", 0,
+                         nullptr, nullptr);
+      void *code = nullptr;
+      size_t bytes = 0;
+      driver().completeLink(link, &code, &bytes);
+      assembled.assign(static_cast<const char *>(code), bytes);
+    });
+    return assembled;
+  }
 
   Contexts contexts() const { return {device, context.get()}; }
 
@@ -349,6 +370,9 @@ private:
   int device = 0;
   int generation = 0;
   OwnedHandle context;
+  std::once_flag hasWokenCompiler;
+  /// Last, so that it ends before the context does.
+  std::shared_future<void> waking;
 };
 
 } // namespace

@@ -1,6 +1,8 @@
 #include "conv/Solvers/Selection.h"
 
+#include "RecentVerdicts.h"
 #include "Solvers.h"
+#include "conv/Problem/Parallel.h"
 
 namespace conv {
 
@@ -29,24 +31,47 @@ bool Preferences::allows(const Solver &candidate) const {
          (algorithm.empty() || parseAlgorithm(algorithm) == candidate.algorithm);
 }
 
+template <class Filter>
+static std::vector<Verdict> judgeAll(const Context &context, const Preferences &preferences,
+                                     const Filter &isAsked) {
+  std::vector<Verdict> verdicts;
+  std::vector<size_t> searched;
+  for (const Solver *solver : allSolvers()) {
+    if (!isAsked(*solver))
+      continue;
+    // A refusal takes less time than starting a thread.
+    bool isRefused = !firstFailure(solver->clauses, context).empty();
+    if (!isRefused)
+      searched.push_back(verdicts.size());
+    verdicts.push_back(isRefused ? judge(*solver, context, preferences) : Verdict{solver});
+  }
+  inParallel(searched.size(), [&](size_t number) {
+    Verdict &verdict = verdicts[searched[number]];
+    verdict = judge(*verdict.solver, context, preferences);
+  });
+  return verdicts;
+}
+
 std::vector<Verdict> explain(const Context &context, const Preferences &preferences) {
   preferences.check();
   bool sumsBias = context.problem.direction == Direction::BackwardBias;
-  std::vector<Verdict> verdicts;
-  for (const Solver *solver : allSolvers())
-    if (preferences.policy == Policy::Auto ||
-        (sumsBias ? admits(preferences.policy, *solver) : solver->isMiopens()))
-      verdicts.push_back(judge(*solver, context, preferences));
+  std::vector<Verdict> verdicts = judgeAll(context, preferences, [&](const Solver &solver) {
+    return preferences.policy == Policy::Auto ||
+           (sumsBias ? admits(preferences.policy, solver) : solver.isMiopens());
+  });
+  rememberVerdicts(context, verdicts);
   return verdicts;
 }
 
 std::vector<Choice> rank(const Context &context, const Preferences &preferences) {
   preferences.check();
-  std::vector<Verdict> verdicts;
-  for (const Solver *solver : allSolvers())
-    if (preferences.allows(*solver))
-      verdicts.push_back(judge(*solver, context, preferences));
-  return rank(verdicts, preferences);
+  if (std::optional<Choice> choice = recallChoice(context, preferences))
+    return {*choice};
+  std::vector<Verdict> verdicts = judgeAll(
+      context, preferences, [&](const Solver &solver) { return preferences.allows(solver); });
+  std::vector<Choice> choices = rank(verdicts, preferences);
+  rememberVerdicts(context, std::move(verdicts));
+  return choices;
 }
 
 } // namespace conv

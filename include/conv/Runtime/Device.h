@@ -69,6 +69,8 @@ public:
   virtual bool isCapturing(void * /*stream*/) const { return false; }
   /// The device's time for what `work` queues on the default stream.
   virtual double timeUs(const std::function<void()> &work) = 0;
+  /// Says that `assemble` will follow, so that what it needs can load meanwhile.
+  virtual void expectCode() {}
   /// Does the slow part of loading, and keeps its outcome in the executable.
   virtual void assemble(Executable & /*executable*/) {}
   virtual std::unique_ptr<LoadedExecutable> load(Executable executable) = 0;

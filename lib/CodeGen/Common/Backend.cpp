@@ -1,8 +1,13 @@
 #include "conv/CodeGen/Binary.h"
 #include "conv/CodeGen/CodeObject.h"
 #include "conv/CodeGen/PtxErrata.h"
+#include "conv/Problem/Arithmetic.h"
 #include "conv/Problem/Error.h"
+#include "conv/Problem/HostLimits.h"
+#include "conv/Problem/Parallel.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Target/LLVMIR/Export.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -10,6 +15,7 @@
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 
+#include <deque>
 #include <mutex>
 
 namespace conv {
@@ -67,25 +73,21 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   passes.run(module, modules);
 }
 
-Binary compileKernels(mlir::ModuleOp kernels, const Target &target, bool asAssembly) {
-  llvm::LLVMContext context;
-  std::unique_ptr<llvm::Module> module = mlir::translateModuleToLLVMIR(kernels, context, "kernels");
-  if (!module)
-    throw Error(Status::InternalError, "the kernels do not translate to LLVM IR");
+static Binary compileModule(llvm::Module &module, const Target &target, bool asAssembly) {
   std::unique_ptr<llvm::TargetMachine> machine = machineFor(target);
-  module->setTargetTriple(machine->getTargetTriple());
-  module->setDataLayout(machine->createDataLayout());
+  module.setTargetTriple(machine->getTargetTriple());
+  module.setDataLayout(machine->createDataLayout());
   // Every runtime from ROCm 5 on loads version 4.
   if (target.isAmd())
-    module->setModuleFlag(llvm::Module::Error, "amdhsa_code_object_version", uint32_t{400});
-  for (llvm::Function &function : *module) {
+    module.setModuleFlag(llvm::Module::Error, "amdhsa_code_object_version", uint32_t{400});
+  for (llvm::Function &function : module) {
     if (function.isDeclaration())
       continue;
     function.setDoesNotThrow();
     if (!target.isGpu())
       function.addFnAttr("tune-cpu", "generic");
   }
-  optimize(*module, *machine);
+  optimize(module, *machine);
 
   bool isText = asAssembly || target.vendor == Vendor::Nvidia;
   llvm::SmallString<0> code;
@@ -94,12 +96,81 @@ Binary compileKernels(mlir::ModuleOp kernels, const Target &target, bool asAssem
   machine->addPassesToEmitFile(passes, stream, nullptr,
                                isText ? llvm::CodeGenFileType::AssemblyFile
                                       : llvm::CodeGenFileType::ObjectFile);
-  passes.run(*module);
+  passes.run(module);
   if (target.vendor == Vendor::Nvidia)
     return {ptx::shiftHighProducts(code), {}};
   if (isText)
     return {std::string(code), {}};
   return target.isAmd() ? Binary{amd::link(code.str()), {}} : linkFlat(code);
+}
+
+namespace {
+
+/// Kernels in a context of their own, which one thread may compile.
+struct Translated {
+  explicit Translated(mlir::ModuleOp kernels) {
+    context.setDiscardValueNames(true);
+    module = mlir::translateModuleToLLVMIR(kernels, context, "kernels");
+    if (!module)
+      throw Error(Status::InternalError, "the kernels do not translate to LLVM IR");
+  }
+
+  llvm::LLVMContext context;
+  std::unique_ptr<llvm::Module> module;
+};
+
+} // namespace
+
+/// Takes each kernel out of `kernels`. No kernel calls another.
+static std::deque<Translated> translateApart(mlir::ModuleOp kernels) {
+  auto functions = llvm::to_vector(llvm::make_filter_range(
+      kernels.getOps<mlir::LLVM::LLVMFuncOp>(), [](auto it) { return !it.isExternal(); }));
+  for (mlir::LLVM::LLVMFuncOp function : functions)
+    function->moveBefore(kernels);
+  std::deque<Translated> parts;
+  for (mlir::LLVM::LLVMFuncOp function : functions) {
+    function->moveBefore(kernels.getBody(), kernels.getBody()->end());
+    parts.emplace_back(kernels);
+    function.erase();
+  }
+  return parts;
+}
+
+/// Appends the kernels of `part`, and those of its declarations that are new.
+static void appendPtx(Binary &whole, const Binary &part) {
+  llvm::StringRef body = llvm::StringRef(part.code).split(".address_size 64\n").second;
+  for (llvm::StringRef line : llvm::split(body.rtrim(), '\n')) {
+    bool isDeclaration = line.starts_with(".extern ") || line.starts_with(".global ");
+    if (!isDeclaration || !llvm::StringRef(whole.code).contains(line))
+      whole.code += (line + "\n").str();
+  }
+}
+
+static void appendMachineCode(Binary &whole, const Binary &part) {
+  // That of the widest vector constant.
+  constexpr int64_t kAlignment = 64;
+  whole.code.resize(roundUp(std::ssize(whole.code), kAlignment));
+  for (const auto &[name, offset] : part.entries)
+    whole.entries[name] = std::ssize(whole.code) + offset;
+  whole.code += part.code;
+}
+
+Binary compileKernels(mlir::ModuleOp kernels, const Target &target, bool asAssembly) {
+  bool isPtx = target.vendor == Vendor::Nvidia;
+  if (target.isAmd() || (asAssembly && !isPtx))
+    return compileModule(*Translated(kernels).module, target, asAssembly);
+  std::deque<Translated> parts = translateApart(kernels);
+  std::vector<Binary> binaries(parts.size());
+  inParallel(parts.size(), [&](size_t number) {
+    runWithRoomToCompile(
+        [&] { binaries[number] = compileModule(*parts[number].module, target, asAssembly); });
+  });
+  for (const Binary &part : llvm::drop_begin(binaries))
+    (isPtx ? appendPtx : appendMachineCode)(binaries.front(), part);
+  Binary &whole = binaries.front();
+  if (isPtx)
+    whole.code = ptx::raiseVersionForFloat8(std::move(whole.code));
+  return std::move(whole);
 }
 
 } // namespace conv
