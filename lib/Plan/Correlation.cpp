@@ -4,14 +4,14 @@
 
 namespace conv {
 
-int64_t Correlation::Along::pointsInAll(const Cut &cut) const {
-  return product({cut.points, ceilDiv(pixels, cut.pixels), ceilDiv(taps, cut.taps)});
+double Correlation::Along::pointsInAll(const Cut &cut) const {
+  return cut.points * expectedPieces(pixels, cut.pixels) * expectedPieces(taps, cut.taps);
 }
 
 Cut Correlation::Along::winogradCut(int64_t most) const {
   Cut best{2, 2, 3};
-  for (int64_t r = 2; r < most && r <= taps; ++r)
-    for (int64_t m = 2; m + r - 1 <= most && m <= pixels; ++m)
+  for (int64_t r = 2; r < most && r <= taps.typical(); ++r)
+    for (int64_t m = 2; m + r - 1 <= most && m <= pixels.typical(); ++m)
       if (Cut cut{m, r, m + r - 1}; pointsInAll(cut) <= pointsInAll(best))
         best = cut;
   return best;
@@ -19,10 +19,12 @@ Cut Correlation::Along::winogradCut(int64_t most) const {
 
 Cut Correlation::Along::fourierCut(int64_t length) const {
   std::optional<Cut> best;
-  for (int64_t r = 2; r < length && r <= taps; ++r)
-    if (Cut cut{evenPiece(pixels, length - r + 1), r, length};
+  for (int64_t r = 2; r < length && r <= taps.typical(); ++r) {
+    int64_t most = length - r + 1;
+    if (Cut cut{pixels.isConstant() ? evenPiece(pixels, most) : most, r, length};
         !best || pointsInAll(cut) < pointsInAll(*best))
       best = cut;
+  }
   return best.value_or(Cut{2, 2, length});
 }
 
@@ -44,10 +46,10 @@ Correlation::Correlation(const Problem &problem)
                 ceilDiv(nest[pixel].extent, pixelPhases),
                 ceilDiv(nest[tap].extent, tapPhases),
                 b < 0};
-    if (along.pixels > 1 && along.taps > 1)
+    if (along.pixels.typical() > 1 && along.taps.typical() > 1)
       axes.push_back(along);
     // A tile overhangs. What no pixel reads must not reach the result, even as rounding error.
-    dims[dim].extent = std::clamp<int64_t>(nest.rangeOf(index).high + 1, 0, dims[dim].extent);
+    dims[dim].extent = leastOf(mostOf(nest.rangeOf(index).high + 1, 0), dims[dim].extent);
   }
   if (axes.size() > 2)
     axes.erase(axes.begin());
@@ -66,20 +68,20 @@ Nest Correlation::tiled(const std::vector<Cut> &cuts, int64_t images) const {
     AxisId pixelPhase = result.addAxis("phase_" + pixel.name, pixel.role, along.pixelPhases);
     AxisId tapPhase = result.addAxis("phase_" + tap.name, tap.role, along.tapPhases);
     AxisId position = result.addAxis("in_" + pixel.name, Role::Position, 1);
-    int64_t parts = ceilDiv(along.taps, cuts[i].taps);
+    Size parts = ceilDiv(along.taps, cuts[i].taps);
     result[along.pixel].extent = ceilDiv(along.pixels, cuts[i].pixels);
     result[along.tap].extent = parts;
 
     auto tapAt = [&](const Linear &within) {
       Linear index = (along.tap * cuts[i].taps + within) * along.tapPhases + tapPhase;
-      return along.isReversed ? parts * cuts[i].taps * along.tapPhases - 1 - index : index;
+      return along.isReversed ? int64_t{parts} * cuts[i].taps * along.tapPhases - 1 - index : index;
     };
     substitute(result.inputs[wide], along.tap, tapAt(0));
     substitute(result.inputs[1 - wide], along.tap, tapAt(position));
     Linear pixelAt = (along.pixel * cuts[i].pixels + position) * along.pixelPhases + pixelPhase;
     result.forEachView([&](View &view) { substitute(view, along.pixel, pixelAt); });
   }
-  if (int64_t batch = nest[kImageAxis].extent; images < batch) {
+  if (Size batch = nest[kImageAxis].extent; batch.isConstant() && images < batch) {
     AxisId turn = result.addAxis("turn", Role::Repeat, ceilDiv(batch, images));
     result[kImageAxis].extent = images;
     result.forEachView(

@@ -12,7 +12,7 @@ struct Spectrum {
   int64_t components;
   ElementType type;
   Address address;
-  int64_t pitch = 0, groupStride = 0, planeStride = 0;
+  Size pitch = 0, groupStride = 0, planeStride = 0;
 };
 
 class SpectralRewrite {
@@ -31,7 +31,7 @@ public:
 
   Formulation build() {
     // The smaller input takes the third component.
-    tripled = lengthOf(Role::Row) < lengthOf(Role::Column) ? 0 : 1;
+    tripled = lengthOf(Role::Row).typical() < lengthOf(Role::Column).typical() ? 0 : 1;
     std::array<Spectrum, 2> inputs{};
     for (size_t input : {1 - wide, wide}) {
       Spectrum &spectrum = inputs.at(input) = allocate(
@@ -49,22 +49,22 @@ public:
 
 private:
   static Role sideOf(size_t input) { return input == 0 ? Role::Row : Role::Column; }
-  int64_t lengthOf(Role role) const { return walks.at(role).length(); }
+  Size lengthOf(Role role) const { return walks.at(role).length(); }
 
   /// Rows and columns are padded to whole vectors. What is computed there is never read.
-  int64_t paddedLengthOf(Role role) const {
+  Size paddedLengthOf(Role role) const {
     constexpr int64_t kShortestPadded = 64, kWholeVectors = 4;
-    int64_t length = lengthOf(role);
-    return role == Role::Reduction || length < kShortestPadded ? length
-                                                               : roundUp(length, kWholeVectors);
+    Size length = lengthOf(role);
+    bool isShort = length.typical() < kShortestPadded;
+    return role == Role::Reduction || isShort ? length : roundUp(length, kWholeVectors);
   }
 
   /// The distance between neighbours of `role` in `view`.
   int64_t nearestStride(const View &view, Role role) const {
     int64_t nearest = kSaturated;
     for (AxisId axis : tiled.axesOf(role))
-      if (tiled[axis].extent > 2)
-        nearest = std::min(nearest, std::abs(view.strideOf(axis)));
+      if (tiled[axis].extent.typical() > 2)
+        nearest = std::min(nearest, std::abs(view.strideOf(axis).typical()));
     return nearest;
   }
 
@@ -76,19 +76,19 @@ private:
         lengthOf(inner) == 1)
       std::swap(outer, inner);
     Spectrum spectrum{outer, inner, isFourier ? components : 1, type, {}, paddedLengthOf(inner)};
-    spectrum.groupStride = saturatingMultiply(spectrum.pitch, paddedLengthOf(outer));
+    spectrum.groupStride = spectrum.pitch * paddedLengthOf(outer);
     // An odd number of cache lines keeps the points of a tile from sharing cache sets.
-    spectrum.planeStride =
-        roundUp(saturatingMultiply(spectrum.groupStride, lengthOf(Role::Batch)), kLine) | kLine;
-    spectrum.address = result.before.allocate(
-        product({product(points), spectrum.components, spectrum.planeStride, bytesOf(type)}));
+    Size lines = ceilDiv(spectrum.groupStride * lengthOf(Role::Batch), kLine);
+    spectrum.planeStride = (lines / 2 * 2 + 1) * kLine;
+    spectrum.address = result.before.allocate(conv::productOf(
+        {product(points), spectrum.components, spectrum.planeStride, bytesOf(type)}));
     return spectrum;
   }
 
-  void appendAxes(View &view, Role role, int64_t stride) const {
+  void appendAxes(View &view, Role role, const Size &stride) const {
     const Walk &walk = walks.at(role);
     for (Dimension dim : packedView(tiled, walk.axes, view.type).dims) {
-      dim.stride = saturatingMultiply(dim.stride, stride);
+      dim.stride *= stride;
       view.dims.push_back(dim);
     }
   }
@@ -107,7 +107,7 @@ private:
     View view = packedView(nest, pointAxes, spectrum.type);
     view.address = spectrum.address;
     for (Dimension &dim : view.dims)
-      dim.stride = saturatingMultiply(dim.stride, spectrum.planeStride);
+      dim.stride *= spectrum.planeStride;
     appendAxes(view, Role::Batch, spectrum.groupStride);
     appendAxes(view, spectrum.outer, spectrum.pitch);
     appendAxes(view, spectrum.inner, 1);
@@ -138,13 +138,13 @@ private:
     AxisId taken = nest.addAxis("taken", Role::Reduction, products.components);
 
     auto viewOf = [&](const Spectrum &it, const Linear &component) {
-      auto along = [&](Role role, int64_t stride) {
+      auto along = [&](Role role, const Size &stride) {
         return Dimension{axes[role], nest[axes[role]].extent, stride};
       };
       return View{it.address,
                   it.type,
                   kFullAlignment,
-                  {{point, product(points), saturatingMultiply(it.components, it.planeStride)},
+                  {{point, product(points), it.components * it.planeStride},
                    {component, it.components, it.planeStride},
                    along(Role::Batch, it.groupStride),
                    along(it.outer, it.pitch),

@@ -17,6 +17,18 @@ static uint64_t mixedHash(uint64_t hash, uint64_t word) {
   return hash ^ (hash >> 31);
 }
 
+/// Selection builds the same few formulas for each of a thousand candidates.
+template <class Make>
+static Size recalled(char operation, const Size &a, const Size &b, const Make &make) {
+  constexpr size_t kEntries = 1024;
+  thread_local std::vector<std::pair<uint64_t, Size>> recent(kEntries);
+  uint64_t key = mixedHash(mixedHash(operation, a.hash()), b.hash());
+  auto &entry = recent[key % kEntries];
+  if (entry.first != key)
+    entry = {key, make()};
+  return entry.second;
+}
+
 static uint64_t hashOfFactor(const std::shared_ptr<const Size::Factor> &factor) {
   return factor->hash;
 }
@@ -76,14 +88,15 @@ int64_t Size::refuseToFix() const { throw NeedsExactSizes(concat(*this, " is not
 Size Size::addFormulas(const Size &a, const Size &b) {
   if (a == 0 || b == 0)
     return a == 0 ? b : a;
-  std::vector<Term> terms(a.terms().begin(), a.terms().end());
-  terms.insert(terms.end(), b.terms().begin(), b.terms().end());
-  return {saturatingAdd(a.constantTerm(), b.constantTerm()), std::move(terms)};
+  return recalled('+', a, b, [&] {
+    std::vector<Term> terms(a.terms().begin(), a.terms().end());
+    terms.insert(terms.end(), b.terms().begin(), b.terms().end());
+    return Size(saturatingAdd(a.constantTerm(), b.constantTerm()), std::move(terms));
+  });
 }
 
-Size Size::multiplyFormulas(const Size &a, const Size &b) {
-  if (a == 1 || b == 1)
-    return a == 1 ? b : a;
+static std::vector<Size::Term> termsOfProduct(const Size &a, const Size &b) {
+  using Term = Size::Term;
   std::vector<Term> terms;
   for (const Term &left : a.terms()) {
     terms.push_back({saturatingMultiply(left.coefficient, b.constantTerm()), left.factors});
@@ -96,7 +109,15 @@ Size Size::multiplyFormulas(const Size &a, const Size &b) {
   }
   for (const Term &right : b.terms())
     terms.push_back({saturatingMultiply(right.coefficient, a.constantTerm()), right.factors});
-  return {saturatingMultiply(a.constantTerm(), b.constantTerm()), std::move(terms)};
+  return terms;
+}
+
+Size Size::multiplyFormulas(const Size &a, const Size &b) {
+  if (a == 1 || b == 1)
+    return a == 1 ? b : a;
+  return recalled('*', a, b, [&] {
+    return Size(saturatingMultiply(a.constantTerm(), b.constantTerm()), termsOfProduct(a, b));
+  });
 }
 
 static int64_t applyToNumbers(Size::Kind kind, int64_t a, int64_t b) {
@@ -110,6 +131,8 @@ static Size sizeOfFactor(Size::Factor factor) {
     return factor.bounds.low;
   factor.hash = mixedHash(mixedHash(static_cast<uint64_t>(factor.kind) + 2, factor.first.hash()),
                           factor.second.hash());
+  for (int64_t word : {factor.typical, factor.bounds.low, factor.bounds.high})
+    factor.hash = mixedHash(factor.hash, word);
   return Size::of({1, {std::make_shared<const Size::Factor>(std::move(factor))}});
 }
 
@@ -140,19 +163,28 @@ static Size quotientByConstant(const Size &dividend, int64_t divisor) {
                              : Size::unsimplified(Size::Kind::Quotient, rest, divisor));
 }
 
-Size Size::apply(Kind kind, const Size &a, const Size &b) {
-  if (a.isConstant() && b.isConstant())
-    return applyToNumbers(kind, a.value, b.value);
+static Size applyToFormulas(Size::Kind kind, const Size &a, const Size &b) {
+  using Kind = Size::Kind;
   if (kind == Kind::Quotient) {
     if (b.isConstant())
-      return quotientByConstant(a, std::max<int64_t>(b.value, 1));
-    return a == b ? Size(1) : unsimplified(kind, a, b);
+      return quotientByConstant(a, std::max<int64_t>(b.typical(), 1));
+    return a == b ? Size(1) : Size::unsimplified(kind, a, b);
   }
   if (isKnownAtMost(a, b))
     return kind == Kind::Least ? a : b;
   if (isKnownAtMost(b, a))
     return kind == Kind::Least ? b : a;
-  return a.hash() < b.hash() ? unsimplified(kind, a, b) : unsimplified(kind, b, a);
+  return a.hash() < b.hash() ? Size::unsimplified(kind, a, b) : Size::unsimplified(kind, b, a);
+}
+
+Size Size::apply(Kind kind, const Size &a, const Size &b) {
+  if (a.isConstant() && b.isConstant())
+    return applyToNumbers(kind, a.value, b.value);
+  return recalled(static_cast<char>(kind), a, b, [&] { return applyToFormulas(kind, a, b); });
+}
+
+bool isOpenBatch(const Size &size) {
+  return !size.isConstant() && size == Size::symbol(0, size.typical(), size.bounds());
 }
 
 Size productOf(const Sizes &factors) {

@@ -81,7 +81,14 @@ static Interval boundsOf(const Size &size, int depth) {
 
 Interval Size::bounds() const {
   constexpr int kDeepest = 4;
-  return isConstant() ? Interval{value, value} : boundsOf(*this, kDeepest);
+  if (isConstant())
+    return {value, value};
+  // The same few proofs are asked for again and again.
+  thread_local std::array<std::pair<uint64_t, Interval>, 256> recent{};
+  auto &entry = recent.at(hash() % recent.size());
+  if (entry.first != hash())
+    entry = {hash(), boundsOf(*this, kDeepest)};
+  return entry.second;
 }
 
 bool isKnownAtMost(const Size &a, const Size &b) {

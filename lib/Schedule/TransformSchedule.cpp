@@ -27,7 +27,8 @@ TransformSchedule::TransformSchedule(const Nest &nest, const Transform &transfor
     lanes = tiles.axes.empty() ? 1 : target.lanes;
     if (lanes > 1)
       tiles.padInnerTo(lanes);
-    tilesPerBlock = ceilDiv(tiles.length() / lanes, kTasksPerThread * target.computeUnits);
+    tilesPerBlock =
+        ceilDiv(tiles.length().typical() / lanes, kTasksPerThread * target.computeUnits);
   } else if (isInRegisters) {
     tilesPerBlock = threads = 128;
   } else {
@@ -35,8 +36,9 @@ TransformSchedule::TransformSchedule(const Nest &nest, const Transform &transfor
     tilePitch = (ceilDiv(tilePitch, 32 / tilesPerBlock) | 1) * (32 / tilesPerBlock);
     threads = roundUp(tilesPerBlock * rows, 32);
     const View &tensor = tensorOf(nest, transform);
-    threadsFollowColumns = tiles.axes.empty() || std::abs(tensor.strideOf(positions[1])) <
-                                                     std::abs(tensor.strideOf(tiles.inner()));
+    threadsFollowColumns =
+        tiles.axes.empty() || std::abs(tensor.strideOf(positions[1]).typical()) <
+                                  std::abs(tensor.strideOf(tiles.inner()).typical());
   }
 }
 
@@ -51,12 +53,13 @@ double TransformSchedule::clocks(const Nest &nest, const Transform &transform,
   double positions = nest.volumeOf(Role::Position), points = nest.volumeOf(Role::Point);
   double operations = points * (1 + std::log2(points)) * (components == 1 ? 0.8 : 1);
   double between = isInRegisters ? 0 : 2.0 * tilePitch;
-  int64_t stride =
-      tiles.axes.empty() ? 1 : std::abs(tensorOf(nest, transform).strideOf(tiles.inner()));
+  int64_t stride = tiles.axes.empty()
+                       ? 1
+                       : std::abs(tensorOf(nest, transform).strideOf(tiles.inner()).typical());
   if (!target.isGpu()) {
     const auto &rates = ratesOf(target).cpuTransform;
     double perPosition = stride == 1 ? rates.clocksPerVector : rates.clocksPerLane * lanes;
-    return ceilDiv(tiles.length() / lanes, target.computeUnits) *
+    return ceilDiv(tiles.length().typical() / lanes, target.computeUnits) *
            (rates.clocksPerOperation * operations + rates.clocksPerKeptValue * between +
             rates.clocksPerPoint * points + perPosition * positions) *
            (components == 1 ? 1 : rates.fourierSlowdown);
@@ -66,7 +69,7 @@ double TransformSchedule::clocks(const Nest &nest, const Transform &transform,
   double linesPerWarp = threadsFollowColumns ? 2 : std::min<double>(stride, 32);
   double lines =
       (positions * linesPerWarp + points * (isInRegisters ? 1 : 32.0 / tilesPerBlock)) / 32;
-  return rates.loadLatency + ceilDiv(blocks(), target.computeUnits) * tilesPerBlock *
+  return rates.loadLatency + ceilDiv(blocks().typical(), target.computeUnits) * tilesPerBlock *
                                  std::hypot(issues / rates.issuesPerClock, lines) *
                                  (components == 1 ? rates.winogradSlowdown : rates.fourierSlowdown);
 }

@@ -27,9 +27,10 @@ static bool anyTapMeetsInput(const Window &window, int64_t inputs, int64_t taps,
 
 Objection checkMeetsInput(const Context &at) {
   const Problem &normal = at.normal;
+  // A tap that meets the smallest image meets every larger one.
   for (size_t dim = 2; dim < normal.x.rank(); ++dim)
-    if (!anyTapMeetsInput(normal.conv.windows[dim - 2], normal.x.extents[dim],
-                          normal.w.extents[dim], normal.y.extents[dim]))
+    if (!anyTapMeetsInput(normal.conv.windows[dim - 2], normal.x.extentOf(dim).bounds().low,
+                          normal.w.extents[dim], normal.y.extentOf(dim).bounds().low))
       return concat("along spatial axis ", dim - 2, " every tap falls on padding");
   return std::nullopt;
 }
@@ -45,8 +46,25 @@ Formulation withinBytes(const Correlation &correlation, SpectralForm form, int64
   }
 }
 
+/// Sizes that are arguments take one turn, so the workspace bounds them.
+static void addGeneralCandidates(std::vector<Candidate> &candidates, const Correlation &correlation,
+                                 SpectralForm form, const Target &target) {
+  constexpr int64_t kMostOnGpu = int64_t{4} << 30, kMostOnCpu = 256 << 20;
+  int64_t most = std::min(target.isGpu() ? kMostOnGpu : kMostOnCpu, target.maxAllocation / 8);
+  form.images = kSaturated;
+  Formulation formulation = throughSpectra(correlation, form);
+  formulation.suffix = suffixOf(form, 1);
+  Plan &plan = formulation.before;
+  plan.limits.push_back({"the bytes of the spectra", plan.workspaceBytes, most});
+  if (plan.workspaceBytes.typical() <= most / 2)
+    addContractions(candidates, formulation, target);
+}
+
 void addSpectralCandidates(std::vector<Candidate> &candidates, const Correlation &correlation,
                            const SpectralForm &form, const Target &target) {
+  const Nest &nest = correlation.nest;
+  if (!(nest.parallelVolume() * nest.volumeOf(Role::Reduction)).isConstant())
+    return addGeneralCandidates(candidates, correlation, form, target);
   constexpr int64_t kAmpleBytes = 1 << 30, kCachedBytes = 16 << 20;
   int64_t most = target.maxAllocation / 8, larger = kSaturated;
   for (int64_t bytes : {std::min(kAmpleBytes, most), kCachedBytes}) {

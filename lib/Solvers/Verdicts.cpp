@@ -130,7 +130,8 @@ constexpr Clause kMayMixWindows{
 
 bool takesAnySize(const Solver &solver) {
   return &solver == &implicitGemmWgmmaSolver() || &solver == &implicitGemmSolver() ||
-         &solver == &directStencilSolver() || &solver == &biasSumSolver();
+         &solver == &directStencilSolver() || &solver == &winogradSolver() ||
+         &solver == &tiledFftSolver() || &solver == &biasSumSolver();
 }
 
 /// Fills in the candidates or, if sizes are arguments and that rules them out, the reason.

@@ -21,13 +21,15 @@ struct Correlation {
   struct Along {
     AxisId pixel, tap;
     /// The residues of each, and how many of each share one.
-    int64_t pixelPhases, tapPhases, pixels, taps;
+    int64_t pixelPhases, tapPhases;
+    Size pixels, taps;
     bool isReversed;
 
     /// The cut with the fewest points in all, among those of up to `most`.
     Cut winogradCut(int64_t most) const;
     Cut fourierCut(int64_t length) const;
-    int64_t pointsInAll(const Cut &cut) const;
+    /// On average, where the pixels or the taps are an argument.
+    double pointsInAll(const Cut &cut) const;
   };
 
   Nest nest;
@@ -38,7 +40,8 @@ struct Correlation {
   explicit Correlation(const Problem &problem);
 
   /// The nest over tiles and parts, with a position axis for each cut that all its views use. With
-  /// `images` below the batch, it takes that many at each turn of a repeat.
+  /// `images` below the batch, it takes that many at each turn of a repeat. A batch that is an
+  /// argument takes one turn.
   Nest tiled(const std::vector<Cut> &cuts, int64_t images) const;
 };
 

@@ -88,7 +88,7 @@ struct Size::Factor {
   Size first, second;
   int64_t typical;
   Interval bounds;
-  /// Of the structure. It is the factor's identity.
+  /// Of all the above. It is the factor's identity.
   uint64_t hash;
 };
 
@@ -148,6 +148,16 @@ template <std::floating_point Real> double operator/(const Size &a, Real b) {
 template <std::floating_point Real> double operator-(const Size &a, Real b) {
   return a.typical() - b;
 }
+
+/// For estimates: the pieces that cover `extent`. A formula wastes half a piece on average, and
+/// that is counted twice, since it weighs most on the extents below the typical one.
+inline double expectedPieces(const Size &extent, int64_t piece) {
+  return extent.isConstant() ? ceilDiv(extent.typical(), piece)
+                             : (extent.typical() + piece - 1.0) / piece;
+}
+
+/// Whether `size` is the batch of the call, which is often 1 however many pixels there are.
+bool isOpenBatch(const Size &size);
 
 Size productOf(const Sizes &factors);
 Extents typicalOf(const Sizes &sizes);

@@ -23,7 +23,7 @@ struct TransformSchedule {
 
   TransformSchedule(const Nest &nest, const Transform &transform, const Target &target);
 
-  int64_t blocks() const { return ceilDiv(tiles.length() / lanes, tilesPerBlock); }
+  Size blocks() const { return ceilDiv(tiles.length() / lanes, tilesPerBlock); }
   int64_t localBytes(const Target &target) const;
   double clocks(const Nest &nest, const Transform &transform, const Target &target) const;
 };

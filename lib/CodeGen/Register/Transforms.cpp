@@ -154,7 +154,7 @@ private:
 using LineBody = llvm::function_ref<void(const Point &, Index, Index)>;
 
 void emitOnCpu(Kernel &k, TransformEmitter &emitter, const TransformSchedule &schedule) {
-  int64_t count = schedule.tiles.length() / schedule.lanes;
+  Size count = schedule.tiles.length() / schedule.lanes;
   Index start = k.block * schedule.tilesPerBlock;
   k.loop(Index::min(Index(count) - start, schedule.tilesPerBlock), [&](Index number) {
     Point tile = emitter.tileAt((start + number).knownIn({0, count - 1}));
@@ -167,7 +167,8 @@ void emitOnCpu(Kernel &k, TransformEmitter &emitter, const TransformSchedule &sc
 }
 
 void emitOnGpu(Kernel &k, TransformEmitter &emitter, const TransformSchedule &schedule) {
-  int64_t slots = schedule.tilesPerBlock, count = schedule.tiles.length();
+  int64_t slots = schedule.tilesPerBlock;
+  Size count = schedule.tiles.length();
   Index start = k.block * slots;
   k.awaitEarlierKernels();
   if (schedule.isInRegisters)
