@@ -34,6 +34,9 @@ void stateSizes(func::FuncOp lowered, ConvOp op, const Plan &plan) {
   Extents ranges;
   for (auto [number, size] : llvm::enumerate(sizes)) {
     llvm::append_values(ranges, size.bounds().low, size.bounds().high);
+    if (Size given = Size::symbol(static_cast<int64_t>(number), size.typical(), size.bounds());
+        given != size)
+      limits.push_back({concat("the width's remainder by ", size.knownDivisor()), given - size, 0});
     if (Size drift = (size - size.typical()) % paddingPeriodOf(problem, number); drift != 0)
       limits.push_back(
           {"the change in an extent's remainder, which 'same' padding depends on,", drift, 0});

@@ -63,6 +63,7 @@ GeneralSource::GeneralSource(const Source &given, std::string_view entry, Compil
       range = isOpen && size != kDynamic ? Interval{size, size} : range;
     resize(op, valid);
     problem = conv::problemOf(op);
+    op->removeAttr(kWidthMultiple);
     // Refuses tensors that are not packed.
     op->setAttr(kAnySizes, DenseI64ArrayAttr::get(op.getContext(),
                                                   llvm::to_vector(llvm::seq(std::ssize(valid)))));
@@ -115,7 +116,7 @@ std::optional<GeneralSource> GeneralSource::of(const Source &source, std::string
   }
 }
 
-Source GeneralSource::sourceAt(const Extents &sizes, bool isGeneral) const {
+Source GeneralSource::sourceAt(const Extents &sizes, std::optional<SizeClass> general) const {
   return withRoomToCompile([&] {
     Compilation compilation(source);
     ConvOp op = onlyOpOf(compilation.module());
@@ -124,18 +125,21 @@ Source GeneralSource::sourceAt(const Extents &sizes, bool isGeneral) const {
     function.setType(FunctionType::get(op.getContext(), function.front().getArgumentTypes(),
                                        op->getResultTypes()));
     op->removeAttr(kAnySizes);
+    op->removeAttr(kWidthMultiple);
     SmallVector<int64_t> open;
     for (auto [number, range] : llvm::enumerate(ranges))
       if (range.low < range.high)
         open.push_back(static_cast<int64_t>(number));
-    if (isGeneral)
+    if (general)
       op->setAttr(kAnySizes, DenseI64ArrayAttr::get(op.getContext(), open));
+    if (int64_t multiple = general ? stepOf(*general).widthMultiple : 1; multiple > 1)
+      op->setAttr(kWidthMultiple, Builder(op).getI64IntegerAttr(multiple));
     return printed(compilation.module(), source.name);
   });
 }
 
 Source GeneralSource::sourceOf(SizeClass sizes) const {
-  return sourceAt(typicalSizesOf(sizes), /*isGeneral=*/true);
+  return sourceAt(typicalSizesOf(sizes), sizes);
 }
 
 Problem GeneralSource::problemOf(SizeClass sizes) const {
@@ -175,7 +179,7 @@ std::optional<Executable> GeneralSource::variantOf(SizeClass sizes, Device *devi
       count *= Size::symbol(static_cast<int64_t>(number), range.low, range);
     if (sizes.number > 0)
       variant.limits.insert(variant.limits.begin(),
-                            {"the pixels of the batch", count, pixels[sizes.number - 1].second});
+                            {"the pixels of the batch", count, stepOf(sizes).mostPixels});
     return variant;
   } catch (const Error &error) {
     if (error.status != Status::UnsupportedOp)
@@ -188,7 +192,7 @@ std::optional<Executable> GeneralSource::variantOf(SizeClass sizes, Device *devi
 
 Executable GeneralSource::exactVariantOf(std::span<const int64_t> sizes, Device *device) const {
   Extents fixed(sizes.begin(), sizes.end());
-  Executable variant = compileOnce(sourceAt(fixed, /*isGeneral=*/false), options, device);
+  Executable variant = compileOnce(sourceAt(fixed, std::nullopt), options, device);
   logAt(LogLevel::Warning, "no general kernel takes the sizes ", join(sizes, "x"),
         ", so they are compiled on their own");
   for (int64_t size : sizes)

@@ -18,7 +18,8 @@ static Executable exactAt(const Executable &compiled, std::span<const int64_t> s
     if (variant.takes(sizes))
       return variant.at(sizes);
   const Executable &widest = compiled.variants.empty() ? compiled : compiled.variants.back();
-  refuse(widest.objectionTo(sizes).value_or(""));
+  widest.checkSizes(sizes);
+  return widest.at(sizes);
 }
 
 Manifest::Manifest(const Executable &compiled, std::span<const int64_t> sizes)

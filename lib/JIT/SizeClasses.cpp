@@ -15,6 +15,18 @@ static double elementsPerPixel(const Problem &problem, Operand image) {
                                                                 : 1 / strides);
 }
 
+/// Where pixels are contiguous, a GPU moves them 16 bytes at a time only if every row is aligned.
+int64_t GeneralSource::usefulWidthMultiple() const {
+  size_t last = ranges.size() - 1;
+  auto hasRowsOfPixels = [](const Tensor &image) {
+    return image.rank() > 2 && image.strides.back() == 1 && image.strides[1] != 1;
+  };
+  bool pays = options.target.isGpu() && ranges[last].low < ranges[last].high &&
+              paddingPeriodOf(problem, last) == 1 &&
+              (hasRowsOfPixels(problem.x) || hasRowsOfPixels(problem.y));
+  return pays ? kFullAlignment / bytesOf(problem.inputType()) : 1;
+}
+
 // The best schedule depends on how many tiles each compute unit gets, until there are plenty. So
 // the classes are equal steps, on a scale of ratios, from a part of a tile to plenty.
 void GeneralSource::cutIntoClasses() {
@@ -22,46 +34,66 @@ void GeneralSource::cutIntoClasses() {
     double firstElementsPerUnit, ratio;
     int steps;
   };
-  constexpr Ladder kGpuLadder{1 << 10, 4, 6}, kCpuLadder{1 << 13, 8, 4};
+  // The short ladder leaves one of a layer's six variants for large sizes with aligned rows.
+  constexpr Ladder kGpuLadder{1 << 10, 4, 5}, kShortGpuLadder{1 << 10, 6, 4},
+      kCpuLadder{1 << 13, 8, 4};
   constexpr double kWideElements = 4e9, kMostTypicalElements = 2e8;
-  const Ladder &ladder = options.target.isGpu() ? kGpuLadder : kCpuLadder;
+  int64_t multiple = usefulWidthMultiple();
+  const Ladder &ladder = !options.target.isGpu() ? kCpuLadder
+                         : multiple > 1          ? kShortGpuLadder
+                                                 : kGpuLadder;
   Operand tiled = problem.direction == Direction::BackwardData ? Operand::X : Operand::Y;
   double larger =
       std::max(elementsPerPixel(problem, Operand::X), elementsPerPixel(problem, Operand::Y));
+  auto affordable = [&](double pixels) {
+    return static_cast<int64_t>(std::min(pixels, kMostTypicalElements / larger));
+  };
   double most =
       ladder.firstElementsPerUnit * options.target.computeUnits / elementsPerPixel(problem, tiled);
-  for (int step = 1; step <= ladder.steps; ++step, most *= ladder.ratio)
-    pixels.emplace_back(std::min(most / std::sqrt(ladder.ratio), kMostTypicalElements / larger),
-                        step < ladder.steps ? most : kMaxExtent);
-  pixels.emplace_back(kWideElements / larger, kMaxExtent);
+  steps.clear();
+  for (int step = 1; step < ladder.steps; ++step, most *= ladder.ratio)
+    steps.push_back({affordable(most / std::sqrt(ladder.ratio)), static_cast<int64_t>(most)});
+  // The last step has no end, so its typical size lies further up.
+  if (multiple > 1)
+    steps.push_back({affordable(most), kMaxExtent, multiple});
+  steps.push_back({affordable(most), kMaxExtent});
+  steps.push_back({static_cast<int64_t>(kWideElements / larger), kMaxExtent});
+}
+
+void GeneralSource::fix(size_t number) {
+  ranges[number] = {sample[number], sample[number]};
+  cutIntoClasses();
 }
 
 SizeClass GeneralSource::classOf(std::span<const int64_t> sizes) const {
-  if (sizes.size() != ranges.size())
-    refuse("the executable takes ", ranges.size(), " sizes, not ", sizes.size(),
-           sizes.empty() ? "; run it with convRunSized" : "");
+  checkSizesWithin(sizes, ranges);
   SizeClass found;
   int64_t count = 1;
   for (size_t i = sizes.size(); i-- > 0;) {
     auto [low, high] = ranges[i];
-    if (sizes[i] < low || sizes[i] > high)
-      refuse("the sizes ", join(sizes, "x"), " are outside the executable's range: ",
-             i == 0 ? "the batch" : concat("spatial extent ", i), " must be ",
-             low == high ? concat(low) : concat("from ", low, " to ", high));
     count = saturatingMultiply(count, sizes[i]);
     int64_t period = low == high ? 1 : paddingPeriodOf(problem, i);
     found.remainders = found.remainders * period + sizes[i] % period;
   }
-  while (count > (found.number == 0 ? 0 : pixels[found.number - 1].second) &&
-         found.number < std::ssize(pixels))
-    ++found.number;
+  auto holds = [&](const Step &step) {
+    return count <= step.mostPixels && sizes.back() % step.widthMultiple == 0;
+  };
+  found.number = count == 0 ? 0 : std::ranges::find_if(steps, holds) - steps.begin() + 1;
   return found;
 }
 
 std::optional<SizeClass> GeneralSource::classAfter(SizeClass tried) const {
-  if (tried.number == 0 || tried.number == std::ssize(pixels))
+  if (tried.number == 0 || tried.number == std::ssize(steps))
     return std::nullopt;
   return SizeClass{tried.number + 1, tried.remainders};
+}
+
+Extents GeneralSource::classEnds() const {
+  Extents ends;
+  for (const Step &step : steps)
+    if (step.mostPixels < kMaxExtent)
+      ends.push_back(step.mostPixels);
+  return ends;
 }
 
 std::vector<SizeClass> GeneralSource::allClasses() const {
@@ -76,18 +108,19 @@ std::vector<SizeClass> GeneralSource::allClasses() const {
            " forms at these strides, and a file holds at most ", kMostRemainders,
            "; give the pads as numbers");
   std::vector<SizeClass> classes;
-  for (int64_t number = 0; number <= std::ssize(pixels); ++number)
+  for (int64_t number = 0; number <= std::ssize(steps); ++number)
     if (number == 0 ? ranges[0].low == 0
-                    : ranges[0].high > 0 && pixels[number - 1].second >= fewestPixels)
+                    : ranges[0].high > 0 && steps[number - 1].mostPixels >= fewestPixels)
       for (int64_t remainder = 0; remainder < remainders; ++remainder)
         classes.push_back({number, remainder});
   return classes;
 }
 
-// Nothing is known of the image's shape, so the arguments share the pixels equally.
+// Nothing is known of the image's shape, so the arguments share the pixels equally, but for a lone
+// spatial axis, which takes the share of two.
 Extents GeneralSource::typicalSizesOf(SizeClass sizes) const {
   constexpr int64_t kFewestOutputs = 4;
-  double left = pixels[std::max<int64_t>(sizes.number, 1) - 1].first, open = 0;
+  double left = stepOf(sizes).typicalPixels, open = 0;
   for (auto [low, high] : ranges) {
     left /= low == high ? std::max<int64_t>(low, 1) : 1;
     open += low == high ? 0 : 1;
@@ -103,8 +136,11 @@ Extents GeneralSource::typicalSizesOf(SizeClass sizes) const {
     int64_t stride = isStrided ? problem.conv.windows[i - 1].stride : 1;
     int64_t least = i == 0 ? 2 : ranges[i].low + (kFewestOutputs - 1) * stride;
     int64_t period = paddingPeriodOf(problem, i);
-    int64_t even = std::max<int64_t>(std::llround(std::pow(left, 1 / open--)), least);
-    typical[i] = roundUp(even, period) + sizes.remainders % period;
+    double share = i > 0 && ranges.size() == 2 ? 2 / (open + 1) : 1 / open;
+    --open;
+    int64_t even = std::max<int64_t>(std::llround(std::pow(left, share)), least);
+    int64_t multiple = i + 1 == ranges.size() ? stepOf(sizes).widthMultiple : 1;
+    typical[i] = roundUp(even, period * multiple) + sizes.remainders % period;
     sizes.remainders /= period;
     left /= typical[i];
   }

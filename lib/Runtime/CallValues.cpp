@@ -53,23 +53,31 @@ bool Executable::takes(std::span<const int64_t> sizes) const {
          (!hasSizes() || (isSane(sizes) && !firstBrokenLimit(*this, SizeValues(sizes))));
 }
 
-std::optional<std::string> Executable::objectionTo(std::span<const int64_t> sizes) const {
-  if (takes(sizes))
-    return std::nullopt;
-  if (sizes.size() != sizeRanges.size())
-    return concat("the executable takes ", sizeRanges.size(), " sizes, not ", sizes.size(),
-                  sizes.empty() ? "; run it with convRunSized" : "");
-  std::string lead =
-      concat("the sizes ", join(sizes, "x"), " are outside the executable's range: ");
+template <class... Parts>
+[[noreturn]] static void refuseSizes(std::span<const int64_t> sizes, const Parts &...why) {
+  refuse("the sizes ", join(sizes, "x"), " are outside the executable's range: ", why...);
+}
+
+void checkSizesWithin(std::span<const int64_t> sizes, std::span<const Interval> ranges) {
+  if (sizes.size() != ranges.size())
+    refuse("the executable takes ", ranges.size(), " sizes, not ", sizes.size(),
+           sizes.empty() ? "; run it with convRunSized" : "");
   for (size_t i = 0; i < sizes.size(); ++i)
-    if (auto [low, high] = sizeRanges[i]; !isInRange(sizes[i], sizeRanges[i]))
-      return concat(lead, i == 0 ? "the batch" : concat("spatial extent ", i), " must be ",
-                    low == high ? concat(low) : concat("from ", low, " to ", high));
+    if (auto [low, high] = ranges[i]; !isInRange(sizes[i], ranges[i]))
+      refuseSizes(sizes, i == 0 ? "the batch" : concat("spatial extent ", i), " must be ",
+                  low == high ? concat(low) : concat("from ", low, " to ", high));
+  if (!isSane(sizes))
+    refuseSizes(sizes, "their product must be at most ", kMaxExtent);
+}
+
+void Executable::checkSizes(std::span<const int64_t> sizes) const {
+  if (takes(sizes))
+    return;
+  checkSizesWithin(sizes, sizeRanges);
   SizeValues valueOf(sizes);
-  const SizeLimit *limit = isSane(sizes) ? firstBrokenLimit(*this, valueOf) : nullptr;
-  return limit ? concat(lead, limit->what, " would be ", valueOf(limit->value),
-                        ", past the limit of ", limit->most)
-               : concat(lead, "their product must be at most ", kMaxExtent);
+  if (const SizeLimit *limit = firstBrokenLimit(*this, valueOf))
+    refuseSizes(sizes, limit->what, " would be ", valueOf(limit->value), ", past the limit of ",
+                limit->most);
 }
 
 Executable Executable::at(std::span<const int64_t> sizes) const {

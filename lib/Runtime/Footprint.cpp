@@ -77,6 +77,11 @@ Footprint::Footprint(const Tensor &tensor) : alignment(tensor.alignment) {
   std::ranges::sort(runs, {}, &Run::stride);
 }
 
+void Footprint::cover(int64_t packedBytes) {
+  bytes = {0, packedBytes - 1};
+  runs.assign(1, {1, packedBytes - 1});
+}
+
 bool Footprint::overlaps(const void *address, const Footprint &other,
                          const void *otherAddress) const {
   int64_t distance = reinterpret_cast<intptr_t>(otherAddress) - reinterpret_cast<intptr_t>(address);

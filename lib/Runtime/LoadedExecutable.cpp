@@ -7,20 +7,32 @@
 
 namespace conv {
 
-static std::vector<Footprint> footprintsOf(const Executable &executable,
-                                           const SizeValues &valueOf) {
-  std::vector<Footprint> footprints;
-  footprints.reserve(executable.parameters.size() + 1);
-  for (const Tensor &tensor : executable.parameters)
-    footprints.emplace_back(tensor.at(valueOf));
-  footprints.emplace_back(Tensor{ElementType::I8, {valueOf(executable.workspaceBytes)}, {1}});
-  return footprints;
+/// A tensor whose extents are arguments is packed. The thread keeps the list, so that a call
+/// allocates nothing.
+static std::span<const Footprint> footprintsAt(const SizeValues &valueOf,
+                                               const Executable &executable,
+                                               const std::vector<Footprint> &typical) {
+  thread_local std::vector<Footprint> footprints;
+  footprints.resize(std::max(footprints.size(), typical.size()), typical.back());
+  std::ranges::copy(typical, footprints.begin());
+  auto footprint = footprints.begin();
+  for (const Tensor &tensor : executable.parameters) {
+    int64_t bytes = bytesOf(tensor.type);
+    for (const Size &extent : tensor.generalExtents)
+      bytes = saturatingMultiply(bytes, valueOf(extent));
+    if (tensor.isGeneral())
+      footprint->cover(bytes);
+    ++footprint;
+  }
+  footprint->cover(valueOf(executable.workspaceBytes));
+  return {footprints.data(), typical.size()};
 }
 
 LoadedExecutable::LoadedExecutable(Executable compiled, Device &device)
     : executable(std::move(compiled)), device(device) {
-  if (!executable.hasSizes())
-    exactFootprints = footprintsOf(executable, SizeValues());
+  for (const Tensor &tensor : executable.parameters)
+    exactFootprints.emplace_back(tensor);
+  exactFootprints.emplace_back(Tensor{ElementType::I8, {executable.workspaceBytes.typical()}, {1}});
 }
 
 void LoadedExecutable::checkBuffers(std::span<void *const> parameters, void *workspace,
@@ -84,12 +96,11 @@ void LoadedExecutable::run(std::span<void *const> parameters, void *workspace, v
            parameters.size());
   SizeValues valueOf(values.sizes);
   if (!values.areChecked)
-    if (std::optional<std::string> objection = executable.objectionTo(values.sizes))
-      refuse(*objection);
+    executable.checkSizes(values.sizes);
   if (!values.factors.empty())
     executable.checkFactors(values.factors);
   if (executable.hasSizes())
-    checkBuffers(parameters, workspace, footprintsOf(executable, valueOf));
+    checkBuffers(parameters, workspace, footprintsAt(valueOf, executable, exactFootprints));
   else
     checkBuffers(parameters, workspace, exactFootprints);
   const Environment &environment = Environment::get();

@@ -18,8 +18,13 @@ public:
     for (const auto &variant : variants)
       if (variant->executable.takes(sizes))
         return *variant;
-    // The last has the widest range.
-    refuse(variants.back()->executable.objectionTo(sizes).value_or(""));
+    // The last has the widest range, but the first may take the empty batch.
+    const LoadedExecutable &last = *variants.back();
+    std::vector<Interval> ranges = last.executable.sizeRanges;
+    ranges[0].low = variants.front()->executable.sizeRanges[0].low;
+    checkSizesWithin(sizes, ranges);
+    last.executable.checkSizes(sizes);
+    return last;
   }
 
   Executable whole() const override {

@@ -7,14 +7,22 @@
 
 namespace conv {
 
+/// A row of unknown length wastes half a run on average, so the run is a small part of it. It is
+/// even part of a vector, if each element that is packed has enough `uses` to pay for that.
+static int64_t runOfOpenRow(const Walk &walk, int64_t most, int64_t lanes, int64_t uses) {
+  constexpr int64_t kRunsPerRow = 8, kUsesPerHalfVector = 128;
+  int64_t shortest = uses >= kUsesPerHalfVector && walk.axes.size() > 1 ? lanes / 2 : lanes;
+  return std::bit_floor<uint64_t>(
+      std::clamp(walk.counts.back().typical() / kRunsPerRow, shortest, most));
+}
+
 /// Cuts `walk` into tiles of at most about `most` positions, each a whole number of runs, and
 /// returns the length of a run. Long rows are cut at multiples of `granule`.
-static int64_t cutIntoRuns(TiledWalk &walk, int64_t most, int64_t granule) {
+static int64_t cutIntoRuns(TiledWalk &walk, int64_t most, int64_t granule, int64_t uses = 1) {
   int64_t inner = walk.counts.back().typical();
   int64_t run = inner <= most ? inner : roundUp(evenPiece(inner, most), granule);
-  // A row of unknown length wastes half a run on average, so the run is a small part of it.
-  if (constexpr int64_t kRunsPerRow = 8; !walk.counts.back().isConstant())
-    run = std::max<int64_t>(std::bit_floor<uint64_t>(std::min(inner / kRunsPerRow, most)), granule);
+  if (!walk.counts.back().isConstant())
+    run = runOfOpenRow(walk, most, granule, uses);
   walk.padInnerTo(run);
   walk.size = run * evenPiece(walk.length().typical() / run, std::max<int64_t>(most / run, 1));
   return run;
@@ -95,12 +103,13 @@ CpuSchedule::CpuSchedule(const Nest &nest, const Tile &tile, const Target &targe
   readsRowsInPlace = stretches[0] > 0 && nest.inputs[0].type == nest.sumType();
   transposesStretches = stretches[1] >= target.lanes;
 
-  columnRun = cutIntoRuns(columns, tile.columns, target.lanes);
+  columnRun = cutIntoRuns(columns, tile.columns, target.lanes,
+                          std::min(rows.length().typical(), tile.rows));
   hasWholeVectors = columnRun == columns.size || columnRun % target.lanes == 0;
   storesFromRegisters = hasWholeVectors && nest.output.strideOf(columns.inner()) == 1;
 
   if (readsAlongSide[0])
-    rowRun = cutIntoRuns(rows, tile.rows, target.lanes);
+    rowRun = cutIntoRuns(rows, tile.rows, target.lanes, columns.size);
   else
     rows.size = evenPiece(rows.length().typical(), tile.rows);
   chooseRegisterTile(rows.size, target.lanes);

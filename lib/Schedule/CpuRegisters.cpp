@@ -7,7 +7,7 @@ namespace conv {
 
 /// What a core's caches keep for long, with room to spare.
 constexpr double kFirstLevelBytes = 24e3, kSecondLevelBytes = 600e3;
-constexpr double kPageBytes = 4096;
+constexpr double kPageBytes = 4096, kOperationsPerMask = 3;
 
 /// Whether a tile may reach the padding, or overhang the end of a parallel axis.
 static bool meetsEdge(const Nest &nest, const RegisterTiling &tiling, const Dimension &dim) {
@@ -64,7 +64,7 @@ bool CpuRegisterShape::isUniform(const Dimension &dim) const {
 }
 
 CpuRegisterModel::CpuRegisterModel(const Nest &general, const Target &target, const Rates &rates)
-    : nest(atTypicalSize(general)), target(target), rates(rates.cpuRegisterTile),
+    : general(general), nest(atTypicalSize(general)), target(target), rates(rates.cpuRegisterTile),
       fastestFirst(itemAxes(nest, target)), inputs(nest.inputs), output(nest.output) {
   auto sortDimensions = [](View &view) {
     std::ranges::sort(view.dims, {}, [](const Dimension &dim) { return std::abs(dim.stride); });
@@ -82,6 +82,9 @@ CpuRegisterModel::Work CpuRegisterModel::accessesTo(const View &view, const Regi
   for (const Dimension &dim : view.dims) {
     bool isAlongLanes = tiling.laneAxis && dim.index.uses(*tiling.laneAxis);
     bool isPeeled = shape.peeledAxis && dim.index.uses(*shape.peeledAxis);
+    // Along an extent that is an argument, every access works out its mask.
+    if (isAlongLanes && !general[*tiling.laneAxis].extent.isConstant())
+      each.arithmetic += kOperationsPerMask;
     // A window along the lanes straddles cache lines.
     if (isAlongLanes ? dim.index.terms.size() > 1
                      : !isPeeled && !shape.isUniform(dim) && meetsEdge(nest, tiling, dim))
@@ -167,7 +170,7 @@ double CpuRegisterModel::cacheClocksPerItem(const View &view, const RegisterTili
 
 double CpuRegisterModel::clocks(const RegisterTiling &tiling) const {
   constexpr double kMostProducts = 160, kLatency = 4;
-  auto [sums, terms, items, steps] = tiling.countsIn(nest);
+  auto [sums, terms, items, steps] = tiling.countsIn(general);
   double spare = vectorRegistersFor(target.lanes) - 2 - sums;
   if (spare < 0 || sums * terms > kMostProducts)
     return HUGE_VAL;

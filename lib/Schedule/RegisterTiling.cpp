@@ -40,7 +40,7 @@ RegisterTiling::Counts RegisterTiling::countsIn(const Nest &nest) const {
     bool isParallel = nest.axes[i].isParallel();
     (isParallel ? counts.sums : counts.terms) *= sizes[i];
     (isParallel ? counts.items : counts.steps) *=
-        ceilDiv(nest.axes[i].extent.typical(), spanOf(AxisId{i}));
+        expectedPieces(nest.axes[i].extent, spanOf(AxisId{i}));
   }
   counts.steps = std::ceil(counts.steps / nest.volumeOf(Role::Split) / nest.volumeOf(Role::Repeat));
   return counts;
@@ -142,7 +142,7 @@ static RegisterModel registerModelOf(const Nest &nest, const Target &target, con
 
 static bool canTile(const Axis &axis) {
   return axis.role != Role::Phase && axis.role != Role::Split && axis.role != Role::Repeat &&
-         axis.extent != 1;
+         axis.extent != 1 && !isOpenBatch(axis.extent);
 }
 
 static RegisterTiling climb(const Nest &nest, const RegisterModel &model, RegisterTiling best) {

@@ -49,8 +49,13 @@ struct Accuracy {
   Size partsOf(int64_t chosen, const Size &terms, Plan &plan) const {
     if (terms.isConstant())
       return chosen;
-    if (chosen > 1)
-      return mostOf(chosen, mindsEqualTerms ? ceilDiv(terms, kChainOfEqualTerms) : fewest);
+    if (chosen > 1) {
+      // Parts that only the typical size needs for accuracy would slow the smaller sizes down.
+      constexpr int64_t kAmpleParts = 256;
+      Size needed = mindsEqualTerms ? ceilDiv(terms, kChainOfEqualTerms) : fewest;
+      bool isForAccuracy = needed.typical() > kAmpleParts && needed.typical() * 2 > chosen;
+      return mostOf(isForAccuracy ? kAmpleParts : chosen, needed);
+    }
     plan.limits.push_back({"the parts that a sum needs", fewest, 1});
     if (mindsEqualTerms)
       plan.limits.push_back({"the terms of a sum", terms, kLongestChain / 2});

@@ -201,8 +201,10 @@ bool Driver::handle(const Request &request, const Call &call) {
   std::vector<Verdict> verdicts =
       verdictsOn(judged, general ? general->source.generalOptions() : with);
   Report report{request.command, problem, options.target, verdicts};
-  if (general)
+  if (general) {
     report.typicalSizes = callSizesOf(judged);
+    report.classEnds = general->source.classEnds();
+  }
   if (action == Action::Run)
     return run(report, call, flags, with, general);
   bool isForced = !(preferences.solver + preferences.algorithm + preferences.config).empty();

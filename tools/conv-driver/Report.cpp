@@ -92,8 +92,10 @@ static void printJson(const Report &report, size_t configs) {
   if (report.choice && report.choice->candidate.measuredUs)
     object[report.target.isSimulated() ? "simulated_us" : "measured_us"] =
         report.choice->candidate.measuredUs;
-  if (!report.typicalSizes.empty())
+  if (!report.typicalSizes.empty()) {
     object["typical_sizes"] = json::Array(report.typicalSizes);
+    object["class_ends"] = json::Array(report.classEnds);
+  }
   if (report.wallUs)
     object["wall_us"] = *report.wallUs;
   if (report.compileMs)

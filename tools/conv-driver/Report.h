@@ -19,8 +19,8 @@ struct Report {
   /// On the simulator: what one call ran, and the time that this amounts to.
   SimulatedCounts counts;
   std::optional<double> simulatedUs;
-  /// For general kernels: the sizes that they were chosen for.
-  Extents typicalSizes;
+  /// For general kernels: the sizes that they were chosen for, and the most pixels of each class.
+  Extents typicalSizes, classEnds;
 };
 
 /// The time of one direction of one layer, over all its calls.

@@ -33,12 +33,14 @@ public:
   Extents sample;
 
   /// Makes one of the sample's sizes a constant.
-  void fix(size_t number) { ranges[number] = {sample[number], sample[number]}; }
+  void fix(size_t number);
 
   /// Refuses sizes that the convolution cannot have.
   SizeClass classOf(std::span<const int64_t> sizes) const;
   /// The class to try if the variant of `tried` does not take a size.
   std::optional<SizeClass> classAfter(SizeClass tried) const;
+  /// The most pixels of each class from 1 on, but for those that have no end.
+  Extents classEnds() const;
   /// In the order in which they are tried.
   std::vector<SizeClass> allClasses() const;
 
@@ -61,9 +63,20 @@ public:
   CompileOptions generalOptions() const;
 
 private:
+  struct Step {
+    int64_t typicalPixels, mostPixels;
+    /// The class takes only the widths that this divides.
+    int64_t widthMultiple = 1;
+  };
+
+  const Step &stepOf(SizeClass sizes) const {
+    return steps[std::max<int64_t>(sizes.number, 1) - 1];
+  }
+  int64_t usefulWidthMultiple() const;
   void cutIntoClasses();
   Extents typicalSizesOf(SizeClass sizes) const;
-  Source sourceAt(const Extents &sizes, bool isGeneral) const;
+  /// For general kernels if there is a class.
+  Source sourceAt(const Extents &sizes, std::optional<SizeClass> general) const;
   Executable compileOnce(const Source &text, const CompileOptions &with, Device *device) const;
 
   Source source;
@@ -71,8 +84,8 @@ private:
   Problem problem;
   /// One value alone for a size that is no argument.
   std::vector<Interval> ranges;
-  /// Of each class from 1 on: its typical pixels, and its most.
-  std::vector<std::pair<int64_t, int64_t>> pixels;
+  /// The classes from 1 on.
+  std::vector<Step> steps;
   std::vector<double> factors;
 };
 

@@ -45,6 +45,9 @@ struct CallValues {
   bool areChecked = false;
 };
 
+/// Refuses sizes of which there are too few or too many, or that lie outside their ranges.
+void checkSizesWithin(std::span<const int64_t> sizes, std::span<const Interval> ranges);
+
 /// An i64 that the host works out for a kernel.
 struct KernelArgument {
   enum class Kind : uint8_t {
@@ -132,8 +135,8 @@ struct Executable {
 
   bool hasSizes() const { return !sizeRanges.empty(); }
   bool takes(std::span<const int64_t> sizes) const;
-  /// Why this variant cannot run at `sizes`, or nothing.
-  std::optional<std::string> objectionTo(std::span<const int64_t> sizes) const;
+  /// Refuses sizes that this variant does not take, and says why.
+  void checkSizes(std::span<const int64_t> sizes) const;
   /// This variant with exact shapes: the same kernels, at sizes that it takes.
   Executable at(std::span<const int64_t> sizes) const;
   /// `command`, for a call with these values.

@@ -9,6 +9,9 @@ class Footprint {
 public:
   explicit Footprint(const Tensor &tensor);
 
+  /// Becomes that of a packed tensor. It allocates nothing if it has held as many runs before.
+  void cover(int64_t packedBytes);
+
   bool isEmpty() const { return bytes.high < bytes.low; }
   /// Views may interleave without sharing a byte, as two ranges of a tensor's channels do. Views
   /// that are too intricate to be told apart quickly count as overlapping. Allocates nothing.

@@ -47,8 +47,8 @@ private:
   Extents spansOf(const RegisterTiling &tiling) const;
   double cacheClocksPerItem(const View &view, const RegisterTiling &tiling) const;
 
-  /// At the typical size.
-  Nest nest;
+  /// As it is given, and at the typical size.
+  Nest general, nest;
   const Target &target;
   const decltype(Rates::cpuRegisterTile) &rates;
   std::vector<AxisId> fastestFirst;

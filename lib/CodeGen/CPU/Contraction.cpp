@@ -33,6 +33,15 @@ private:
     return (Index::min(left, schedule.rows.size) + (schedule.stripRows - 1)) / schedule.stripRows;
   }
 
+  /// Tiles of a constant length are cut evenly. Of any other, the last may be nearly empty.
+  Index panelsWithColumns() const {
+    Size length = schedule.columns.length();
+    if (length.isConstant())
+      return scratch.panels;
+    Index left = Index(length) - task.tile[1] * schedule.columns.size;
+    return (Index::max(left, 1) + (scratch.panelColumns - 1)) / scratch.panelColumns;
+  }
+
   /// With one step, a strip is stored as soon as it is summed, and all strips share a place.
   Value sumsAt(Index row, Index column) {
     Index line = schedule.reduction.tiles() != 1 ? strip + row : row;
@@ -49,9 +58,11 @@ private:
         row.isValid = row.isValid & (strip + i < schedule.rows.size);
     }
     int64_t vectors = ceilDiv(schedule.columns.size, lanes), width = schedule.panelVectors;
-    k.loop(vectors / width, [&](Index panel) { keep(panel, multiplyPanel(panel, width)); });
+    Index whole = vectors / width, wanted = panelsWithColumns();
+    k.loop(Index::min(whole, wanted),
+           [&](Index panel) { keep(panel, multiplyPanel(panel, width)); });
     if (vectors % width > 0)
-      keep(vectors / width, multiplyPanel(vectors / width, vectors % width));
+      k.when(whole < wanted, [&] { keep(whole, multiplyPanel(whole, vectors % width)); });
     if (!schedule.storesFromRegisters)
       k.when(isLastStep, [&] { storeFromScratch(); });
   }

@@ -70,12 +70,21 @@ void TaskWalker::forEachInputRun(size_t input, int64_t run, Index step, Index fi
   int64_t unit = schedule.runOf(input);
   Index side = task.tile.at(input), tile = isAlongSide ? side : step;
   Index runs = isAlongSide || run > unit ? along.size / run : depthOf(step) / run;
-  k.loop(count, [&](Index number) {
-    Point line =
-        k.placed(task.point, across, (isAlongSide ? step : side) * across.size + first + number);
-    k.loop(runs, [&](Index place) {
-      visit(k.placed(line, along, tile * (along.size / unit) + place, unit), number, place);
+  auto onLine = [&](const Point &point, Index number) {
+    return k.placed(point, across, (isAlongSide ? step : side) * across.size + first + number);
+  };
+  auto onRun = [&](const Point &point, Index place) {
+    return k.placed(point, along, tile * (along.size / unit) + place, unit);
+  };
+  // Finding a short run in a row of unknown length takes longer than copying it.
+  if (isAlongSide && !along.counts.back().isConstant())
+    return k.loop(runs, [&](Index place) {
+      Point start = onRun(task.point, place);
+      k.loop(count, [&](Index number) { visit(onLine(start, number), number, place); });
     });
+  k.loop(count, [&](Index number) {
+    Point line = onLine(task.point, number);
+    k.loop(runs, [&](Index place) { visit(onRun(line, place), number, place); });
   });
 }
 

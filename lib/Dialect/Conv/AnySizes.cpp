@@ -90,15 +90,28 @@ void checkAnySizes(Operation *op, Attribute attribute) {
            "its spatial axes");
 }
 
+void checkWidthMultiple(Operation *op, Attribute attribute) {
+  auto multiple = dyn_cast<IntegerAttr>(attribute);
+  if (!multiple || !multiple.getType().isSignlessInteger(64) || multiple.getInt() < 1 ||
+      !op->hasAttr(kAnySizes))
+    refuse("conv.width_multiple must be a positive i64, beside conv.any_sizes");
+}
+
 Sizes symbolsOf(ConvOp op) {
   Problem problem = problemOf(op);
   Sizes sizes = sizesOf(callSizesOf(problem));
   std::vector<Interval> ranges = callRangesOf(problem);
+  auto given = op->getAttrOfType<IntegerAttr>(kWidthMultiple);
+  int64_t multiple = given ? given.getInt() : 1;
+  if (sizes.back() % multiple != 0)
+    refuse("conv.width_multiple is ", multiple, ", but the width is ", sizes.back());
+  ranges.back().low = roundUp(ranges.back().low, multiple);
   if (auto list = op->getAttrOfType<DenseI64ArrayAttr>(kAnySizes))
     for (int64_t number : list.asArrayRef())
       // An empty batch has a plan of its own.
       if (sizes[number] != 0)
         sizes[number] = Size::symbol(number, sizes[number].typical(), ranges[number]);
+  sizes.back() = sizes.back() / multiple * multiple;
   return sizes;
 }
 

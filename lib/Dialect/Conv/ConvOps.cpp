@@ -112,10 +112,12 @@ LogicalResult ConvDialect::verifyOperationAttribute(Operation *op, NamedAttribut
       Preferences{parsePolicy(limits.getPolicy()), "", limits.getAlgorithm().str()}.check();
     } else if (name == kAnySizes) {
       checkAnySizes(op, attribute.getValue());
+    } else if (name == kWidthMultiple) {
+      checkWidthMultiple(op, attribute.getValue());
     } else if (name != kLocal || !isa<UnitAttr>(attribute.getValue()) || !isa<ConvOp>(op)) {
       refuse("has the attribute ", name.str(), ", but the conv dialect knows only conv.target = ",
-             "#conv.target<...>, conv.limits = #conv.limits<...> and, on its ops, conv.local and "
-             "conv.any_sizes");
+             "#conv.target<...>, conv.limits = #conv.limits<...> and, on its ops, conv.local, "
+             "conv.any_sizes and conv.width_multiple");
     }
   });
 }

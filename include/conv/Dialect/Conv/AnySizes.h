@@ -9,12 +9,15 @@ namespace conv {
 
 /// On an op: an `array<i64>` of the sizes that are arguments, where 0 is the batch.
 constexpr llvm::StringLiteral kAnySizes = "conv.any_sizes";
+/// Beside that: an i64 that divides the last size, at every call.
+constexpr llvm::StringLiteral kWidthMultiple = "conv.width_multiple";
 
 inline bool takesAnySize(ConvOp op) { return op->hasAttr(kAnySizes); }
 /// Makes all the sizes of a static op arguments or, if it cannot take any, warns.
 void markAnySizes(ConvOp op);
 /// Refuses a list that `op` cannot have.
 void checkAnySizes(mlir::Operation *op, mlir::Attribute attribute);
+void checkWidthMultiple(mlir::Operation *op, mlir::Attribute attribute);
 
 /// The op's sizes: a symbol for each that is an argument, and a constant for any other.
 Sizes symbolsOf(ConvOp op);
