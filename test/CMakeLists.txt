@@ -19,6 +19,10 @@ add_executable(conv-deploy-example ${examples}/Deploy.c)
 target_link_libraries(conv-deploy-example PRIVATE convopt-runtime)
 conv_tidy(conv-deploy-example)
 
+add_executable(conv-deploy-any-size-example ${examples}/DeployAnySize.c)
+target_link_libraries(conv-deploy-any-size-example PRIVATE convopt-runtime)
+conv_tidy(conv-deploy-any-size-example)
+
 add_library(conv-host-example OBJECT ${examples}/HostCompiler.cpp)
 add_dependencies(conv-host-example ConvGenerated)
 conv_tidy(conv-host-example)

@@ -53,10 +53,10 @@ def _draw_channels(rng, tidy, block):
     return groups, *(math.ceil(rng.choice(sizes) / block) * block for _ in range(2))
 
 
-def _draw_storage(rng, stem, letters, shape, common, tidy):
+def _draw_storage(rng, stem, letters, shape, common, tidy, packed):
     """A packed layout or, now and then, a view with gaps and reversed axes."""
     order = common if tidy or rng.random() < 0.7 else "".join(rng.sample(letters, len(letters)))
-    if rng.random() < 0.85:
+    if rng.random() < 0.85 or packed:
         return f"--{stem}_layout {order}"
     strides, step = {}, 1 if tidy else rng.choice([1, 1, 2])
     for letter in reversed(order):
@@ -82,7 +82,7 @@ def draw_arithmetic(rng, kind):
     return words
 
 
-def draw(rng, kind, *, tidy=False, bias=False):
+def draw(rng, kind, *, tidy=False, bias=False, packed=False):
     """`tidy` draws inside the rules of the wgmma solver: aligned, with channels in whole lines."""
     axes = "dhw"[rng.choice([0, 1, 1, 1, 2]) :]
     transposed = rng.random() < 0.25
@@ -97,7 +97,7 @@ def draw(rng, kind, *, tidy=False, bias=False):
         pixels * groups * max(inputs * outputs * math.prod(taps), 40 * (inputs + outputs))
         > MOST_PRODUCTS
     ):
-        return draw(rng, kind, tidy=tidy, bias=bias)
+        return draw(rng, kind, tidy=tidy, bias=bias, packed=packed)
 
     words = [
         TYPES[kind],
@@ -122,7 +122,8 @@ def draw(rng, kind, *, tidy=False, bias=False):
             "out": [batch, groups * outputs, *output],
         }
         words += [
-            _draw_storage(rng, stem, letters, shape, common, tidy) for stem, shape in shapes.items()
+            _draw_storage(rng, stem, letters, shape, common, tidy, packed)
+            for stem, shape in shapes.items()
         ]
     if not tidy and rng.random() < 0.2:
         words.append(f"--alignment {rng.choice([1, 4, 8])}")

@@ -1,0 +1,114 @@
+"""Times the general kernels beside the exact ones and cuDNN's, as cudnn.py does its two."""
+
+import argparse
+import functools
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from statistics import geometric_mean
+from typing import Any, NamedTuple
+
+import torch
+
+from cases import SUITE, read_groups
+from cudnn import graph_time_us
+from suite import Case, cases_of
+
+_SETS_BYTES = 150e6
+_MOST_SETS = 32
+# Each side is within half of this of the true result.
+_AGREEMENT = {torch.float32: 4e-5, torch.float16: 2e-3, torch.bfloat16: 8e-3}
+
+
+class Times(NamedTuple):
+    group: str
+    general: float
+    exact: float
+    cudnn: float | None
+    agrees: bool
+
+
+def compile_both(case: Case) -> None:
+    tensors = case.random_tensors("cuda")
+    for shapes in ("exact", "any"):
+        case.ours(tensors, shapes=shapes)
+
+
+def measure(case: Case, with_cudnn: bool) -> Times:
+    sets = [case.random_tensors("cuda")]
+    count = min(int(_SETS_BYTES // sum(it.nbytes for it in sets[0].values())) + 1, _MOST_SETS)
+    sets += [case.random_tensors("cuda") for _ in range(count - 1)]
+    general = functools.partial(case.ours, shapes="any")
+    result = case.ours(sets[0])
+    expected = result.to(torch.float32, copy=True)
+    result.fill_(torch.nan)
+    error = (general(sets[0]) - expected).norm() / expected.norm()
+    return Times(
+        case.group,
+        graph_time_us(general, sets),
+        graph_time_us(case.ours, sets),
+        graph_time_us(case.theirs, sets) if with_cudnn else None,
+        bool(error <= _AGREEMENT[result.dtype]),
+    )
+
+
+def summarize(name: str, results: list[Times]) -> str:
+    ratios = [it.general / it.exact for it in results]
+    rival = [it.cudnn / it.general for it in results if it.cudnn]
+    cells = [
+        name,
+        f"{sum(it.agrees for it in results)} of {len(results)}",
+        f"{geometric_mean(ratios):.2f}",
+        f"{max(ratios):.2f}",
+        f"{geometric_mean(rival):.2f}" if rival else "",
+    ]
+    return f"| {' | '.join(cells)} |"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("groups", nargs="*", help="groups of the suite; all by default")
+    parser.add_argument("--problems", type=Path, default=SUITE, help="another suite")
+    parser.add_argument("--alone", action="store_true", help="leave cuDNN out")
+    arguments = parser.parse_args()
+    groups = read_groups(arguments.problems)
+    if unknown := set(arguments.groups) - set(groups):
+        parser.error(f"there is no group {min(unknown)}; there are {', '.join(groups)}")
+    if not torch.cuda.is_available():
+        parser.error("PyTorch finds no GPU")
+
+    torch.backends.cudnn.benchmark = True
+    torch.backends.cudnn.allow_tf32 = False
+    print(torch.cuda.get_device_name(), "with PyTorch", torch.__version__)
+    names = arguments.groups or list(groups)
+    layers = [(name, [line], "--shapes", "any") for name in names for line in groups[name]]
+    with ThreadPoolExecutor() as pool:
+        cases = [case for some in pool.map(lambda it: cases_of(*it), layers) for case in some]
+        list(pool.map(compile_both, cases))
+    torch.cuda.synchronize()
+
+    results = []
+    # A graph cannot be captured on the default stream.
+    new_stream: Any = torch.cuda.Stream
+    with torch.cuda.stream(new_stream()):
+        for case in cases:
+            results.append(it := measure(case, not arguments.alone))
+            print(
+                f"{case} {it.general:8.1f} us, exact {it.exact:8.1f} us,",
+                f"{it.general / it.exact:5.2f}x",
+                f"cuDNN {it.cudnn:8.1f} us" if it.cudnn else "",
+                case.record["config"],
+                "" if it.agrees else "WRONG RESULT",
+                flush=True,
+            )
+
+    print("\n| Group | Agree | General time / exact | Slowest case | cuDNN time / general |")
+    print("|---" * 5 + "|")
+    for name in names:
+        print(summarize(name, [it for it in results if it.group == name]))
+    print(summarize("**all**", results))
+    return 0 if all(it.agrees for it in results) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
