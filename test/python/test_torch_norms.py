@@ -198,3 +198,17 @@ def test_an_image_may_be_only_summed_or_be_copied_first(device):
     assert_all_close(torch.compile(layers, backend="convopt")(*tensors), layers(*tensors))
     assert fusions("forward") == [("relu", "mean"), ("variance", "mean")]
     assert sum("transposed" in it.layer for it in ours.report()) == 1
+
+
+def test_frames_are_joined_with_their_channels_last(device, monkeypatch):
+    def layer(cached, clip, cube):
+        joined = torch.cat([cached, F.silu(F.normalize(clip, dim=1))], 2)
+        return F.conv3d(F.pad(joined, (1, 1, 1, 1)), cube)
+
+    monkeypatch.setattr("convopt.torch._layouts._is_ours_to_lay_out", lambda _: True)
+    tensors = [
+        it.detach() for it in leaves(device, (1, 8, 2, 4, 5), (1, 8, 3, 4, 5), (3, 8, 3, 3, 3))
+    ]
+    assert_all_close([torch.compile(layer, backend="convopt")(*tensors)], [layer(*tensors)])
+    (image,) = (it.layouts[0] for it in ours._layers.layers.values() if it.calls)
+    assert (image.shape, image.strides[1]) == ((1, 8, 5, 4, 5), 1)

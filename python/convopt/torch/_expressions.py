@@ -146,7 +146,8 @@ class Expressions:
         self, nodes: Sequence[Node], names: dict[Node, Scalar]
     ) -> tuple[str, list[Operand]]:
         """A region that yields `nodes`. It calls the given ones `names`, and its operands %e0..."""
-        region, values, operands = Epilogue(), dict(names), list[Operand]()
+        region, operands = Epilogue(), list[Operand]()
+        values: dict[Node, Scalar] = dict(names)
 
         def load(operand: Operand) -> Scalar:
             if operand not in operands:

@@ -17,7 +17,7 @@ import convopt
 
 from .._frameworks import name_of
 from .._problems import Direction
-from . import _graph, _layers, _norms, _strides
+from . import _graph, _layers, _layouts, _norms, _strides
 from ._source import Prologue
 
 aten = torch.ops.aten
@@ -99,55 +99,12 @@ def _buffer_of(value: Any, order: Sequence[int]) -> Any:
     return ir.ExternKernel.require_stride_order(value, _stride_order(order))
 
 
-def _is_ours_to_lay_out(match: _graph.Match) -> bool:
-    """Inductor lays out 2-D layers alone. A GPU's matrix units want the others' channels last."""
-    result = match.result
-    is_dense = match.work.window.groups == 1
-    return bool(config.layout_optimization and result.dim() != 4 and result.is_cuda and is_dense)
-
-
-def _wants_channels_last(match: _graph.Match) -> bool:
-    examples = match.result, *(it.meta["val"] for it in match.inputs)
-    if any(map(_strides.has_channels_last, examples)) or _is_ours_to_lay_out(match):
-        return True
-    return bool(match.result.dim() == 4 and V.graph.layout_opt)
-
-
 def lay_out_saved_values() -> None:
     """A node's target, so that its lowering comes before all others and after all passes."""
 
 
-def _takes_any_strides(node: Node) -> bool:
-    """Any other node is promised the strides of its operands' examples."""
-    if node.op == "output" or node.target in _matches:
-        return True
-    return (
-        getattr(node.target, "namespace", None) in ("aten", "prims")
-        and "as_strided" not in str(node.target)
-        and lowering.maybe_layout_constraints(node.target) is None
-    )
-
-
-def _result_of(node: Node, match: _graph.Match) -> Node:
-    return next((it for it in node.users if match.sums and it.args[1] == 0), node)
-
-
 def _lower_layouts() -> None:
-    """Inductor gives a value that is saved for the gradients the strides of its example."""
-    for node in V.graph.module.graph.nodes:
-        match = _matches.get(node.target) if node.op == "call_function" else None
-        if not match or not _is_ours_to_lay_out(match):
-            continue
-        for saved in _result_of(node, match), node.args[0][0]:
-            is_saved = any(it.op == "output" for it in saved.users)
-            if (
-                is_saved
-                and saved.op == "call_function"
-                and all(map(_takes_any_strides, saved.users))
-            ):
-                example = saved.meta["val"]
-                with example.fake_mode:
-                    saved.meta["val"] = _strides.empty(example, example.shape, channels_last=True)
+    _layouts.lay_out_saved_values(V.graph.module.graph, _matches)
 
 
 def _lower(inputs: Sequence[Any], *operands: Any) -> Any:
@@ -155,9 +112,9 @@ def _lower(inputs: Sequence[Any], *operands: Any) -> Any:
     del lowering.lowerings[node.target]
     match = _matches.pop(node.target)
     result, first = match.result, list(range(match.result.dim()))
-    order = [0, *first[2:], 1] if _wants_channels_last(match) else first
+    order = [0, *first[2:], 1] if _layouts.wants_channels_last(match) else first
     buffers = [_buffer_of(it, order) for it in (*inputs, *operands)]
-    users = _result_of(node, match).users
+    users = _layouts.image_of(node, match).users
     is_output = V.graph.is_inference and all(it.op == "output" for it in users)
     if is_output or match.work.direction == Direction.BACKWARD_WEIGHTS:
         order = list(_strides.memory_order(result))
@@ -241,6 +198,7 @@ class _Pass(CustomGraphPass):  # type: ignore[misc]
             with graph.inserting_before(next(it for it in graph.nodes if it.op != "placeholder")):
                 graph.call_function(torch.fx.node.has_side_effect(lay_out_saved_values))
         _graph.rewrite(graph, _emit, count_fallback, not config.emulate_precision_casts)
+        _layouts.lay_out_concatenations(graph, _matches)
 
     def uuid(self) -> Any:
         """The key in PyTorch's caches, or None if an earlier pass has none."""

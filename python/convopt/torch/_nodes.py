@@ -11,9 +11,10 @@ CAST = torch.ops.prims.convert_element_type.default
 _UNNAMED = ("convert_element_type", "clone", "getitem", "reshape", "view", "unsafe_view")
 
 
-def emit(target: Any, first: Node, *rest: Any, **keywords: Any) -> Node:
+def emit(target: Any, first: Node | list[Node], *rest: Any, **keywords: Any) -> Node:
     """A new node, at the graph's point of insertion."""
-    node = first.graph.call_function(target, (first, *rest), keywords)
+    graph = (first if isinstance(first, Node) else first[0]).graph
+    node = graph.call_function(target, (first, *rest), keywords)
     examples = torch.fx.map_arg(node.args, lambda it: it.meta["val"])
     with detect_fake_mode(examples):
         node.meta["val"] = target(*examples, **keywords)

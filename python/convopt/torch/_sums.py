@@ -35,7 +35,7 @@ class Sum(NamedTuple):
 
 
 def _sums_of(node: Node, frame: Frame) -> Iterator[Sum]:
-    term, dims, *_ = *node.args, None
+    term, dims = node.args[0], node.args[1] if len(node.args) > 1 else None
     if node.target not in _KINDS or not dims or term.meta["val"].dtype not in DTYPES:
         return
     view = term.meta["val"].shape

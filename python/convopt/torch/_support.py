@@ -22,7 +22,7 @@ def _why_not_opened(gpu: int) -> str | None:
     return None
 
 
-@torch.compiler.assume_constant_result
+@torch.compiler.assume_constant_result  # type: ignore[untyped-decorator]
 def _why_not_on(gpu: int) -> str | None:
     """The same on every call. Dynamo would trace into the cached function itself."""
     return _why_not_opened(gpu)

@@ -57,9 +57,9 @@ def _source_of(node: Node) -> Node | None:
         return node.args[0]
     if node.target in (aten._unsafe_index.Tensor, aten.index.Tensor):
         small, large = static_shape(node.args[0]), static_shape(node)
-        is_multiple = (
-            small and large and len(small) == len(large) and min(small) > 0 and min(large) > 0
-        ) and not any(map(int.__mod__, large, small))
+        if not small or not large or len(small) != len(large) or 0 in (*small, *large):
+            return None
+        is_multiple = not any(map(int.__mod__, large, small))
         return node.args[0] if is_multiple and _repeats_by_index(node, small, large) else None
     return _repeated_by_expanding(node)
 
@@ -101,7 +101,8 @@ def _fold(node: Node) -> None:
     if math.prod(scales) == 1 or min(pads) < 0 or math.prod(filters[2:]) == 1:
         return
     with node.graph.inserting_before(node):
-        for step in (*reversed(casts), dtype):
+        # Widening on the way changes no value.
+        for step in (*(it for it in reversed(casts) if it != torch.float32), dtype):
             x = _nodes.cast(x, step)
         merged = _merged_taps(w, scales, groups)
     node.args = x, merged, bias, scales, pads, dilation, True, more, groups
