@@ -23,6 +23,10 @@ _SETS_BYTES = 150e6
 _MOST_SETS = 32
 _FEWEST_CALLS = 8
 _REPLAYS = 7
+# What an H100 reaches on a large copy and on large products.
+_BYTES_PER_US = 3e6
+_PRODUCTS_PER_US = {"half": 4e8, "tf32": 2e8, "f32": 3e7}
+_LAUNCH_US = 2
 
 Recorded = dict[tuple[str, str], float]
 
@@ -101,6 +105,28 @@ def measure(case: Case, recorded: Recorded) -> Result:
     )
 
 
+def floor_us(case: Case) -> float:
+    """The longer of an H100's times for the bytes and for the products, and one launch."""
+    conv = case.record["convolution"]
+    x, w, y = (math.prod(conv[name]["shape"]) for name in "xwy")
+    is_wide = conv["x"]["type"] == "f32"
+    narrow = conv["x" if conv["transposed"] else "y"]["shape"]
+    products = w * math.prod(narrow) / narrow[1]
+    rate = _PRODUCTS_PER_US["half" if not is_wide else "tf32" if case.math == "relaxed" else "f32"]
+    moved = (x + w + y) * (4 if is_wide else 2)
+    return float(_LAUNCH_US + max(moved / _BYTES_PER_US, products / rate))
+
+
+def report_floors(results: list[Result]) -> None:
+    print("\n| Group | Our time / the floor | Worst case |\n|---|---|---|")
+    for group in [*dict.fromkeys(result.case.group for result in results), None]:
+        ratios = [
+            it.ours_us / floor_us(it.case) for it in results if group in (None, it.case.group)
+        ]
+        mean = statistics.geometric_mean(ratios)
+        print(f"| {group or '**all**'} | {mean:.2f} | {max(ratios):.2f} |")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", help="groups of the suite; all by default")
@@ -114,6 +140,7 @@ def main() -> int:
     parser.add_argument(
         "--tf32", action="store_true", help="the f32 cases, with TF32 on both sides"
     )
+    parser.add_argument("--floor", action="store_true", help="also compare with an H100's limits")
     parser.add_argument("--json", type=Path, help="write every measurement here")
     arguments = parser.parse_args()
     groups = read_groups(arguments.problems)
@@ -142,6 +169,8 @@ def main() -> int:
     new_stream: Any = torch.cuda.Stream
     with torch.cuda.stream(new_stream()):
         results = report(cases, lambda case: measure(case, recorded), "cuDNN")
+    if arguments.floor:
+        report_floors(results)
     if arguments.json:
         arguments.json.write_text(
             json.dumps([vars(result) | {"case": vars(result.case)} for result in results])

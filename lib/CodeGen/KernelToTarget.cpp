@@ -7,6 +7,7 @@
 #include "conv/Dialect/Conv/Problems.h"
 #include "conv/Dialect/Kernel/Launches.h"
 #include "conv/Passes.h"
+#include "conv/Plan/LongSpectra.h"
 #include "conv/Schedule/Cpu.h"
 #include "conv/Schedule/Hopper.h"
 #include "conv/Schedule/Simt.h"
@@ -26,7 +27,10 @@ static bool isOffered(const Tile &tile, const Nest &nest, const Target &target) 
   if (!target.isGpu())
     return llvm::is_contained(cpuTiles(), tile);
   if (tile.engine == Engine::Wgmma)
-    return target.hasWgmma() && llvm::is_contained(hopperTiles(nest), tile);
+    return target.hasWgmma() &&
+           llvm::is_contained(tile.gathers == std::array<bool, 2>{} ? hopperTiles(nest)
+                                                                    : gatheringTiles(nest),
+                              tile);
   return llvm::is_contained(fmaTiles(type, target), tile) ||
          llvm::is_contained(simtTiles(type, target, Math{.isRelaxed = true}), tile);
 }
@@ -34,6 +38,8 @@ static bool isOffered(const Tile &tile, const Nest &nest, const Target &target) 
 static Launch emitKernel(const KernelRequest &request) {
   if (request.planned.nest.isMap())
     return emitMap(request);
+  if (request.planned.transform && longLengthOf(request.planned.nest) > 0)
+    return emitLongTransform(request, request.planned.transform->factor);
   if (request.planned.transform)
     return emitTransform(request, *request.planned.transform);
   if (!request.planned.tile)

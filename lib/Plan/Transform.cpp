@@ -1,5 +1,6 @@
 #include "conv/Plan/Transform.h"
 
+#include "conv/Plan/LongSpectra.h"
 #include "conv/Problem/Error.h"
 
 namespace conv {
@@ -30,6 +31,8 @@ void Transform::check(const Nest &nest) const {
   if (isFourier && components != 2 && (components != 3 || factor == Factor::Pixels))
     refuse("cannot have ", components, " components");
   std::array positions = tileExtents(nest, Role::Position), points = tileExtents(nest, Role::Point);
+  if (int64_t length = isFourier ? longLengthOf(nest) : 0; length >= positions[0])
+    return;
   if (isFourier)
     points[0] = 2 * (std::min(points[0], kLongestFourier) - 1);
   for (size_t axis : {0, 1}) {
@@ -51,7 +54,7 @@ static void weighTaps(std::array<LinearProgram, 2> &passes, int64_t firstLength)
     whole[imaginary] = whole[imaginary] * -1;
 }
 
-static Terms withThreeComponents(const Terms &pairs) {
+Terms withThreeComponents(const Terms &pairs) {
   Terms triples;
   for (size_t i = 0; i < pairs.size(); i += 2)
     triples.insert(triples.end(), {pairs[i + 1] * -1, pairs[i], pairs[i + 1]});

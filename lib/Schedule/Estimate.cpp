@@ -3,9 +3,9 @@
 #include "conv/Problem/Error.h"
 #include "conv/Schedule/Cpu.h"
 #include "conv/Schedule/Hopper.h"
+#include "conv/Schedule/LongTransform.h"
 #include "conv/Schedule/RegisterTiling.h"
 #include "conv/Schedule/Simt.h"
-#include "conv/Schedule/TransformSchedule.h"
 
 namespace conv {
 
@@ -19,8 +19,7 @@ LaunchCost costOf(const PlannedLaunch &planned, const Target &target) {
   const Nest &nest = planned.nest;
   if (planned.transform)
     return [nest, transform = *planned.transform](const Target &priced) {
-      TransformSchedule schedule(nest, transform, priced);
-      return launchTimeUs(nest, priced, {schedule.clocks(nest, transform, priced)});
+      return launchTimeUs(nest, priced, {transformClocks(nest, transform, priced)});
     };
   if (!planned.tile)
     return [nest, registerTile = planned.registers ? *planned.registers

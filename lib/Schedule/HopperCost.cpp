@@ -11,6 +11,37 @@ using HopperRates = decltype(Rates::hopper);
 
 constexpr int64_t kSectorBytes = 32;
 
+namespace {
+/// What the gathers of one step take.
+struct GatherClocks {
+  /// Of the team that does it, of the first-level cache, and of the second.
+  double team = 0, cache = 0, streaming = 0;
+};
+} // namespace
+
+static GatherClocks gatherClocks(const HopperSchedule &schedule, const HopperRates &rates) {
+  constexpr double kWarps = 4;
+  GatherClocks clocks;
+  for (const HopperOperand &operand : schedule.operands) {
+    if (!operand.gather || operand.isKept)
+      continue;
+    const Gather &gather = *operand.gather;
+    double elements = 1.0 * operand.loadedLines() * operand.lineLength;
+    double bytes = elements * operand.elementBytes();
+    double issues = operand.copies * (gather.loads * rates.gatherIssuesPerLoad +
+                                      gather.stores * rates.gatherIssuesPerStore);
+    if (gather.transposes || operand.type == ElementType::F32)
+      issues += bytes / 4 / kWarpgroupSize * (gather.transposes ? 2 : 1);
+    clocks.team += issues * rates.gatherClocksPerIssue;
+    clocks.cache += kWarps * operand.copies * gather.loads * rates.gatherClocksPerLoad +
+                    bytes / 128 * rates.gatherClocksPerLine;
+    clocks.streaming += operand.copies * gather.requests * rates.clocksPerRequest;
+  }
+  if (schedule.gathers())
+    clocks.team += rates.gatherLatency + clocks.streaming;
+  return clocks;
+}
+
 /// The clocks of one step on the tensor cores. Narrow tiles wait for shared memory instead, which
 /// they share with TMA's writes.
 static double multiplyClocks(const HopperSchedule &schedule, bool isLone,
@@ -21,7 +52,7 @@ static double multiplyClocks(const HopperSchedule &schedule, bool isLone,
   for (const HopperOperand &operand : schedule.operands)
     written += operand.isKept ? 0 : operand.loadedLines() * operand.lineBytes() / 128.0;
   double reading = instructions * rates.clocksPerSharedRead * (16 + columns / 4) +
-                   written * rates.clocksPerSharedWrite;
+                   written * rates.clocksPerSharedWrite + gatherClocks(schedule, rates).cache;
   double clocks = std::max(instructions * columns / 2 * rates.multiplySlowdown, reading);
   if (std::ranges::any_of(schedule.operands, [](const auto &it) { return it.lineBytes() < 128; }))
     clocks *= rates.shortLineSlowdown;
@@ -74,9 +105,10 @@ static double clocksPerLine(const HopperSchedule &schedule, const Nest &nest, si
 
 static double loadClocks(const HopperSchedule &schedule, const Nest &nest, double tasksPerUnit,
                          const HopperRates &rates) {
-  double streaming = 0, issuing = 0;
+  double streaming = gatherClocks(schedule, rates).streaming, issuing = 0;
   for (size_t input : {0, 1})
-    if (const HopperOperand &operand = schedule.operands.at(input); !operand.isKept) {
+    if (const HopperOperand &operand = schedule.operands.at(input);
+        !operand.isKept && !operand.gather) {
       streaming +=
           operand.loadedLines() * clocksPerLine(schedule, nest, input, tasksPerUnit, rates);
       issuing += rates.clocksPerBox * operand.loadedLines() / operand.boxLines;
@@ -101,10 +133,17 @@ static double storeClocks(const HopperSchedule &schedule, const Nest &nest,
                           const HopperRates &rates) {
   int64_t bytes = bytesOf(nest.output.type),
           rowStride = nest.output.strideOf(schedule.rows.inner()).typical();
-  double perSum = bytes <= 2 && !schedule.transposesOutput ? rates.clocksPerDirectSum
-                                                           : bytes / rates.storedBytesPerClock;
+  double perSum = bytes / rates.storedBytesPerClock;
+  if (schedule.storesAlongRows)
+    perSum *= rates.alongRowsSlowdown;
+  else if (bytes <= 2 && !schedule.transposesOutput)
+    perSum = rates.clocksPerDirectSum;
   if (rowStride != 1 && nest.output.strideOf(schedule.columns.inner()) != 1)
     perSum *= rates.scatterSlowdown;
+  int64_t columnStride = nest.output.strideOf(schedule.columns.inner()).typical();
+  if (std::min(std::abs(rowStride), std::abs(columnStride)) * bytes >= kSectorBytes &&
+      std::min(schedule.rows.length().typical(), schedule.columns.length().typical()) > 1)
+    perSum = std::max(perSum, rates.clocksPerLoneSum);
   if (rowStride != 1 && rowStride % (kSectorBytes / bytes) != 0)
     perSum *= rates.offSectorStoreSlowdown * shortRunSlowdown(schedule);
   // Loads into registers are bound by their latency, so more warpgroups take less time.
@@ -128,12 +167,15 @@ Clocks HopperSchedule::clocks(const Nest &nest, const Target &target) const {
                                                     : isLone     ? rates.loneStoreSlowdown
                                                                  : 1);
   double ring = (rates.ringClocks + rates.ringLoadShare * load) / ((stages - 1) * together);
-  double step = overlapped({multiply, load, ring}, rates.stepNorm);
+  double team = gatherClocks(*this, rates).team;
+  double step = overlapped({multiply, load, usesTma() ? ring : 0, team / (producers * together)},
+                           rates.stepNorm);
   double task = stepsPerTask(nest) * step + store;
   double longestTask = stepsOfLongestTask(nest) * step + store;
   double lastWave = std::lerp(1, rates.thinWaveShare, perUnit - waves);
   double ramp = rates.loadLatency + rates.firstLoadShare * load +
-                rates.lastMultiplyShare * multiply + rates.lastStoreShare * store;
+                rates.lastMultiplyShare * multiply + rates.lastStoreShare * store +
+                team * (1 - 1.0 / producers);
   return {.busy = std::max((perUnit - 1 + lastWave) * task, longestTask),
           .ramp = ramp * (resident > 1 ? rates.pairedRampShare : 1)};
 }

@@ -3,8 +3,8 @@
 #include "Solvers.h"
 #include "conv/Plan/Split.h"
 #include "conv/Schedule/Cpu.h"
+#include "conv/Schedule/LongTransform.h"
 #include "conv/Schedule/RegisterTiling.h"
-#include "conv/Schedule/TransformSchedule.h"
 
 #include <cmath>
 #include <memory>
@@ -15,8 +15,7 @@ namespace conv {
 /// The time of a launch that is not a contraction.
 static double timeUs(const PlannedLaunch &planned, const Target &target) {
   const Nest &nest = planned.nest;
-  double clocks = planned.transform ? TransformSchedule(nest, *planned.transform, target)
-                                          .clocks(nest, *planned.transform, target)
+  double clocks = planned.transform ? transformClocks(nest, *planned.transform, target)
                                     : bestRegisterTilings(nest, target).front().clocks;
   return launchTimeUs(nest, target, {clocks});
 }
@@ -224,6 +223,8 @@ void addTiledCandidates(std::vector<Candidate> &candidates, const Formulation &f
       maker.emplace(formulation, target);
     std::string stem = concat(tile.rows, "x", tile.columns, "x", tile.depth,
                               tile.slides ? "-slide" : "", tile.resident > 1 ? "-pair" : "");
+    if (tile.gathers[0] || tile.gathers[1])
+      stem += concat("-gather", tile.gathers[0] ? "R" : "", tile.gathers[1] ? "C" : "");
     int64_t enough = tile.engine == Engine::Fma ? partsForEqualTerms(formulation, target) : 1;
     std::set<int64_t> splits = splitsWorthTrying(formulation, *fitted, target);
     splits.merge(splitsWorthTrying(formulation, *fitted, target, enough));

@@ -1,6 +1,7 @@
 // Implicit GEMM on Hopper's TMA and wgmma. Inputs that TMA cannot load as they lie are copied
-// first.
+// first, or gathered by threads.
 #include "Solvers.h"
+#include "WgmmaFormulations.h"
 #include "conv/Schedule/Hopper.h"
 
 namespace conv {
@@ -17,75 +18,12 @@ constexpr Clause kHalfPrecision{
                      nameOf(type));
     }};
 
-/// The group counts that make merged groups as wide as a line of 16 to 64 channels.
-static Extents usefulMerges(const Problem &problem) {
-  int64_t groups = problem.conv.groups;
-  int64_t channels = std::max(problem.w.extents[1], problem.w.extents[0] / groups);
-  Extents counts;
-  for (int64_t count = 2; count * channels <= 64 && count <= groups; ++count)
-    if (groups % count == 0 && (count == groups || count * channels % 16 == 0))
-      counts.push_back(count);
-  return counts;
-}
-
-/// Lays `input` out as wgmma takes it. Where it cannot transpose, that is along the reduction.
-static void align(Staging &staging, Operand input) {
-  Direction direction = staging.problem.direction;
-  bool sumsChannels = direction == Direction::Forward ||
-                      (direction == Direction::BackwardData && input == Operand::Y);
-  if (sumsChannels || wgmmaTransposes(staging.problem.inputType()))
-    staging.alignChannelsLast(input);
-  else
-    staging.alignOutermostLast(input);
-}
-
-static std::vector<Formulation> formulations(const Problem &problem, Math math) {
-  std::vector<Formulation> forms;
-  auto add = [&](const std::string &suffix, const Staging &staging) {
-    std::ranges::move(formulate(suffix, staging, math), std::back_inserter(forms));
-  };
-  const Staging plain(problem);
-  // The weight gradient moves last, since a split extends the last buffer of the workspace.
-  auto aligned = [&](std::optional<Operand> except = std::nullopt) {
-    Staging staging = plain;
-    for (Operand input : inputsOf(plain.problem.direction))
-      if (input != except)
-        align(staging, input);
-    return staging;
-  };
-
-  add("", plain);
-  Staging repacked = aligned();
-  if (problem.direction == Direction::BackwardWeights)
-    repacked.sumChannelsLast();
-  if (!repacked.plan.launches.empty() || repacked.gather)
-    add("-repack", repacked);
-  // The phases of a stride would each store single elements into rows of pixels.
-  const PlacedProblem &normal = plain.problem;
-  if (normal.direction == Direction::BackwardData && normal.x.strides[1] != 1 &&
-      normal.conv.windows.back().stride > 1) {
-    repacked.writeChannelsLast();
-    add("-unpack", repacked);
-  }
-  auto addFolded = [&](const std::string &suffix, const auto &fold) {
-    Staging folded = plain;
-    if (problem.direction == Direction::BackwardWeights)
-      folded.alignChannelsLast(Operand::Y);
-    fold(folded);
-    add(suffix, folded);
-  };
-  if (plain.canFoldWidth())
-    addFolded("-fold", [](Staging &it) { it.foldWidth(kFullAlignment); });
-  // The zeros that pad a filter are only dropped from its gradient, and multiply nothing.
-  bool mayPadFilter = !math.isLocal || problem.direction == Direction::BackwardWeights;
-  if (plain.canFoldStrides() && (mayPadFilter || plain.stridesFoldEvenly()))
-    addFolded("-depth", [](Staging &it) { it.foldStrides(); });
-  for (int64_t count : mayPadFilter ? usefulMerges(plain.problem) : Extents()) {
-    Staging merged = aligned(Operand::W);
-    merged.mergeGroups(count);
-    add(concat("-merge", count), merged);
-  }
-  return forms;
+static std::vector<Tile> tilesFor(const WgmmaFormulation &form) {
+  std::vector<Tile> tiles = hopperTiles(form.nest);
+  if (form.mayGather)
+    std::ranges::copy(gatheringTiles(form.nest), std::back_inserter(tiles));
+  std::erase_if(tiles, [&](const Tile &tile) { return form.mustSlide && !tile.slides; });
+  return tiles;
 }
 
 static std::vector<Candidate> wgmmaCandidates(const Context &at) {
@@ -101,11 +39,11 @@ static std::vector<Candidate> wgmmaCandidates(const Context &at) {
                    }};
   };
   std::vector<Candidate> candidates;
-  for (Formulation &form : formulations(at.problem, at.math)) {
-    addTiledCandidates(candidates, form, hopperTiles(form.nest), fit, target);
+  for (WgmmaFormulation &form : wgmmaFormulations(at.problem, at.math)) {
+    addTiledCandidates(candidates, form, tilesFor(form), fit, target);
     form.nest = swapped(form.nest);
     form.suffix += "-swap";
-    addTiledCandidates(candidates, form, hopperTiles(form.nest), fit, target);
+    addTiledCandidates(candidates, form, tilesFor(form), fit, target);
   }
   return candidates;
 }
@@ -115,8 +53,7 @@ const Solver &implicitGemmWgmmaSolver() {
                              Algorithm::ImplicitGEMM,
                              {kIsConvolution, kHasWgmma, kHalfPrecision},
                              wgmmaCandidates,
-                             "no tile can load these operands, even repacked; TMA needs channels "
-                             "in lines of 16 bytes, strides of at most 8, and several pixels"};
+                             "no tile fits a multiprocessor with these operands"};
   return solver;
 }
 

@@ -58,6 +58,8 @@ public:
   /// Rounds down. The divisor must be positive; if it is not a constant, this must not be negative.
   Index operator/(const Index &divisor) const;
   Index operator%(const Index &divisor) const;
+  /// Of two that are not negative.
+  Index operator^(const Index &other) const;
 
   Condition operator<(const Index &other) const;
   Condition operator==(const Index &other) const;

@@ -142,6 +142,7 @@ private:
 Launch emitRegisterTiles(const KernelRequest &request);
 Launch emitMap(const KernelRequest &request);
 Launch emitTransform(const KernelRequest &request, const Transform &transform);
+Launch emitLongTransform(const KernelRequest &request, Factor factor);
 Launch emitCpuContraction(const KernelRequest &request, const Tile &tile);
 Launch emitSimtContraction(const KernelRequest &request, const Tile &tile);
 Launch emitHopperContraction(const KernelRequest &request, const Tile &tile);

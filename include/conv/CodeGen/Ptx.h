@@ -50,6 +50,15 @@ void awaitBarrier(Code &code, Value barrier, Index parity);
 /// Gives registers back to the block, or takes more of them.
 void setRegisters(Code &code, int64_t count, bool grows);
 
+/// Like `storeMatrices`, but each address takes a column.
+void storeTransposedMatrices(Code &code, Value pointer, mlir::ValueRange words);
+/// Makes this thread's stores to shared memory visible to wgmma.
+void publishStores(Code &code);
+/// f32 to the nearest TF32, as TMA rounds it.
+Value roundForWgmma(Code &code, Value vector);
+/// The ith result holds lane i ^ `turn` of each of `vectors`.
+Values transposed(Code &code, mlir::ValueRange vectors, Index turn);
+
 void prefetchTensorMap(Code &code, Value map);
 /// Starts a TMA load, which counts its bytes on `barrier`. With offsets, it is in im2col mode.
 void loadBox(Code &code, Value destination, Value map, Value barrier,
@@ -67,7 +76,11 @@ struct SharedMatrix {
 
 /// A warpgroup's sums for 64 rows. wgmma writes them behind the compiler's back, so these two
 /// functions pin their first write and their first read in place.
-Value zeroAccumulator(Code &code, ElementType type, int64_t columns);
+///
+/// ptxas 13.0 takes 0 + x to be the same before and after a wgmma that restarts x, and drops that
+/// wgmma. So accumulators that others are added to each need a `name`, which hides their zeros.
+Value zeroAccumulator(Code &code, ElementType type, int64_t columns,
+                      std::optional<int64_t> name = std::nullopt);
 Values readAccumulator(Code &code, Value accumulator);
 /// The sum of two accumulators of f32, pinned in the same way.
 Value addAccumulators(Code &code, Value x, Value y);

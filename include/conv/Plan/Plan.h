@@ -30,6 +30,8 @@ struct Tile {
   bool slides = false;
   /// Blocks that share a multiprocessor, so that one computes while another stores.
   int64_t resident = 1;
+  /// For wgmma, whether threads load each input, and not TMA.
+  std::array<bool, 2> gathers{};
 
   bool operator==(const Tile &) const = default;
 };

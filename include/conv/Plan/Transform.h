@@ -35,6 +35,9 @@ struct Transform {
   std::array<LinearProgram, 2> passesOf(const Nest &nest) const;
 };
 
+/// From each (re, im) to (-im, re, im).
+Terms withThreeComponents(const Terms &pairs);
+
 /// B^T, G or A, on `positions` inputs.
 LinearProgram winogradProgram(Factor factor, int64_t positions, int64_t points);
 /// The discrete Fourier transform of `positions` real inputs and zeros up to `length`, whose prime

@@ -1,8 +1,9 @@
 // A contraction on sm_90a. Blocks are persistent. One thread keeps a ring of stages full through
-// TMA, while one to three warpgroups multiply them with wgmma and store the sums.
+// TMA, while one to three warpgroups multiply them with wgmma and store the sums. Where TMA cannot
+// load an input, whole warpgroups gather it, and take the stages in turns.
 #pragma once
 
-#include "conv/Schedule/Tiling.h"
+#include "conv/Schedule/Gather.h"
 #include "conv/Schedule/TmaLoad.h"
 
 namespace conv {
@@ -20,7 +21,10 @@ constexpr int64_t kTransposeBytesPerWarp = 16 * kTransposePitch;
 
 /// One input's part of a step: for each tap, `panels` panels, each of `panelLines` swizzled lines.
 struct HopperOperand {
+  ElementType type = ElementType::F16;
+  /// Unless it is gathered.
   TmaLoad load;
+  std::optional<Gather> gather;
   /// Whether lines run along the input's side ("MN-major"), and not along the reduction.
   bool liesAlongSide = false;
   int64_t lineLength = 0, boxLines = 0;
@@ -32,7 +36,7 @@ struct HopperOperand {
   /// Where its first stage, or its first step, lies.
   int64_t offset = 0;
 
-  int64_t elementBytes() const { return bytesOf(load.map.type); }
+  int64_t elementBytes() const { return bytesOf(type); }
   int64_t lineBytes() const { return lineLength * elementBytes(); }
   int64_t panelBytes() const { return roundUp(panelLines * lineBytes(), 1024); }
   int64_t stepBytes() const { return copies * panels * panelBytes(); }
@@ -47,7 +51,10 @@ struct Slide {
   AxisId axis;
   int64_t taps = 1, shift = 0;
   bool isAlongSide = false;
+  /// Whether each patch lies in one row of pixels, which then needs no gap after it.
+  bool staysInRow = false;
 
+  int64_t firstTap() const { return shift < 0 ? taps - 1 : 0; }
   int64_t halo() const { return (taps - 1) * std::abs(shift); }
   int64_t firstLineOf(int64_t tap) const { return tap * shift + (shift < 0 ? halo() : 0); }
 };
@@ -60,14 +67,21 @@ struct HopperSchedule : Tiling {
   /// rest ("promotion").
   int64_t chain = 0;
   std::optional<Slide> slide;
-  int64_t consumers = 1, resident = 1;
+  int64_t consumers = 1, producers = 1, resident = 1;
+  /// What each thread of a role has, if the roles trade registers.
+  int64_t consumerRegisters = 0, producerRegisters = 0;
+  /// Only if a role needs them, since such a kernel cannot be kept as machine code.
+  bool movesRegisters = false;
   /// The blocks that the device runs at once.
   int64_t slots = 1;
   int64_t stages = 0;
   /// Whether sums are transposed through shared memory, to be stored in whole lines.
   bool transposesOutput = false;
+  /// The same where the rows are contiguous, and not the columns.
+  bool storesAlongRows = false;
 
-  /// Nothing if TMA cannot load the inputs, or the tile does not fit a multiprocessor.
+  /// Nothing if TMA cannot load an input that is not gathered, or the tile does not fit a
+  /// multiprocessor.
   static std::optional<HopperSchedule> of(const Nest &nest, const Tile &tile, const Target &target);
 
   /// The slide, if it is `input` that slides, and else one of a single tap.
@@ -77,26 +91,26 @@ struct HopperSchedule : Tiling {
   /// The instructions of a step, for each 64 rows.
   int64_t instructionsPerSlab() const { return taps() * reduction.size / wgmmaDepth; }
   Size blocks(const Nest &nest) const { return leastOf(tasks(nest), slots); }
-  int64_t threads() const { return (consumers + 1) * kWarpgroupSize; }
+  int64_t threads() const { return (consumers + producers) * kWarpgroupSize; }
+  bool gathers() const { return operands[0].gather || operands[1].gather; }
+  bool usesTma() const { return !operands[0].gather || !operands[1].gather; }
   int64_t roomFor(const HopperOperand &operand) const {
     return operand.stepBytes() * (operand.isKept ? reduction.tiles() : Size(stages));
   }
   int64_t transposeOffset() const { return roomFor(operands[0]) + roomFor(operands[1]); }
   int64_t barrierOffset() const;
   int64_t sharedBytes() const { return barrierOffset() + stages * 16; }
-  /// What the producer keeps of its registers, and what each consumer has with the rest.
-  static constexpr int64_t kProducerRegisters = 40;
-  int64_t consumerRegisters() const;
+  int64_t registersAtLaunch() const;
   int64_t registersForSums() const {
     return (rows.size / kWgmmaRows / consumers + (chain > 0 ? 1 : 0)) * columns.size / 2;
   }
-  /// Only if the consumers need them, since such a kernel cannot be kept as machine code.
-  bool movesRegisters(const Nest &nest) const;
 
   Clocks clocks(const Nest &nest, const Target &target) const;
 };
 
 /// The tiles worth trying on `nest`. Not all of them need have a schedule.
 std::vector<Tile> hopperTiles(const Nest &nest);
+/// The same for tiles that gather one input or both.
+std::vector<Tile> gatheringTiles(const Nest &nest);
 
 } // namespace conv

@@ -175,6 +175,14 @@ Index Index::operator%(const Index &divisor) const {
   return apply<arith::RemUIOp>(*code, rest, by, {0, by - 1});
 }
 
+Index Index::operator^(const Index &other) const {
+  if (isConstant() && other.isConstant())
+    return constantPart() ^ other.constantPart();
+  int64_t high = std::max(range().bounds().high, other.range().bounds().high);
+  return apply<arith::XOrIOp>(codeWith(other), *this, other,
+                              {0, static_cast<int64_t>(llvm::NextPowerOf2(high)) - 1});
+}
+
 Condition Index::operator<(const Index &other) const {
   if (isKnownAtMost(range().high + 1, other.range().low))
     return true;

@@ -1,4 +1,4 @@
-#include "Pipeline.h"
+#include "Gatherer.h"
 #include "conv/CodeGen/Ptx.h"
 #include "conv/Problem/Error.h"
 
@@ -6,11 +6,12 @@ namespace conv {
 
 static void setUp(const hopper::Pipeline &pipeline) {
   Kernel &k = pipeline.k;
+  int64_t fillers = (pipeline.schedule.usesTma() ? 1 : 0) + (pipeline.schedule.gathers() ? 4 : 0);
   k.when(k.thread == 0, [&] {
     for (Value map : k.tensorMaps)
       ptx::prefetchTensorMap(k, map);
     for (int64_t stage = 0; stage < pipeline.schedule.stages; ++stage) {
-      ptx::initBarrier(k, pipeline.fullBarrier(stage), 1);
+      ptx::initBarrier(k, pipeline.fullBarrier(stage), fillers);
       ptx::initBarrier(k, pipeline.emptyBarrier(stage), 4 * pipeline.schedule.consumers);
     }
     ptx::publishBarriers(k);
@@ -27,29 +28,36 @@ Launch emitHopperContraction(const KernelRequest &request, const Tile &tile) {
   const HopperSchedule &schedule = *fitted;
   Launch launch{.blocks = schedule.blocks(request.planned.nest),
                 .threads = schedule.threads(),
-                .localBytes = schedule.sharedBytes(),
-                .maps = {schedule.operands[0].load.map, schedule.operands[1].load.map}};
-  launch.movesRegisters = schedule.movesRegisters(request.planned.nest);
+                .localBytes = schedule.sharedBytes()};
+  launch.movesRegisters = schedule.movesRegisters;
   for (const HopperOperand &operand : schedule.operands)
-    llvm::append_range(launch.limits, operand.load.limits);
+    if (!operand.gather) {
+      launch.maps.push_back(operand.load.map);
+      llvm::append_range(launch.limits, operand.load.limits);
+    }
   Kernel k(request, launch, tile.resident);
   hopper::Pipeline pipeline{k, schedule,
                             launch.blocks.isConstant() ? launch.blocks.typical() : schedule.slots};
   setUp(pipeline);
 
-  bool movesRegisters = launch.movesRegisters;
+  auto takeRegisters = [&](int64_t count) {
+    if (schedule.movesRegisters)
+      ptx::setRegisters(k, count, /*grows=*/count > schedule.registersAtLaunch());
+  };
   Index warp = ptx::uniform(k, k.thread / 32), warpgroup = warp / 4;
   k.branch(
-      warpgroup == schedule.consumers,
+      Index(schedule.consumers - 1) < warpgroup,
       [&] {
-        if (movesRegisters)
-          ptx::setRegisters(k, HopperSchedule::kProducerRegisters, /*grows=*/false);
-        k.when(warp % 4 == 0, [&] { k.when(ptx::electLane(k), [&] { produce(pipeline); }); });
+        takeRegisters(schedule.producerRegisters);
+        if (schedule.gathers())
+          produceInTeams(pipeline,
+                         (warpgroup - schedule.consumers).knownIn({0, schedule.producers - 1}));
+        else
+          k.when(warp % 4 == 0, [&] { k.when(ptx::electLane(k), [&] { produce(pipeline); }); });
         return Values();
       },
       [&] {
-        if (movesRegisters)
-          ptx::setRegisters(k, schedule.consumerRegisters(), /*grows=*/true);
+        takeRegisters(schedule.consumerRegisters);
         consume(pipeline, warpgroup.knownIn({0, schedule.consumers - 1}));
         return Values();
       });

@@ -54,6 +54,12 @@ struct RowStore {
     }
   }
 
+  /// Where the rows are contiguous, a column is two runs of 8, which lie half the banks apart.
+  Value columnAt(Index row, Index column) const {
+    constexpr int64_t kHalfPitch = kTransposedColumns * 16 + 64;
+    return k.advance(buffer, row / 8 * kHalfPitch + column * 16 + row % 8 * 2);
+  }
+
   /// Finishes `count` columns from `first` on, and writes them to the warp's rows of shared memory.
   void stage(int64_t first, int64_t count) const {
     std::array rows{rowPoint(lane / 4), rowPoint(lane / 4 + 8)};
@@ -71,7 +77,10 @@ struct RowStore {
                                           (eighth - first)),
                     pair);
         }
-      if (bytes == 2)
+      if (schedule.storesAlongRows)
+        ptx::storeTransposedMatrices(
+            k, columnAt(lane / 8 % 2 * 8, lane / 16 * 8 + lane % 8 + (column - first)), words);
+      else if (bytes == 2)
         ptx::storeMatrices(
             k,
             k.advance(buffer, lane % 16 * kTransposePitch + lane / 16 * 16 + (column - first) * 2),
@@ -101,13 +110,30 @@ struct RowStore {
     });
   }
 
+  void flushAlongRows(int64_t first, int64_t count) const {
+    int64_t width = runWidth(k.nest, k.nest.output, schedule.rows, 8), lanesPerColumn = 16 / width;
+    Index row = lane % lanesPerColumn * width;
+    Point point = rowPoint(row);
+    Values runs;
+    for (int64_t column = 0; column < count; column += 32 / lanesPerColumn)
+      runs.push_back(k.load(columnAt(row, lane / lanesPerColumn + column),
+                            k.vectorOf(k.nest.output.type, width)));
+    for (auto [pass, run] : llvm::enumerate(runs)) {
+      Index column = lane / lanesPerColumn + static_cast<int64_t>(pass) * (32 / lanesPerColumn);
+      k.storeRun(k.placed(point, schedule.columns, firstColumn + column + first), run);
+    }
+  }
+
   void storeTransposed() const {
     for (int64_t first = 0, count = 0; first < schedule.columns.size; first += count) {
       count = std::min<int64_t>(std::bit_floor<uint32_t>(schedule.columns.size - first),
                                 kTransposedColumns);
       stage(first, count);
       ptx::syncWarp(k);
-      flush(first, count);
+      if (schedule.storesAlongRows)
+        flushAlongRows(first, count);
+      else
+        flush(first, count);
       ptx::syncWarp(k);
     }
   }
@@ -117,7 +143,7 @@ struct RowStore {
 
 void storeRows(const Pipeline &pipeline, const Task &task, Index row, const Values &sums) {
   RowStore store{pipeline.k, pipeline.schedule, task, row, sums};
-  if (pipeline.schedule.transposesOutput)
+  if (pipeline.schedule.transposesOutput || pipeline.schedule.storesAlongRows)
     store.storeTransposed();
   else if (pipeline.k.nest.epilogueOperands.empty())
     store.storeDirectly();

@@ -1,4 +1,4 @@
-#include "Pipeline.h"
+#include "Gatherer.h"
 #include "conv/CodeGen/Ptx.h"
 
 namespace conv::hopper {
@@ -35,6 +35,7 @@ static void loadOperand(const Pipeline &pipeline, size_t input, const Task &task
     return point;
   };
 
+  Value map = input == 0 ? k.tensorMaps.front() : k.tensorMaps.back();
   int64_t boxes = operand.panelLines / operand.boxLines;
   for (int64_t copy = 0; copy < operand.copies; ++copy)
     for (int64_t panel = 0; panel < operand.panels; ++panel)
@@ -49,24 +50,48 @@ static void loadOperand(const Pipeline &pipeline, size_t input, const Task &task
         int64_t offset = (copy * operand.panels + panel) * operand.panelBytes() +
                          box * operand.boxLines * operand.lineBytes();
         Value destination = k.advance(k.local, pipeline.offsetOf(input, step, stage) + offset);
-        loadBox(k, operand, point, destination, k.tensorMaps[input], pipeline.fullBarrier(stage));
+        loadBox(k, operand, point, destination, map, pipeline.fullBarrier(stage));
       }
 }
 
-/// A kept input is loaded in the block's first task only.
-static void fillStage(const Pipeline &pipeline, const Task &task, Condition isFirstTask, Index step,
-                      const Slot &slot) {
+/// For one thread. A kept input is loaded in the block's first task only.
+static void startBoxes(const Pipeline &pipeline, const Task &task, Condition isFirstTask,
+                       Index step, Index stage) {
   Kernel &k = pipeline.k;
   Index bytes = 0;
   std::array<Condition, 2> isLoaded;
   for (auto [operand, wanted] : llvm::zip(pipeline.schedule.operands, isLoaded)) {
-    wanted = operand.isKept ? isFirstTask : Condition();
+    wanted = operand.gather ? Condition(false) : operand.isKept ? isFirstTask : Condition();
     bytes = bytes + Index::select(wanted, operand.loadedLines() * operand.lineBytes(), 0);
   }
-  ptx::awaitBarrier(k, pipeline.emptyBarrier(slot.stage), slot.parity);
-  ptx::arriveExpecting(k, pipeline.fullBarrier(slot.stage), bytes);
+  ptx::arriveExpecting(k, pipeline.fullBarrier(stage), bytes);
   for (size_t input : {0, 1})
-    k.when(isLoaded.at(input), [&] { loadOperand(pipeline, input, task, step, slot.stage); });
+    k.when(isLoaded.at(input), [&] { loadOperand(pipeline, input, task, step, stage); });
+}
+
+/// For a warpgroup. Its loads are on their way while it waits for the stage.
+static void gatherStage(const Pipeline &pipeline, const Task &task, Condition isFirstTask,
+                        Index step, const Slot &slot) {
+  Kernel &k = pipeline.k;
+  const HopperSchedule &schedule = pipeline.schedule;
+  for (size_t input : {0, 1})
+    if (schedule.operands.at(input).gather && schedule.operands.at(input).isKept)
+      k.when(isFirstTask, [&] { Gatherer(pipeline, input, task, step).deposit(slot.stage); });
+  std::vector<Gatherer> gatherers;
+  for (size_t input : {0, 1})
+    if (schedule.operands.at(input).gather && !schedule.operands.at(input).isKept)
+      gatherers.emplace_back(pipeline, input, task, step);
+
+  ptx::awaitBarrier(k, pipeline.emptyBarrier(slot.stage), slot.parity);
+  if (schedule.usesTma())
+    k.when(ptx::uniform(k, k.thread / 32 % 4) == 0, [&] {
+      k.when(ptx::electLane(k), [&] { startBoxes(pipeline, task, isFirstTask, step, slot.stage); });
+    });
+  for (const Gatherer &gatherer : gatherers)
+    gatherer.deposit(slot.stage);
+  ptx::publishStores(k);
+  ptx::syncWarp(k);
+  k.when(k.thread % 32 == 0, [&] { ptx::arrive(k, pipeline.fullBarrier(slot.stage)); });
 }
 
 void produce(const Pipeline &pipeline) {
@@ -74,12 +99,38 @@ void produce(const Pipeline &pipeline) {
   pipeline.forEachTask({0, 1}, [&](const Task &task, const Slot &first, Condition isFirstTask) {
     auto fill = [&](Index step, const Values &state) {
       Slot slot = pipeline.carried(state);
-      fillStage(pipeline, task, isFirstTask, step, slot);
+      ptx::awaitBarrier(pipeline.k, pipeline.emptyBarrier(slot.stage), slot.parity);
+      startBoxes(pipeline, task, isFirstTask, step, slot.stage);
       return pipeline.carry(pipeline.next(slot));
     };
     return pipeline.carried(
         pipeline.k.loop(task.firstStep, task.endStep, 1, pipeline.carry(first), fill));
   });
+}
+
+/// A team takes every nth step, counted through all of the block's tasks. There are no more teams
+/// than stages, so none gets two laps ahead of a barrier.
+void produceInTeams(const Pipeline &pipeline, Index team) {
+  Kernel &k = pipeline.k;
+  int64_t teams = pipeline.schedule.producers, stages = pipeline.schedule.stages;
+  // The state is the team's place in two laps of the ring, and the steps that it is to skip.
+  auto gatherTask = [&](Index number, const Values &state) {
+    Task task = k.taskOf(pipeline.schedule, number);
+    Index skipped = teams == 1 ? Index(0) : Index(k, state[1], {0, teams - 1});
+    auto fill = [&](Index step, const Values &carried) {
+      Index place(k, carried[0], {0, 2 * stages - 1});
+      Condition isFirstLap = place < stages;
+      gatherStage(pipeline, task, number < pipeline.blocks, step,
+                  {place % stages, Index::select(isFirstLap, 1, 0)});
+      return Values{((place + teams) % (2 * stages)).get(k, 32)};
+    };
+    Values next = k.loop(task.firstStep + skipped, task.endStep, teams, state[0], fill);
+    Index steps = Index::max(task.endStep - task.firstStep, 0);
+    next.push_back(((skipped + teams - steps % teams) % teams).get(k, 32));
+    return next;
+  };
+  Value first = team.get(k, 32);
+  k.loop(k.block, pipeline.schedule.tasks(k.nest), pipeline.blocks, {first, first}, gatherTask);
 }
 
 } // namespace conv::hopper

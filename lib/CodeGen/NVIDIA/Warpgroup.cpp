@@ -39,6 +39,63 @@ void setRegisters(Code &code, int64_t count, bool grows) {
                                        : NVVM::SetMaxRegisterAction::decrease);
 }
 
+void storeTransposedMatrices(Code &code, Value pointer, ValueRange words) {
+  NVVM::StMatrixOp::create(code.b, pointer, words, NVVM::MMALayout::col,
+                           code.b.getAttr<NVVM::LdStMatrixShapeAttr>(8, 8),
+                           NVVM::LdStMatrixEltType::B16);
+}
+
+void publishStores(Code &code) {
+  assembly(code, nullptr, "fence.proxy.async.shared::cta;", "~{memory}", {});
+}
+
+Value roundForWgmma(Code &code, Value vector) {
+  Values words;
+  for (int64_t lane = 0; lane < Code::lanesOf(vector); ++lane)
+    words.push_back(NVVM::ConvertFloatToTF32Op::create(
+        code.b, code.b.getI32Type(), code.element(vector, lane), NVVM::FPRoundingMode::RN));
+  return code.pack(words);
+}
+
+/// Half `half` of word `word` of each of `vectors`.
+static Value halvesOf(Code &code, ValueRange vectors, int64_t word, Index half) {
+  auto wordOf = [&](Value vector) {
+    VectorType words = code.vectorOf(ElementType::I32, Code::lanesOf(vector) / 2);
+    return code.element(code.reinterpret(vector, words), word);
+  };
+  Value selector = (half * 0x2222 + 0x5410).get(code, 32);
+  Values words;
+  for (size_t first = 0; first < vectors.size(); first += 2) {
+    Value low = wordOf(vectors[first]), high = wordOf(vectors[first + 1]);
+    words.push_back(assembly(code, code.b.getI32Type(), "prmt.b32 $0, $1, $2, $3;", "=r,r,r,r",
+                             {low, high, selector}));
+  }
+  return code.pack(words);
+}
+
+Values transposed(Code &code, ValueRange vectors, Index turn) {
+  auto type = cast<VectorType>(vectors.front().getType());
+  int64_t lanes = type.getNumElements(), bits = type.getElementTypeBitWidth();
+  // Halves are moved by an instruction that can follow the turn's lowest bit for nothing.
+  bool movesHalves = bits == 16 && lanes > 1;
+  Values results;
+  for (int64_t lane = 0; lane < lanes; ++lane)
+    results.push_back(movesHalves ? halvesOf(code, vectors, lane / 2, (turn + lane) % 2)
+                                  : code.pack(llvm::map_to_vector(vectors, [&](Value vector) {
+                                      return code.element(vector, lane);
+                                    })));
+  for (Value &result : results)
+    if (bits == 8 && lanes > 1)
+      result = code.reinterpret(result, code.vectorOf(ElementType::I32, std::ssize(vectors) / 4));
+  for (int64_t bit = movesHalves ? 2 : 1; bit < lanes; bit *= 2) {
+    Values before = results;
+    Condition stays = turn / bit % 2 == 0;
+    for (int64_t lane = 0; lane < lanes; ++lane)
+      results[lane] = code.select(stays, before[lane], before[lane ^ bit]);
+  }
+  return results;
+}
+
 void prefetchTensorMap(Code &code, Value map) {
   assembly(code, nullptr, "prefetch.tensormap [$0];", "l", map);
 }
@@ -58,11 +115,20 @@ void loadBox(Code &code, Value destination, Value map, Value barrier, ArrayRef<I
       NVVM::CTAGroupKindAttr(), Value());
 }
 
-Value zeroAccumulator(Code &code, ElementType type, int64_t columns) {
+/// Zero, which the assembler cannot know to equal that of another `name`.
+static Value unknownZero(Code &code, int64_t name) {
+  return assembly(code, code.b.getI32Type(),
+                  concat("mov.u32 $0, %nctaid.z; sub.u32 $0, $0, 1; shl.b32 $0, $0, ", name, ";"),
+                  "=r", {});
+}
+
+Value zeroAccumulator(Code &code, ElementType type, int64_t columns, std::optional<int64_t> name) {
   Type sum = code.typeOf(type);
+  Value start = name ? unknownZero(code, *name) : Value();
   Value accumulator = LLVM::PoisonOp::create(code.b, structOf(sum, columns / 2));
   for (int64_t member = 0; member < columns / 2; ++member) {
-    Value zero = assembly(code, sum, "mov.b32 $0, 0;", "=r", {});
+    Value zero = name ? assembly(code, sum, "mov.b32 $0, $1;", "=r,r", start)
+                      : assembly(code, sum, "mov.b32 $0, 0;", "=r", {});
     accumulator = LLVM::InsertValueOp::create(code.b, accumulator, zero, ArrayRef(member));
   }
   return accumulator;

@@ -83,10 +83,11 @@ static NestOp buildNestOp(ImplicitLocOpBuilder &b, const PlannedLaunch &planned,
             b.getContext(), b.getDenseI64ArrayAttr(registerTile->sizes),
             registerTile->laneAxis ? static_cast<int64_t>(registerTile->laneAxis->index) : -1));
   Tile tile = planned.tile.value_or(Tile());
-  return ContractOp::create(
-      b, inputs, output, extras, axesOf(b, nest),
-      TileAttr::get(b.getContext(), kEngineNames.at(static_cast<size_t>(tile.engine)), tile.rows,
-                    tile.columns, tile.depth, tile.slides, tile.resident));
+  return ContractOp::create(b, inputs, output, extras, axesOf(b, nest),
+                            TileAttr::get(b.getContext(),
+                                          kEngineNames.at(static_cast<size_t>(tile.engine)),
+                                          tile.rows, tile.columns, tile.depth, tile.slides,
+                                          tile.resident, tile.gathers[0], tile.gathers[1]));
 }
 
 NestOp buildNest(ImplicitLocOpBuilder &b, const PlannedLaunch &planned, ArrayRef<Place> places) {

@@ -195,7 +195,8 @@ PlannedLaunch readNest(NestOp op, SmallVectorImpl<Value> &buffers) {
                     tile.getColumns(),
                     tile.getDepth(),
                     tile.getSlides(),
-                    tile.getResident()};
+                    tile.getResident(),
+                    {tile.getGathersRows(), tile.getGathersColumns()}};
   }
   return planned;
 }

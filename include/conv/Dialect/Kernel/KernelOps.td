@@ -61,7 +61,9 @@ def Kernel_TileAttr : AttrDef<Kernel_Dialect, "Tile"> {
   let summary = "The schedule of a contraction; see conv/Plan/Plan.h";
   let parameters = (ins StringRefParameter<>:$engine, "int64_t":$rows, "int64_t":$columns,
                         "int64_t":$depth, DefaultValuedParameter<"bool", "false">:$slides,
-                        DefaultValuedParameter<"int64_t", "1">:$resident);
+                        DefaultValuedParameter<"int64_t", "1">:$resident,
+                        DefaultValuedParameter<"bool", "false">:$gathers_rows,
+                        DefaultValuedParameter<"bool", "false">:$gathers_columns);
   let assemblyFormat = "`<` struct(params) `>`";
 }
 

@@ -1,0 +1,73 @@
+// The tuning space of the Hopper emitter.
+#include "HopperLoads.h"
+
+namespace conv {
+
+/// The `sizes` that waste little on `extent`, and the least that covers it in one tile.
+static Extents fittingSizes(int64_t extent, const Extents &sizes) {
+  Extents fitting;
+  for (int64_t size : sizes) {
+    bool covers = size >= extent;
+    // Narrow tiles reload the other input too often, unless the extent itself is narrow.
+    bool isWideEnough = size >= 32 || size * 2 > extent;
+    if (covers || (isWideEnough && roundUp(extent, size) * 3 <= extent * 4))
+      fitting.push_back(size);
+    if (covers && size >= 16)
+      break;
+  }
+  return fitting.empty() ? Extents{sizes.back()} : fitting;
+}
+
+std::vector<Tile> hopperTiles(const Nest &nest) {
+  int64_t unit = wgmmaDepthOf(nest.inputs[0].type);
+  // Rows of a side that TMA reads in lines are padded to whole lines.
+  auto paddedVolume = [&](Role role, size_t input) {
+    Walk walk = Walk::through(nest, nest.axesOf(role), nest.inputs[input]);
+    walk.padInnerTo(isContiguousAlongSide(nest, input) ? unit : 1);
+    return walk.length().typical();
+  };
+  Extents heights = fittingSizes(paddedVolume(Role::Row, 0), {64, 128, 192, 256});
+  Extents widths =
+      fittingSizes(paddedVolume(Role::Column, 1), {8, 16, 32, 48, 64, 96, 128, 160, 192, 256});
+  int64_t inner = reductionWalk(nest).counts.back().typical();
+  Extents depths{2 * unit, 4 * unit, 8 * unit};
+  if (inner <= unit)
+    depths.push_back(unit);
+  if (inner % (4 * unit) != 0 && ceilDiv(inner, unit) % 3 == 0)
+    depths.push_back((inner % (6 * unit) == 0 ? 6 : 3) * unit);
+
+  std::vector<Tile> tiles;
+  for (int64_t rows : heights)
+    for (int64_t columns : widths)
+      for (int64_t depth : depths)
+        for (bool slides : {false, true})
+          for (int64_t resident : {1, 2})
+            if (rows * columns * resident <= 48 << 10)
+              tiles.push_back({Engine::Wgmma, rows, columns, depth, slides, resident});
+  return tiles;
+}
+
+std::vector<Tile> gatheringTiles(const Nest &nest) {
+  std::array needs{!suitsTma(nest, 0), !suitsTma(nest, 1)};
+  if (!needs[0] && !needs[1])
+    return {};
+  int64_t unit = wgmmaDepthOf(nest.inputs[0].type);
+  int64_t terms = nest.volumeOf(Role::Reduction).typical();
+  Extents depths{2 * unit, 4 * unit, 8 * unit};
+  if (terms <= 6 * unit)
+    depths = {roundUp(terms, unit)};
+  else if (reductionWalk(nest).counts.back().typical() % (2 * unit) != 0)
+    depths.push_back(unit);
+
+  std::vector<Tile> tiles;
+  for (int64_t rows : fittingSizes(nest.volumeOf(Role::Row).typical(), {64, 128, 192, 256}))
+    for (int64_t columns : fittingSizes(nest.volumeOf(Role::Column).typical(),
+                                        {8, 16, 32, 48, 64, 96, 128, 192, 256}))
+      for (int64_t depth : depths)
+        for (bool slides : {false, true})
+          if (rows * columns <= 40 << 10)
+            tiles.push_back({Engine::Wgmma, rows, columns, depth, slides, 1, needs});
+  return tiles;
+}
+
+} // namespace conv

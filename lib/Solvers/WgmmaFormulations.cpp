@@ -1,0 +1,190 @@
+#include "WgmmaFormulations.h"
+
+#include "Solvers.h"
+#include "conv/Plan/Regrouping.h"
+#include "conv/Schedule/Hopper.h"
+
+#include <numeric>
+
+namespace conv {
+
+/// The group counts that make merged groups as wide as a line of 16 to 64 channels.
+static Extents usefulMerges(const Problem &problem) {
+  int64_t groups = problem.conv.groups;
+  int64_t channels = std::max(problem.w.extents[1], problem.w.extents[0] / groups);
+  Extents counts;
+  for (int64_t count = 2; count * channels <= 64 && count <= groups; ++count)
+    if (groups % count == 0 && (count == groups || count * channels % 16 == 0))
+      counts.push_back(count);
+  return counts;
+}
+
+/// Lays `input` out as wgmma takes it. Where it cannot transpose, that is along the reduction.
+static void align(Staging &staging, Operand input) {
+  Direction direction = staging.problem.direction;
+  bool sumsChannels = direction == Direction::Forward ||
+                      (direction == Direction::BackwardData && input == Operand::Y);
+  if (sumsChannels || wgmmaTransposes(staging.problem.inputType()))
+    staging.alignChannelsLast(input);
+  else
+    staging.alignOutermostLast(input);
+}
+
+/// Gathered images are transposed to lines of channels, and the filter follows them.
+static Staging withFilterAligned(Staging staging) {
+  if (staging.problem.direction == Direction::BackwardWeights)
+    staging.sumChannelsLast();
+  else if (staging.problem.direction == Direction::Forward)
+    staging.alignChannelsLast(Operand::W);
+  else
+    staging.alignOutermostLast(Operand::W);
+  return staging;
+}
+
+static bool movesFilter(const Staging &plain, const Staging &staged) {
+  return staged.gather || staged.plan.launches.size() > plain.plan.launches.size();
+}
+
+/// Few filters leave the tensor cores waiting for the image, so pixels join them as columns.
+static void addBands(std::vector<WgmmaFormulation> &forms, const WgmmaFormulation &base) {
+  constexpr int64_t kNarrow = 16, kWide = 96, kWideForLongFilters = 128, kMostZerosPerTap = 5;
+  std::vector<WindowAxes> windows = windowsOf(base.nest);
+  int64_t filters = base.nest.volumeOf(Role::Column).typical();
+  for (size_t outwards = 0; outwards < std::min<size_t>(windows.size(), 2); ++outwards) {
+    const WindowAxes &window = windows[windows.size() - 1 - outwards];
+    // The taps along the width slide for nothing, unless they are all that fills a line.
+    if (!canBand(base.nest, window) ||
+        (outwards == 0 && windows.size() > 1 && channelAxisOf(base.nest, Role::Reduction)))
+      continue;
+    int64_t taps = base.nest[window.tap].extent;
+    int64_t widest = taps >= kWideForLongFilters ? kWideForLongFilters : kWide;
+    for (int64_t count = 2; count * filters <= widest && count <= kMostZerosPerTap * taps;
+         count *= 2) {
+      if (count * filters <= kNarrow || count >= 2 * base.nest[window.pixel].extent.typical() ||
+          (outwards > 0 && !channelAxisOf(base.nest, Role::Reduction)))
+        continue;
+      WgmmaFormulation &form = forms.emplace_back(base);
+      band(form, window, count);
+      form.suffix += concat(outwards > 0 ? "-stack" : "-band", count);
+    }
+  }
+}
+
+/// A lone filter of a lone channel has no rows at all, so pixels become its rows.
+static void addDiagonals(std::vector<WgmmaFormulation> &forms, WgmmaFormulation form) {
+  constexpr int64_t kBand = 32, kFewestTaps = 7, kSlidingTaps = 8;
+  std::vector<WindowAxes> windows = windowsOf(form.nest);
+  if (windows.empty() || form.nest.volumeOf(Role::Row) != 1 ||
+      channelAxisOf(form.nest, Role::Column))
+    return;
+  WindowAxes window = windows.back();
+  if (form.nest[window.tap].extent < kFewestTaps ||
+      form.nest.inputs[1].dims[window.dim].index.coefficient(window.tap) != 1)
+    return;
+  bool hasRows = windows.size() > 1;
+  sumDiagonals(form, window, kBand);
+  form.suffix += "-diagonals";
+  windows = windowsOf(form.nest);
+  if (hasRows && !windows.empty())
+    splitAxis(form.nest, windows.back().tap, kSlidingTaps);
+  forms.push_back(std::move(form));
+}
+
+/// Few filters are joined by the taps of the outer axes. A patch slides under at most 64 channels,
+/// so more are taken in blocks.
+static void addRegroupedGradients(std::vector<WgmmaFormulation> &forms, WgmmaFormulation form) {
+  constexpr int64_t kFewFilters = 96, kLine = 64;
+  std::vector<WindowAxes> windows = windowsOf(form.nest);
+  if (windows.empty())
+    return;
+  auto addBlocks = [&](WgmmaFormulation blocked) {
+    std::optional<AxisId> channel = channelAxisOf(blocked.nest, Role::Column);
+    int64_t channels = channel ? blocked.nest[*channel].extent.typical() : 1;
+    int64_t block = std::gcd(channels, kLine);
+    if (!channel || block == channels || block < 16 || !wgmmaTransposes(form.nest.inputs[0].type))
+      return;
+    splitAxis(blocked.nest, *channel, block);
+    blocked.suffix += "-block";
+    blocked.mustSlide = true;
+    forms.push_back(std::move(blocked));
+  };
+  addBlocks(form);
+  std::string suffix = form.suffix;
+  for (size_t moved = 1; moved < windows.size(); ++moved) {
+    if (form.nest.volumeOf(Role::Row).typical() > kFewFilters)
+      break;
+    moveTaps(form.nest, windows[windows.size() - 1 - moved]);
+    form.suffix = concat(suffix, "-shift", moved);
+    forms.push_back(form);
+    addBlocks(form);
+  }
+}
+
+std::vector<WgmmaFormulation> wgmmaFormulations(const Problem &problem, Math math) {
+  std::vector<WgmmaFormulation> forms;
+  auto add = [&](const std::string &suffix, const Staging &staging, bool mayGather = false) {
+    for (Formulation &form : formulate(suffix, staging, math))
+      forms.push_back({std::move(form), mayGather});
+  };
+  const Staging plain(problem);
+  // The weight gradient moves last, since a split extends the last buffer of the workspace.
+  auto aligned = [&](std::optional<Operand> except = std::nullopt) {
+    Staging staging = plain;
+    for (Operand input : inputsOf(plain.problem.direction))
+      if (input != except)
+        align(staging, input);
+    return staging;
+  };
+
+  add("", plain, /*mayGather=*/true);
+  Staging repacked = aligned();
+  if (problem.direction == Direction::BackwardWeights)
+    repacked.sumChannelsLast();
+  if (!repacked.plan.launches.empty() || repacked.gather)
+    add("-repack", repacked);
+  Staging filterOnly = withFilterAligned(plain);
+  bool copiesImages = aligned(Operand::W).plan.launches.size() > plain.plan.launches.size();
+  if (copiesImages && movesFilter(plain, filterOnly))
+    add("-filter", filterOnly, /*mayGather=*/true);
+  if (problem.direction == Direction::BackwardWeights) {
+    addRegroupedGradients(
+        forms,
+        {filterOnly.formulation(movesFilter(plain, filterOnly) ? "-filter" : "", Phases::Apart),
+         true});
+    addDiagonals(forms, {plain.formulation("", Phases::Apart), true});
+    if (copiesImages)
+      addRegroupedGradients(forms, {repacked.formulation("-repack", Phases::Apart)});
+  } else if (!math.isLocal) {
+    addBands(forms, {plain.formulation("", Phases::Apart), true});
+    if (copiesImages)
+      addBands(forms, {aligned(Operand::W).formulation("-repack", Phases::Apart)});
+  }
+  // The phases of a stride would each store single elements into rows of pixels.
+  const PlacedProblem &normal = plain.problem;
+  if (normal.direction == Direction::BackwardData && normal.x.strides[1] != 1 &&
+      normal.conv.windows.back().stride > 1) {
+    repacked.writeChannelsLast();
+    add("-unpack", repacked);
+  }
+  auto addFolded = [&](const std::string &suffix, const auto &fold) {
+    Staging folded = plain;
+    if (problem.direction == Direction::BackwardWeights)
+      folded.alignChannelsLast(Operand::Y);
+    fold(folded);
+    add(suffix, folded);
+  };
+  if (plain.canFoldWidth())
+    addFolded("-fold", [](Staging &it) { it.foldWidth(kFullAlignment); });
+  // The zeros that pad a filter are only dropped from its gradient, and multiply nothing.
+  bool mayPadFilter = !math.isLocal || problem.direction == Direction::BackwardWeights;
+  if (plain.canFoldStrides() && (mayPadFilter || plain.stridesFoldEvenly()))
+    addFolded("-depth", [](Staging &it) { it.foldStrides(); });
+  for (int64_t count : mayPadFilter ? usefulMerges(plain.problem) : Extents()) {
+    Staging merged = aligned(Operand::W);
+    merged.mergeGroups(count);
+    add(concat("-merge", count), merged);
+  }
+  return forms;
+}
+
+} // namespace conv
