@@ -102,11 +102,15 @@ constexpr ChipFamily kRdna2 = with(kRdna, {{"dot2.f16", 128}, {"dot4.i8", 256}})
 constexpr ChipFamily kRdna3 =
     with(amdFamily(32, 64, 0x31004000),
          {{"wmma.rdna3.f16", 256}, {"wmma.rdna3.bf16", 256}, {"wmma.rdna3.i8", 256}});
-constexpr ChipFamily kRdna4 = with(kRdna3, {{"wmma.rdna4.f16", 512},
-                                            {"wmma.rdna4.bf16", 512},
-                                            {"wmma.rdna4.i8", 1024},
-                                            {"wmma.rdna4.e4m3", 1024},
-                                            {"wmma.rdna4.e5m2", 1024}});
+constexpr ChipFamily kLargeRdna3 = [](ChipFamily family) {
+  family.registers = 96 << 10;
+  return family;
+}(kRdna3);
+constexpr ChipFamily kRdna4 = with(kLargeRdna3, {{"wmma.rdna4.f16", 512},
+                                                 {"wmma.rdna4.bf16", 512},
+                                                 {"wmma.rdna4.i8", 1024},
+                                                 {"wmma.rdna4.e4m3", 1024},
+                                                 {"wmma.rdna4.e5m2", 1024}});
 /// Its buffers have another descriptor, and its WMMA other shapes.
 constexpr ChipFamily kGfx125 = amdFamily(32, 64, 0);
 
@@ -151,43 +155,43 @@ constexpr auto kChips = std::to_array<Chip>({
     {"gfx704", kGcn, 14, 2, 1000, 80},   // HD 7790
     {"gfx705", kGcn, 2, 2, 600, 10},
     {"gfx800", kGcn, 8, 4, 800, 30},
-    {"gfx801", kGcn, 8, 4, 800, 30},             // FX-8800P
-    {"gfx802", kGcn, 32, 4, 950, 160},           // R9 380X
-    {"gfx803", kGcn, 64, 4, 1050, 400},          // R9 Fury X
-    {"gfx804", kGcn, 8, 4, 1100, 90},            // RX 550
-    {"gfx805", kGcn, 32, 8, 900, 130},           // FirePro S7150
-    {"gfx810", kGcn, 3, 4, 800, 14},             // A9-9410
-    {"gfx900", kGcn, 64, 16, 1300, 400},         // MI25
-    {"gfx902", kGcn, 11, 8, 1200, 40},           // Ryzen 5 2400G
-    {"gfx904", kGcn, 20, 4, 1200, 160},          // Pro Vega 20
-    {"gfx906", kGcnWithDots, 60, 16, 1750, 800}, // MI50
-    {"gfx908", kCdna1, 120, 32, 1500, 1000},     // MI100
-    {"gfx909", kGcn, 3, 8, 1000, 30},            // Athlon 3000G
-    {"gfx90a", kCdna2, 104, 64, 1700, 1300},     // MI210
-    {"gfx90c", kGcn, 8, 16, 2000, 42},           // Ryzen 7 5700G
-    {"gfx942", kCdna3, 304, 192, 2100, 4200},    // MI300X
-    {"gfx950", kCdna4, 256, 288, 2200, 6400},    // MI350X
-    {"gfx1010", kRdna, 40, 8, 1800, 390},        // RX 5700 XT
-    {"gfx1011", kRdna2, 36, 8, 1600, 440},       // Pro V520
-    {"gfx1012", kRdna2, 22, 8, 1750, 195},       // RX 5500 XT
-    {"gfx1013", kRdna, 24, 16, 1800, 390},       // BC-250
-    {"gfx1030", kRdna2, 80, 16, 2000, 450},      // RX 6900 XT
-    {"gfx1031", kRdna2, 40, 12, 2400, 340},      // RX 6700 XT
-    {"gfx1032", kRdna2, 32, 8, 2350, 225},       // RX 6600 XT
-    {"gfx1033", kRdna2, 8, 16, 1600, 75},        // Steam Deck
-    {"gfx1034", kRdna2, 16, 4, 2600, 125},       // RX 6500 XT
-    {"gfx1035", kRdna2, 12, 16, 2200, 85},       // 680M
-    {"gfx1036", kRdna2, 2, 16, 2200, 70},        // Ryzen 7000
-    {"gfx1100", kRdna3, 96, 24, 2300, 850},      // RX 7900 XTX
-    {"gfx1101", kRdna3, 60, 16, 2200, 550},      // RX 7800 XT
-    {"gfx1102", kRdna3, 32, 8, 2400, 255},       // RX 7600
-    {"gfx1103", kRdna3, 12, 16, 2600, 100},      // 780M
-    {"gfx1150", kRdna3, 16, 32, 2700, 100},      // 890M
-    {"gfx1151", kRdna3, 40, 128, 2700, 215},     // 8060S
-    {"gfx1152", kRdna3, 8, 16, 2800, 100},       // 860M
-    {"gfx1153", kRdna3, 2, 16, 2800, 100},       // 820M
-    {"gfx1200", kRdna4, 32, 16, 2600, 285},      // RX 9060 XT
-    {"gfx1201", kRdna4, 64, 16, 2400, 570},      // RX 9070 XT
+    {"gfx801", kGcn, 8, 4, 800, 30},              // FX-8800P
+    {"gfx802", kGcn, 32, 4, 950, 160},            // R9 380X
+    {"gfx803", kGcn, 64, 4, 1050, 400},           // R9 Fury X
+    {"gfx804", kGcn, 8, 4, 1100, 90},             // RX 550
+    {"gfx805", kGcn, 32, 8, 900, 130},            // FirePro S7150
+    {"gfx810", kGcn, 3, 4, 800, 14},              // A9-9410
+    {"gfx900", kGcn, 64, 16, 1300, 400},          // MI25
+    {"gfx902", kGcn, 11, 8, 1200, 40},            // Ryzen 5 2400G
+    {"gfx904", kGcn, 20, 4, 1200, 160},           // Pro Vega 20
+    {"gfx906", kGcnWithDots, 60, 16, 1750, 800},  // MI50
+    {"gfx908", kCdna1, 120, 32, 1500, 1000},      // MI100
+    {"gfx909", kGcn, 3, 8, 1000, 30},             // Athlon 3000G
+    {"gfx90a", kCdna2, 104, 64, 1700, 1300},      // MI210
+    {"gfx90c", kGcn, 8, 16, 2000, 42},            // Ryzen 7 5700G
+    {"gfx942", kCdna3, 304, 192, 2100, 4200},     // MI300X
+    {"gfx950", kCdna4, 256, 288, 2200, 6400},     // MI350X
+    {"gfx1010", kRdna, 40, 8, 1800, 390},         // RX 5700 XT
+    {"gfx1011", kRdna2, 36, 8, 1600, 440},        // Pro V520
+    {"gfx1012", kRdna2, 22, 8, 1750, 195},        // RX 5500 XT
+    {"gfx1013", kRdna, 24, 16, 1800, 390},        // BC-250
+    {"gfx1030", kRdna2, 80, 16, 2000, 450},       // RX 6900 XT
+    {"gfx1031", kRdna2, 40, 12, 2400, 340},       // RX 6700 XT
+    {"gfx1032", kRdna2, 32, 8, 2350, 225},        // RX 6600 XT
+    {"gfx1033", kRdna2, 8, 16, 1600, 75},         // Steam Deck
+    {"gfx1034", kRdna2, 16, 4, 2600, 125},        // RX 6500 XT
+    {"gfx1035", kRdna2, 12, 16, 2200, 85},        // 680M
+    {"gfx1036", kRdna2, 2, 16, 2200, 70},         // Ryzen 7000
+    {"gfx1100", kLargeRdna3, 96, 24, 2300, 850},  // RX 7900 XTX
+    {"gfx1101", kLargeRdna3, 60, 16, 2200, 550},  // RX 7800 XT
+    {"gfx1102", kRdna3, 32, 8, 2400, 255},        // RX 7600
+    {"gfx1103", kRdna3, 12, 16, 2600, 100},       // 780M
+    {"gfx1150", kRdna3, 16, 32, 2700, 100},       // 890M
+    {"gfx1151", kLargeRdna3, 40, 128, 2700, 215}, // 8060S
+    {"gfx1152", kRdna3, 8, 16, 2800, 100},        // 860M
+    {"gfx1153", kRdna3, 2, 16, 2800, 100},        // 820M
+    {"gfx1200", kRdna4, 32, 16, 2600, 285},       // RX 9060 XT
+    {"gfx1201", kRdna4, 64, 16, 2400, 570},       // RX 9070 XT
     {"gfx1250", kGfx125, 256, 288, 2200, 6400},
     {"gfx1251", kGfx125, 256, 288, 2200, 6400},
 });

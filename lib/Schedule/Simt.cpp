@@ -48,6 +48,9 @@ static int64_t registersOf(const SimtSchedule &schedule) {
         operand.isCopied ? 0 : ceilDiv(operand.width * bytesOf(schedule.sharedType()), 4);
     // Each run has an offset, and those of the images a mask too.
     count += schedule.runsOf(input) * (2 * held + 3) / 2;
+    // A stack is held once more while it is transposed.
+    if (operand.stack > 1)
+      count += operand.stack * held / 2;
   }
   return roundUp(count, 8);
 }
@@ -72,7 +75,7 @@ SimtSchedule::SimtSchedule(const Nest &nest, const Tile &tile, const Target &tar
          halveWarpTile())
     planOperands(nest, family);
   spills = registers > std::min(kMostThreadRegisters, family.registers / threads());
-  planSlabs(nest);
+  planSlabs(nest, family);
   planOutput(nest, family);
   planStages(family);
 }
@@ -120,15 +123,29 @@ void SimtSchedule::planOperands(const Nest &nest, const ChipFamily &family) {
   registers = registersOf(*this);
 }
 
-void SimtSchedule::planSlabs(const Nest &nest) {
+void SimtSchedule::planSlabs(const Nest &nest, const ChipFamily &family) {
   auto isLimited = [&](AxisId axis) { return nest[axis].limit.has_value(); };
   hasWholeSteps = reduction.counts.back() % reduction.size == 0 && !isLimited(reduction.inner());
   if (hasWholeSteps || reduction.axes.size() == 1 || !operands[0].readsAlongSide ||
       !operands[1].readsAlongSide || std::ranges::any_of(reduction.axes, isLimited))
     return;
-  constexpr int64_t kMostSlabs = 8;
-  slabs = std::gcd(std::min(std::max(runsOf(0), runsOf(1)), kMostSlabs),
-                   reduction.counts.front().knownDivisor());
+  // More slabs would scatter a step's loads.
+  constexpr int64_t kMostSlabs = 16;
+  int64_t most = std::gcd(kMostSlabs, reduction.counts.front().knownDivisor());
+  auto spreadOverSlabs = [&](Cell spot) {
+    if (slabs < most && (spot[1] & ~slabBits) != 0) {
+      slabBits |= spot[1];
+      slabs *= 2;
+    }
+  };
+  // What a wave's lanes share is the scalar unit's work.
+  if (family.bufferFormat != 0 && most == kMostSlabs)
+    for (size_t input : {1, 0})
+      for (int64_t lane = 1; lane < family.waveSize; lane *= 2)
+        spreadOverSlabs(spotOf(input, lane, 0));
+  for (size_t input : {1, 0})
+    for (int64_t run = runsOf(input) / 2; run > 0; run /= 2)
+      spreadOverSlabs(spotOf(input, 0, run));
 }
 
 void SimtSchedule::planOutput(const Nest &nest, const ChipFamily &family) {
@@ -210,12 +227,17 @@ Cell SimtSchedule::spotOf(size_t input, int64_t thread, int64_t run) const {
   return operand.readsAlongSide ? Cell{along, across} : Cell{across, along};
 }
 
-/// A thread's stacked runs are neighbours in depth, and its other runs are far apart.
 Cell SimtSchedule::slabOf(int64_t depth) const {
-  if (operands[0].stack > 1 || operands[1].stack > 1)
-    return {depth % slabs, depth / slabs};
-  int64_t share = reduction.size / slabs;
-  return {depth / share, depth % share};
+  Cell cell{};
+  for (int64_t bit = reduction.size / 2; bit > 0; bit /= 2) {
+    int64_t &part = cell.at((bit & slabBits) != 0 ? 0 : 1);
+    part = 2 * part + depth / bit % 2;
+  }
+  return cell;
+}
+
+bool SimtSchedule::sharesPlace(size_t input, int64_t lanes) const {
+  return slabOf(spotOf(input, lanes - 1, 0)[1])[1] == 0;
 }
 
 static std::vector<Tile> tilesOf(const MatrixInstruction &instruction, const Target &target) {

@@ -5,14 +5,38 @@
 
 namespace conv {
 
+/// A thread's instructions in one step, beside those that multiply.
+static double feedingIssues(const SimtSchedule &schedule, const Target &target) {
+  const auto &rates = ratesOf(target).simt;
+  double issues = rates.issuesPerStep;
+  for (size_t input : {0, 1}) {
+    const SimtOperand &operand = schedule.operands.at(input);
+    // Transposing takes an instruction for each word of 16-bit elements, and two for one of bytes.
+    double permutes = operand.stack > 1 ? operand.width / 2.0 : 0;
+    issues += schedule.runsOf(input) * (rates.issuesPerLoad + permutes);
+  }
+  return issues;
+}
+
+/// Those that a block writes and reads in one step.
+static double sharedTraffic(const SimtSchedule &schedule) {
+  const MatrixInstruction &instruction = *schedule.fragment.instruction;
+  // Both halves of a wave may each need the whole of an operand.
+  int64_t repeats = instruction.engine == Engine::Mfma
+                        ? instruction.lanes * instruction.operands[0].elements /
+                              (instruction.sides[0] * instruction.depth)
+                        : 1;
+  return (schedule.rows.size * (repeats * schedule.warpColumns + 1) +
+          schedule.columns.size * (repeats * schedule.warpRows + 1)) *
+         schedule.reduction.size * bytesOf(schedule.sharedType());
+}
+
 double SimtSchedule::clocks(const Nest &nest, const Target &target) const {
   const auto &rates = ratesOf(target).simt;
   double products = static_cast<double>(rows.size) * columns.size * reduction.size;
-  double issues = threads() * (rates.issuesPerStep + rates.issuesPerLoad * (runsOf(0) + runsOf(1)));
-  double sharedBytes = (rows.size * (warpColumns + 1) + columns.size * (warpRows + 1)) *
-                       reduction.size * bytesOf(sharedType());
   double multiplying = products / productsPerClock;
-  double feeding = issues / rates.issuesPerClock + sharedBytes / rates.sharedBytesPerClock;
+  double feeding = threads() * feedingIssues(*this, target) / rates.issuesPerClock +
+                   sharedTraffic(*this) / rates.sharedBytesPerClock;
   // Plain multiply-adds take the issues that the rest needs, and matrix instructions run beside it.
   double step = fragment.instruction->sums.elements == 1
                     ? multiplying * rates.fmaSlowdown + feeding

@@ -16,6 +16,11 @@ RAGGED = f"-n 3 -c 40 -H 7 -W 6 -k 72 -p 1 -q 1 -u 2 -v 2 {LAST}"
 # One step, and then images along the side.
 SHORT = f"-n 2 -c 32 -H 4 -W 4 -k 32 -y 1 -x 1 {LAST}"
 FIRST = "-n 2 -c 24 -H 8 -W 8 -k 40 -y 1 -x 1"
+# Stores that all rows skip in the same lanes.
+MASKED = f"-n 2 -c 128 -H 1 -W 128 -k 40 -y 1 -x 1 {LAST}"
+# Sixteen slabs, so that a wave's lanes check their bounds together, in and across rows of channels.
+BY_WAVE = f"-n 16 -c 64 -H 5 -W 3 -k 32 -p 1 -q 1 {LAST}"
+ACROSS = f"-n 16 -c 24 -H 5 -W 4 -k 40 -p 1 -q 1 -u 2 -v 2 {LAST}"
 # Loads of single elements.
 NARROW = "-n 2 -c 5 -H 7 -W 9 -k 11 -p 1 -q 1"
 
@@ -31,6 +36,8 @@ def named(config):
         ("gfx942", "convbfp16", "256x256x64", [RAGGED]),
         ("gfx942", "convfp8", "64x64x32", [RAGGED]),
         ("gfx942", "convint8", "64x64x128", [RAGGED, FIRST]),
+        ("gfx942", "convbfp16", "128x64x64", [MASKED, BY_WAVE, ACROSS]),
+        ("gfx1201", "convfp16", "64x64x32", [BY_WAVE, ACROSS]),
         ("gfx950", "convbfp16", "128x128x64", [WHOLE]),
         ("gfx950", "convfp16", "64x32x32", [SHORT, FIRST, NARROW]),
         ("gfx950", "convbfp8", "64x64x64", [RAGGED]),
@@ -64,7 +71,7 @@ def test_on_amd(chip, op, config, layers):
 )
 def test_on_nvidia(target, op, config):
     require(target)
-    lines = [f"{op} {layer} {ALL}" for layer in (WHOLE, RAGGED, SHORT, FIRST, NARROW)]
+    lines = [f"{op} {layer} {ALL}" for layer in (WHOLE, RAGGED, SHORT, FIRST, NARROW, ACROSS)]
     assert_all_verify(drive_in_parallel(lines, "--target", target, *named(config)))
 
 
@@ -80,3 +87,8 @@ def test_no_copy_is_in_flight_when_the_sums_take_over_shared_memory():
     staged = events.index("st.shared")
     last = [event.split()[0] for event in events[staged - 3 : staged]]
     assert last == ["cp.async.commit", "cp.async.wait_group", "bar.sync"]
+
+
+@pytest.mark.parametrize(("op", "version"), [("convfp8", "8.4"), ("convint8", "8.0")])
+def test_only_fp8_asks_for_a_newer_driver(op, version):
+    assert f".version {version}\n" in ptx_of("sm_89", f"{op} {SHORT} -F 1", "64x32x64")

@@ -34,6 +34,9 @@ void pinOrder(Code &code);
 void syncShared(Code &code);
 void syncWarp(Code &code);
 
+/// Moves a value that all lanes agree on to a scalar register.
+Index uniform(Code &code, Index value);
+
 /// The descriptor of the memory from `start` on, which all lanes agree on. Unless it is wanted, it
 /// is empty.
 Value describeBuffer(Code &code, Value start, Condition isWanted);

@@ -48,9 +48,11 @@ struct SimtSchedule : Tiling {
   SimtOutput output;
   /// Whether no step straddles two rows of the reduction, so that all threads share its divisions.
   bool hasWholeSteps = false;
-  /// Otherwise a step takes equal shares of this many slabs of the reduction. A thread's runs are
-  /// then at one place of different slabs, and share their divisions.
+  /// Otherwise a step takes equal shares of this many slabs of the reduction. A thread's runs, or a
+  /// wave's lanes, are then at one place of different slabs, and share their divisions.
   int64_t slabs = 1;
+  /// The bits of a depth that choose the slab.
+  int64_t slabBits = 0;
   bool hasOneStep = false;
   /// With one stage, a step has two barriers.
   int64_t stages = 2, stageBytes = 0;
@@ -82,6 +84,8 @@ struct SimtSchedule : Tiling {
   Cell spotOf(size_t input, int64_t thread, int64_t run) const;
   /// The slab that a depth of a stage comes from, and its place in the step's share of that.
   Cell slabOf(int64_t depth) const;
+  /// Whether the `lanes` of a wave all load from one place of their slabs.
+  bool sharesPlace(size_t input, int64_t lanes) const;
 
   double clocks(const Nest &nest, const Target &target) const;
 
@@ -90,7 +94,7 @@ private:
 
   bool halveWarpTile();
   void planOperands(const Nest &nest, const ChipFamily &family);
-  void planSlabs(const Nest &nest);
+  void planSlabs(const Nest &nest, const ChipFamily &family);
   void planOutput(const Nest &nest, const ChipFamily &family);
   void planStages(const ChipFamily &family);
 };

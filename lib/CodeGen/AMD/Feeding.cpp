@@ -26,9 +26,18 @@ void claimRegisters(Code &code, int64_t threads, int64_t resident) {
 void pinOrder(Code &code) { ROCDL::SchedBarrier::create(code.b, uint32_t{0}); }
 void syncShared(Code &code) { amdgpu::LDSBarrierOp::create(code.b); }
 
-/// A wave's accesses to the LDS run in order, so this only holds the compiler to that order.
+/// A wave's accesses to the LDS run in order, so this only holds the compiler to that order. With
+/// a fence alone, it would move later accesses into the branches of earlier ones.
 void syncWarp(Code &code) {
-  LLVM::FenceOp::create(code.b, LLVM::AtomicOrdering::acq_rel, "wavefront");
+  LLVM::FenceOp::create(code.b, LLVM::AtomicOrdering::release, "wavefront");
+  LLVM::CallIntrinsicOp::create(code.b, code.b.getStringAttr("llvm.amdgcn.wave.barrier"),
+                                ValueRange());
+  LLVM::FenceOp::create(code.b, LLVM::AtomicOrdering::acquire, "wavefront");
+}
+
+Index uniform(Code &code, Index value) {
+  Value own = value.get(code, 32);
+  return {code, ROCDL::ReadfirstlaneOp::create(code.b, own.getType(), own), value.range()};
 }
 
 Value describeBuffer(Code &code, Value start, Condition isWanted) {

@@ -87,8 +87,12 @@ void Kernel::beginGpuFunction(const KernelRequest &request, const Launch &launch
   llvm::append_range(buffers, entry->getArguments().slice(launch.maps.size(), request.buffers));
   block = {*this, gpu::blockNumber(*this), {0, launch.blocks - 1}};
   thread = {*this, gpu::threadNumber(*this), {0, launch.threads - 1}};
-  // The 128-byte swizzle repeats every 1024 bytes of address.
-  local = addressOfArray(b, request.module, "shared_memory", 0, 1024, gpu::kSharedSpace);
+  // AMD's starts at zero, and LLVM would add an array's address in too late to fold it away. On
+  // NVIDIA the 128-byte swizzle repeats every 1024 bytes of address.
+  if (target.isAmd())
+    local = LLVM::ZeroOp::create(b, b.getType<LLVM::LLVMPointerType>(gpu::kSharedSpace));
+  else
+    local = addressOfArray(b, request.module, "shared_memory", 0, 1024, gpu::kSharedSpace);
 }
 
 /// The first of a pair admits the second only once all earlier work is done, and after a fence:

@@ -20,7 +20,10 @@ static bool isFlatAlong(const Nest &nest, const View &view, const Walk &walk) {
 Gather::Gather(Kernel &k, const SimtSchedule &schedule, const Task &task, size_t input)
     : k(k), schedule(schedule), task(task), input(input), view(k.nest.inputs[input]),
       runBytes(schedule.operands.at(input).width * bytesOf(view.type)), slab(schedule.reduction),
-      isFlat(isFlatAlong(k.nest, view, slab)) {
+      isFlat(isFlatAlong(k.nest, view, slab)),
+      isWithinRow(schedule.sideOf(input).counts.back() % schedule.sideOf(input).size == 0),
+      movesByWave(k.target.family->bufferFormat != 0 && !schedule.hasWholeSteps &&
+                  schedule.sharesPlace(input, k.target.family->waveSize)) {
   slab.counts.front() = slab.counts.front() / schedule.slabs;
   slab.size /= schedule.slabs;
   sortBounds();
@@ -32,11 +35,19 @@ Gather::Gather(Kernel &k, const SimtSchedule &schedule, const Task &task, size_t
   std::array<Index, 3> own;
   for (size_t i = 0; i < own.size(); ++i)
     own.at(i) = ofThisThread(k, [&](int64_t thread) { return coordinatesOf(thread, 0).at(i); });
-  own[0] = own[0] + task.tile.at(input) * schedule.sideOf(input).size;
+  if (movesByWave)
+    own[2] = amd::uniform(k, own[2]);
   for (int64_t run = 0; run < schedule.runsOf(input); ++run) {
     std::array shift = coordinatesOf(0, run);
     runs.push_back(runAt(own[0] + shift[0], own[1] + shift[1], own[2] + shift[2]));
   }
+}
+
+bool Gather::differsByLane(AxisId axis) const {
+  const Walk &side = schedule.sideOf(input);
+  if (llvm::is_contained(side.axes, axis))
+    return !isWithinRow || axis == side.inner();
+  return axis == slab.axes.front() && schedule.slabs > 1;
 }
 
 /// A mask of taps pays where a thread's runs lie at several places of the side.
@@ -52,6 +63,11 @@ void Gather::sortBounds() {
       fixedBounds.push_back(&dim);
       continue;
     }
+    auto differs = [&](auto term) { return differsByLane(term.first); };
+    if (movesByWave && std::ranges::none_of(dim.index.terms, differs)) {
+      waveBounds.push_back(&dim);
+      continue;
+    }
     AxisId axis = moving.front();
     Size taps = k.nest.rangeOf(axis).high + 1;
     bool hasFixedPart = schedule.hasWholeSteps ? axis == slab.inner() : schedule.slabs > 1;
@@ -63,8 +79,17 @@ void Gather::sortBounds() {
   }
 }
 
+Point Gather::sidePoint(Index side) const {
+  const TiledWalk &walk = schedule.sideOf(input);
+  if (!isWithinRow)
+    return k.placed(task.point, walk, task.tile.at(input) * walk.size + side);
+  Point point = k.placed(task.point, walk, task.tile.at(input), walk.size);
+  point[walk.inner()] = point[walk.inner()] + side;
+  return point;
+}
+
 Gather::Run Gather::runAt(Index side, Index slabNumber, Index place) const {
-  Run run{k.placed(task.point, schedule.sideOf(input), side), place};
+  Run run{sidePoint(side), place};
   if (schedule.hasWholeSteps)
     run.fixed[slab.inner()] = std::exchange(run.place, 0);
   else
@@ -135,8 +160,19 @@ Index Gather::offsetOf(const Run &run, const Point &moving) const {
 }
 
 Condition Gather::isInside(const Run &run, const Point &moving, Condition isWanted) const {
+  return isLaneInside(run, moving, isWaveInside(run, moving, isWanted));
+}
+
+Condition Gather::isWaveInside(const Run &run, const Point &moving, Condition isWanted) const {
+  Condition inside = movesByWave ? isWanted & moving.isValid : isWanted;
+  for (const Dimension *dim : waveBounds)
+    inside = inside & joined(run, moving).evaluate(dim->index).isWithin(dim->extent);
+  return inside;
+}
+
+Condition Gather::isLaneInside(const Run &run, const Point &moving, Condition isWanted) const {
   using namespace mlir::arith;
-  Condition inside = isWanted & moving.isValid;
+  Condition inside = movesByWave ? isWanted : isWanted & moving.isValid;
   if (run.outside) {
     Value taps = k.select(inside, k.integer(0, 32), k.integer(int64_t{1} << kNoTap, 32));
     for (auto [axis, first] : firstBits) {
@@ -168,13 +204,15 @@ std::optional<Values> Gather::loadFromBuffer(Index step) const {
     if (Index((offset.range().high - lowest) * bytes + runBytes).bits() > 32)
       return std::nullopt;
   Value start = k.advance(originOf(step), lowest, bytes);
-  Value buffer = amd::describeBuffer(k, start, step < task.endStep);
+  Condition isWanted = step < task.endStep;
   Values loaded;
   // Runs that lie a constant apart share one register.
-  for (auto [run, point, offset] : llvm::zip(runs, moving, offsets))
-    loaded.push_back(amd::loadIf(k, isInside(run, point, true), buffer,
+  for (auto [run, point, offset] : llvm::zip(runs, moving, offsets)) {
+    Value buffer = amd::describeBuffer(k, start, isWaveInside(run, point, isWanted));
+    loaded.push_back(amd::loadIf(k, isLaneInside(run, point, true), buffer,
                                  (offset - offset.range().low) * bytes,
                                  (offset.range().low - lowest) * bytes, wordsOf(k, runBytes)));
+  }
   return loaded;
 }
 

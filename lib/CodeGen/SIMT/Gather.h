@@ -33,7 +33,9 @@ private:
   };
 
   Run runAt(Index side, Index slab, Index place) const;
+  Point sidePoint(Index side) const;
   void sortBounds();
+  bool differsByLane(AxisId axis) const;
   Value tapsOutside(const Point &fixed) const;
 
   Index offsetAlong(const Walk &walk, const Point &point) const;
@@ -42,6 +44,9 @@ private:
   /// What all threads count their offsets from.
   Value originOf(Index step) const;
   Index offsetOf(const Run &run, const Point &moving) const;
+  /// The part of the check that a wave's lanes agree on, and the rest.
+  Condition isWaveInside(const Run &run, const Point &moving, Condition isWanted) const;
+  Condition isLaneInside(const Run &run, const Point &moving, Condition isWanted) const;
   Condition isInside(const Run &run, const Point &moving, Condition isWanted) const;
   std::optional<Values> loadFromBuffer(Index step) const;
 
@@ -55,8 +60,13 @@ private:
   TiledWalk slab;
   /// Whether the offset grows evenly along the whole reduction.
   bool isFlat;
-  /// The dimensions that a point of the nest can leave: in all steps alike, by a tap, or otherwise.
-  std::vector<const Dimension *> fixedBounds, tapBounds, movingBounds;
+  /// Whether the tile lies within one row of the side, so that all threads share its divisions.
+  bool isWithinRow;
+  /// Whether the moving part differs from wave to wave, but not within one.
+  bool movesByWave;
+  /// The dimensions that a point of the nest can leave: in all steps alike, by a tap, for a whole
+  /// wave, or otherwise.
+  std::vector<const Dimension *> fixedBounds, tapBounds, waveBounds, movingBounds;
   /// The first bit of each axis of taps in `Run::outside`.
   std::map<AxisId, int64_t> firstBits;
   std::vector<Run> runs;
