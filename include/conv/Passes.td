@@ -36,6 +36,20 @@ def FuseEpiloguePass : Pass<"conv-fuse-epilogue"> {
   let dependentDialects = ["::mlir::linalg::LinalgDialect", "::mlir::scf::SCFDialect"];
 }
 
+def FuseNormsPass : Pass<"conv-fuse-norms", "::mlir::ModuleOp"> {
+  let summary = "Raise the norms, pooling, upsampling and pads beside conv ops to maps and views";
+  let description = [{
+    In each block that has a conv op, elementwise linalg ops and sums of static shape become
+    `conv.map`, and those of one tensor become one map. A sum that is divided by its count is a mean,
+    and a mean of the squared distances from that is a variance. The concatenation of channels, the
+    nearest upsampling and the pads before a conv op become one `conv.view`. Maps compute in f32.
+  }];
+  let options = [
+    Option<"ifStandalone", "if-standalone", "bool", "false", "Do nothing unless only ops of the conv dialect would be left">,
+  ];
+  let dependentDialects = ["::conv::ConvDialect", "::mlir::arith::ArithDialect"];
+}
+
 def InferShapesPass : Pass<"conv-infer-shapes"> {
   let summary = "Replace dynamic result extents of conv ops by what their operands imply";
   let description = [{

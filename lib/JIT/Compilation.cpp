@@ -61,7 +61,10 @@ void Compilation::enter(std::string_view entry) {
 void Compilation::raise() {
   // Loading the dialects that are raised from would slow down every plain call.
   if (!standsAlone(*parsed))
-    run(buildRaising);
+    run([](OpPassManager &manager) {
+      buildRaising(manager);
+      manager.addPass(createFuseNormsPass({.ifStandalone = true}));
+    });
 }
 
 std::string chooseEntry(const std::vector<std::string> &names, std::string_view entry,

@@ -26,7 +26,7 @@ struct Reification : ReifyRankedShapedTypeOpInterface::ExternalModel<Reification
 /// An op that only reads its operands. In the body of a call, it stays on tensors.
 template <class Model, class Op> struct Reader : BufferizableOpInterface::ExternalModel<Model, Op> {
   bool hasTensorSemantics(Operation *op) const {
-    return isa<ConvOp>(op) && !isa<CallOp>(op->getParentOp());
+    return !isa<YieldOp>(op) && !isa<CallOp>(op->getParentOp());
   }
   bool bufferizesToMemoryRead(Operation *, OpOperand &, const AnalysisState &) const {
     return true;
@@ -66,6 +66,23 @@ template <class Op> struct Bufferization : Reader<Bufferization<Op>, Op> {
   }
 };
 
+/// Each result of a map or a view becomes a call.
+template <class Op> struct MapBufferization : Reader<MapBufferization<Op>, Op> {
+  bool bufferizesToAllocation(Operation *, Value) const { return true; }
+
+  LogicalResult bufferize(Operation *op, RewriterBase &rewriter, const BufferizationOptions &,
+                          BufferizationState &) const {
+    SmallVector<Value> results;
+    for (OpResult result : op->getResults()) {
+      Value destination = AllocTensorOp::create(
+          rewriter, op->getLoc(), cast<RankedTensorType>(result.getType()), ValueRange());
+      results.push_back(createCall(rewriter, result, destination).getResult());
+    }
+    rewriter.replaceOp(op, results);
+    return success();
+  }
+};
+
 struct CallBufferization : DstBufferizableOpInterfaceExternalModel<CallBufferization, CallOp> {
   bool hasTensorSemantics(Operation *op) const { return op->getNumResults() > 0; }
   bool bufferizesToMemoryRead(Operation *op, OpOperand &operand, const AnalysisState &) const {
@@ -101,6 +118,8 @@ void registerInterfaces(DialectRegistry &registry) {
     context->loadDialect<BufferizationDialect>();
     attachTo<ForwardOp, BackwardDataOp, BackwardWeightsOp, BackwardBiasOp>(*context);
     attachTiling(*context);
+    MapOp::attachInterface<MapBufferization<MapOp>>(*context);
+    ViewOp::attachInterface<MapBufferization<ViewOp>>(*context);
     YieldOp::attachInterface<YieldBufferization>(*context);
     CallOp::attachInterface<CallBufferization>(*context);
   });
