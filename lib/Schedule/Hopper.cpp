@@ -34,7 +34,8 @@ static bool shareRegisters(const Nest &nest, HopperSchedule &schedule) {
   int64_t atLaunch = schedule.registersAtLaunch(), producing = producerNeeds(schedule);
   int64_t least = schedule.registersForSums() + kBesideSums;
   int64_t wanted = least + kPerEpilogueOperand * std::ssize(nest.epilogueOperands) +
-                   (nest.tail ? registersOf(*nest.tail) : 0);
+                   (nest.tail ? registersOf(*nest.tail) : 0) +
+                   (nest.prologue && !schedule.gathers() ? kRewritingRegisters : 0);
   auto shareOf = [&](int64_t warpgroups, int64_t taken) {
     int64_t all = atLaunch * (schedule.consumers + schedule.producers);
     return std::min((all - taken) / warpgroups / 8 * 8, kMost);

@@ -34,8 +34,7 @@ static const View &guideOfMap(const Nest &nest) {
   });
 }
 
-/// Up to 32 points, in pieces that leave few threads idle and start at whole sectors.
-static int64_t pointsAcross(int64_t runs) {
+int64_t pointsAcross(int64_t runs) {
   constexpr int64_t kMost = 32, kFewest = 8;
   for (int64_t count = kMost; runs > kMost && count >= kFewest; count -= 2)
     if (runs % count == 0)

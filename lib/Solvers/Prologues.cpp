@@ -1,8 +1,7 @@
 // A map in the loads of a convolution. Each launch that would read the map's result gets views of
 // the map's operands with the same indices.
-#include "conv/Schedule/Estimate.h"
-#include "conv/Schedule/MapSchedule.h"
-#include "conv/Schedule/RegisterTiling.h"
+#include "conv/Schedule/Simt.h"
+#include "conv/Schedule/TailFit.h"
 #include "conv/Solvers/Fusion.h"
 
 #include <cmath>
@@ -126,13 +125,10 @@ private:
 
 } // namespace
 
-/// The elements of `input` that the launch loads, and so computes, or nothing if it does not load
-/// them into registers one run at a time.
-static std::optional<double> elementsLoaded(const PlannedLaunch &planned, size_t input,
-                                            const Target &target) {
+/// The elements of its input that a launch of register tiles loads, and so computes.
+static std::optional<double> elementsOfItems(const PlannedLaunch &planned, size_t input,
+                                             const Target &target) {
   const Nest &nest = planned.nest;
-  if (planned.tile || planned.transform)
-    return std::nullopt;
   RegisterTiling tiling = planned.registers ? RegisterTiling(nest, *planned.registers, target)
                                             : bestRegisterTilings(nest, target).front();
   // On the CPU, lanes follow an index that is linear in their axis.
@@ -146,7 +142,44 @@ static std::optional<double> elementsLoaded(const PlannedLaunch &planned, size_t
          tiling.elementsOf(nest.inputs[input]);
 }
 
-Objection attachPrologue(FusedPlan &plan, size_t buffer, const MapProblem &map,
+static double stepsOf(const Tiling &tiling, const Nest &nest) {
+  return tiling.stepsPerTask(nest) * tiling.tasks(nest) * nest.volumeOf(Role::Repeat);
+}
+
+/// TMA must be able to bring the first operand in the place of the result.
+static bool isInPlace(const MapProblem &map) {
+  return static_cast<const Tensor &>(map.operands.front()) ==
+             static_cast<const Tensor &>(map.results.front()) &&
+         std::ranges::none_of(map.stretchings, &Stretching::changesAnything);
+}
+
+/// Counts the `elements` for which the launch runs its prologue, unless its emitter cannot.
+static Objection countElements(const PlannedLaunch &planned, const MapProblem &map,
+                               const Target &target, double &elements) {
+  const Nest &nest = planned.nest;
+  size_t input = nest.prologue.value().input;
+  if (planned.transform || (planned.tile && !target.isGpu()))
+    return "the emitter of that launch has no prologue";
+  if (!planned.tile) {
+    std::optional<double> loaded = elementsOfItems(planned, input, target);
+    elements = loaded.value_or(0);
+    return require(loaded.has_value(), "the lanes of a vector would follow a stretched axis");
+  }
+  if (planned.tile->engine != Engine::Wgmma) {
+    SimtSchedule schedule(nest, *planned.tile, target);
+    elements = stepsOf(schedule, nest) * schedule.sideOf(input).size * schedule.reduction.size;
+    return std::nullopt;
+  }
+  std::optional<HopperSchedule> schedule = HopperSchedule::of(nest, *planned.tile, target);
+  if (!schedule || !isInPlace(map))
+    return "TMA cannot load its first operand in the place of its result";
+  const HopperOperand &operand = schedule->operands.at(input);
+  elements = stepsOf(*schedule, nest) * operand.loadedLines() * operand.lineLength;
+  std::string objection = objectionToRewriting(nest, *schedule);
+  return require(objection.empty(), objection);
+}
+
+Objection attachPrologue(FusedPlan &plan, size_t made, const MapProblem &map,
                          const Target &target) {
   // Converting back, masking the padding, and for each operand its load and its conversion.
   constexpr double kPerElement = 2, kPerOperand = 1.5;
@@ -154,22 +187,20 @@ Objection attachPrologue(FusedPlan &plan, size_t buffer, const MapProblem &map,
     return "the solver runs a prebuilt kernel";
   for (PlannedLaunch &planned : plan.launches)
     for (size_t input = 0; input < planned.nest.inputs.size(); ++input) {
-      if (planned.nest.inputs[input].address.buffer != buffer)
+      if (planned.nest.inputs[input].address.buffer != kFirstInputBuffer + made)
         continue;
       if (planned.nest.prologue)
         return "the launch has a prologue on its other input";
-      double before = costOf(planned, target)(target);
-      Objection objection = PrologueAttacher(planned, input, map).attach();
-      std::optional<double> loaded = elementsLoaded(planned, input, target);
-      if (!loaded)
-        return "the launch's loads do not pass through registers one by one";
-      if (objection)
+      double before = timeWithUs(planned, 0, target), elements = 0;
+      if (Objection objection = PrologueAttacher(planned, input, map).attach())
+        return objection;
+      if (Objection objection = countElements(planned, map, target, elements))
         return objection;
       double each = map.operations + kPerElement + kPerOperand * map.operands.size();
-      plan.timeUs +=
-          costOf(planned, target)(target) - before + instructionsUs(*loaded * each, target);
+      plan.timeUs += timeWithUs(planned, elements * each, target) - before;
       if (!std::isfinite(plan.timeUs))
         return "the tile no longer fits the registers";
+      plan.madeInputs[&planned - plan.launches.data()] = made;
     }
   return std::nullopt;
 }

@@ -1,10 +1,8 @@
 // A map in a launch of its own, and as the tail of a convolution.
-#include "Solvers.h"
-#include "conv/Runtime/Executable.h"
-#include "conv/Schedule/TailFit.h"
-#include "conv/Solvers/Fusion.h"
+#include "Tails.h"
 
-#include <iomanip>
+#include "conv/Runtime/Executable.h"
+#include "conv/Schedule/Estimate.h"
 
 namespace conv {
 
@@ -49,170 +47,115 @@ double timeAloneUs(const MapProblem &problem, const Target &target) {
   return plan.timeUs;
 }
 
-namespace {
-
-/// The tensors of a tail travel through a solver as further operands of the epilogue, and so come
-/// out as views of the launch that finishes the sums: its loads, its plain results, and a plane.
-class TailAttacher {
-public:
-  TailAttacher(const TailProblem &tail, const Target &target)
-      : tail(tail), map(tail.map), target(target) {
-    tensors.assign(map.operands.begin() + 1, map.operands.end());
-    for (size_t result = 0; result < map.results.size(); ++result)
-      if (isElement(map.results[result]) && result != tail.replacement) {
-        tensors.push_back(map.results[result]);
-        elements.push_back(map.results[result].yielded);
-      }
-    tensors.push_back({PartialSums::planeOf(map), {}});
-  }
-
-  Objection check(const Problem &problem) const {
-    // Beside these, a launch has two inputs, its result and the workspace.
-    if (size_t count = tensors.size() + problem.epilogueOperands.size() + 4;
-        count > kMostLaunchBuffers)
-      return concat("the launch would take ", count, " tensors");
-    Extents kept = map.keptExtents();
-    for (size_t dim = 0; dim < kept.size(); ++dim) {
-      if (dim > 1 && kept[dim] > 1)
-        return "its sums are by pixel";
-      for (const MapTensor &operand : map.operands)
-        if (map.isGrouped(operand, dim))
-          return "it has an operand by group";
+TailAttacher::TailAttacher(const TailProblem &tail, const Target &target)
+    : tail(tail), map(tail.map), target(target) {
+  tensors.assign(map.operands.begin() + 1, map.operands.end());
+  for (size_t result = 0; result < map.results.size(); ++result)
+    if (isElement(map.results[result]) && result != tail.replacement) {
+      tensors.push_back(map.results[result]);
+      elements.push_back(map.results[result].yielded);
     }
+  tensors.push_back({PartialSums::planeOf(map), {}});
+}
+
+Objection TailAttacher::check(const Problem &problem) const {
+  if (!target.isGpu())
+    return "only the emitters for GPUs have tails";
+  // Beside these, a launch has two inputs, its result and the workspace.
+  if (size_t count = tensors.size() + problem.epilogueOperands.size() + 4;
+      count > kMostLaunchBuffers)
+    return concat("the launch would take ", count, " tensors");
+  Extents kept = map.keptExtents();
+  for (size_t dim = 0; dim < kept.size(); ++dim) {
+    if (dim > 1 && kept[dim] > 1)
+      return "its sums are by pixel";
+    for (const MapTensor &operand : map.operands)
+      if (map.isGrouped(operand, dim))
+        return "it has an operand by group";
+  }
+  return std::nullopt;
+}
+
+Problem TailAttacher::extended(Problem problem) const {
+  for (Tensor tensor : tensors) {
+    for (size_t dim = 0; dim < tensor.rank(); ++dim)
+      tensor.strides[dim] = tensor.extents[dim] == 1 ? 0 : tensor.strides[dim];
+    tensor.extents = map.extents;
+    problem.epilogueOperands.push_back(tensor);
+  }
+  problem.epilogue = {.doesMore = true};
+  return problem;
+}
+
+Objection TailAttacher::attach(FusedPlan &plan) const {
+  auto last = std::ranges::find(plan.launches, true,
+                                [](const PlannedLaunch &it) { return it.nest.finishes; });
+  if (last == plan.launches.end())
+    return "the solver runs a prebuilt kernel";
+  Nest &nest = last->nest;
+  TailYields &yields = plan.yields[last - plan.launches.begin()];
+  yields.values = {tail.replacement ? map.results[*tail.replacement].yielded
+                                    : Yielded{Yielded::kResult}};
+  yields.values.insert(yields.values.end(), elements.begin(), elements.end());
+  double before = costOf(*last, target)(target);
+  View plane = takeViews(nest);
+
+  Plan unused;
+  for (const MapResult &it : PartialSums(map, 1, unused).planes)
+    nest.tail.value().kinds.push_back(it.kind);
+  TailFit fit = fitTail(*last, plane, target);
+  if (!fit.objection.empty())
+    return fit.objection;
+  double instructions = 1.0 * product(map.extents) * (map.operations + fit.instructions);
+  plan.timeUs += timeWithUs(*last, instructions, target) - before;
+  if (!map.hasSums())
     return std::nullopt;
+  PartialSums partial = addPlanes(plan, *last, plane, fit);
+  for (const MapResult &it : partial.planes)
+    yields.values.push_back(it.yielded);
+  for (const MapProblem &merge : partial.merges)
+    appendMap(plan, merge, target);
+  return std::nullopt;
+}
+
+View TailAttacher::takeViews(Nest &nest) const {
+  std::vector<View> &operands = nest.epilogueOperands;
+  size_t own = operands.size() - tensors.size();
+  Tail &added = nest.tail.emplace();
+  for (size_t i = 0; i + 1 < tensors.size(); ++i) {
+    View view = operands[own + i];
+    view.address.buffer = tensors[i].address.buffer;
+    (i + 1 < map.operands.size() ? added.loads : added.stores).push_back(view);
   }
+  added.kinds.assign(added.stores.size() + 1, StoreKind::Element);
+  View plane = operands.back();
+  operands.resize(own);
+  return plane;
+}
 
-  Problem extended(Problem problem) const {
-    for (Tensor tensor : tensors) {
-      for (size_t dim = 0; dim < tensor.rank(); ++dim)
-        tensor.strides[dim] = tensor.extents[dim] == 1 ? 0 : tensor.strides[dim];
-      tensor.extents = map.extents;
-      problem.epilogueOperands.push_back(tensor);
-    }
-    problem.epilogue = {.doesMore = true};
-    return problem;
-  }
-
-  Objection attach(FusedPlan &plan) const {
-    auto last = std::ranges::find(plan.launches, true,
-                                  [](const PlannedLaunch &it) { return it.nest.finishes; });
-    if (last == plan.launches.end())
-      return "the solver runs a prebuilt kernel";
-    Nest &nest = last->nest;
-    TailYields &yields = plan.yields[last - plan.launches.begin()];
-    yields.values = {tail.replacement ? map.results[*tail.replacement].yielded
-                                      : Yielded{Yielded::kResult}};
-    yields.values.insert(yields.values.end(), elements.begin(), elements.end());
-    View plane = takeViews(nest);
-
-    Plan unused;
-    auto words = std::ssize(PartialSums(map, 1, unused).planes);
-    TailFit fit = fitTail(*last, plane, words, target);
-    if (!fit.objection.empty())
-      return fit.objection;
-    plan.timeUs +=
-        instructionsUs(1.0 * product(map.extents) * (map.operations + fit.instructions), target);
-    if (words == 0)
-      return std::nullopt;
-    PartialSums partial = addPlanes(plan, *last, plane, fit);
-    for (const MapResult &it : partial.planes)
-      yields.values.push_back(it.yielded);
-    for (const MapProblem &merge : partial.merges)
-      appendMap(plan, merge, target);
-    return std::nullopt;
-  }
-
-private:
-  /// Moves all but the plane, which it gives, from the epilogue to the tail.
-  View takeViews(Nest &nest) const {
-    std::vector<View> &operands = nest.epilogueOperands;
-    size_t own = operands.size() - tensors.size();
-    Tail &added = nest.tail.emplace();
-    for (size_t i = 0; i + 1 < tensors.size(); ++i) {
-      View view = operands[own + i];
-      view.address.buffer = tensors[i].address.buffer;
-      (i + 1 < map.operands.size() ? added.loads : added.stores).push_back(view);
-    }
-    added.kinds.assign(added.stores.size() + 1, StoreKind::Element);
-    View plane = operands.back();
-    operands.resize(own);
-    return plane;
-  }
-
-  PartialSums addPlanes(Plan &plan, PlannedLaunch &planned, View plane, const TailFit &fit) const {
-    Nest &nest = planned.nest;
-    std::vector<Dimension> shares;
-    int64_t parts = 1;
-    auto share = [&](AxisId axis, int64_t extent) {
-      shares.push_back({axis, extent, parts});
-      parts *= extent;
-    };
-    for (AxisId axis : fit.unmerged)
-      share(axis, nest[axis].extent);
-    share(nest.addDerived("unit", 0, 1), fit.units);
-    if (planned.registers)
-      planned.registers->sizes.push_back(1);
-
-    PartialSums partial(map, parts, plan);
-    for (const Dimension &dim : shares)
-      plane.dims.push_back({dim.index, dim.extent, dim.stride * partial.partStride});
-    for (const MapResult &it : partial.planes) {
-      plane.address = it.address;
-      nest.tail.value().stores.push_back(plane);
-      nest.tail.value().kinds.push_back(it.kind);
-    }
-    return partial;
-  }
-
-  const TailProblem &tail;
-  const MapProblem &map;
-  const Target &target;
-  std::vector<MapTensor> tensors;
-  std::vector<Yielded> elements;
-};
-
-} // namespace
-
-std::optional<TailChoice> chooseWithTail(const Context &context, const Preferences &preferences,
-                                         const TailProblem &tail, double limitUs,
-                                         std::string &objection) {
-  constexpr size_t kMostTries = 40;
-  TailAttacher attacher(tail, context.target);
-  objection = attacher.check(context.problem).value_or("");
-  if (!objection.empty())
-    return std::nullopt;
-  Problem problem = attacher.extended(context.problem);
-  std::optional<TailChoice> best;
-  auto consider = [&](const Solver *solver, const Candidate &candidate) -> Objection {
-    FusedPlan plan{candidate.plan(), {}, candidate.estimateUs};
-    if (Objection refused = attacher.attach(plan))
-      return refused;
-    if (plan.workspaceBytes > preferences.workspaceLimit.value_or(kSaturated))
-      return "its partial sums do not fit the workspace";
-    if (plan.timeUs >= limitUs)
-      return concat("it would take about ", std::fixed, std::setprecision(1), plan.timeUs, " us");
-    limitUs = plan.timeUs;
-    best = {{solver, candidate}, std::move(plan)};
-    return std::nullopt;
+PartialSums TailAttacher::addPlanes(Plan &plan, PlannedLaunch &planned, View plane,
+                                    const TailFit &fit) const {
+  Nest &nest = planned.nest;
+  std::vector<Dimension> shares;
+  int64_t parts = 1;
+  auto share = [&](AxisId axis, int64_t extent) {
+    shares.push_back({axis, extent, parts});
+    parts *= extent;
   };
-  for (const Solver *solver : {&implicitGemmWgmmaSolver()}) {
-    if (!preferences.allows(*solver))
-      continue;
-    Verdict verdict = judge(*solver, {problem, context.target, context.math}, preferences);
-    size_t tries = verdict.exclusion.empty() || !preferences.solver.empty() ? kMostTries : 0;
-    for (const Candidate &candidate : verdict.candidates) {
-      if (!preferences.config.empty() && preferences.config != candidate.config)
-        continue;
-      if (verdict.isOverLimit || tries-- == 0 ||
-          (candidate.estimateUs >= limitUs && (best || !objection.empty())))
-        break;
-      if (Objection refused = consider(solver, candidate); refused && objection.empty())
-        objection = concat("with ", solver->name, " ", candidate.config, ", ", *refused);
-    }
+  for (AxisId axis : fit.unmerged)
+    share(axis, nest[axis].extent);
+  share(nest.addDerived("unit", 0, 1), fit.units);
+  if (planned.registers)
+    planned.registers->sizes.push_back(1);
+
+  PartialSums partial(map, parts, plan);
+  for (const Dimension &dim : shares)
+    plane.dims.push_back({dim.index, dim.extent, dim.stride * partial.partStride});
+  for (const MapResult &it : partial.planes) {
+    plane.address = it.address;
+    nest.tail.value().stores.push_back(plane);
   }
-  if (objection.empty())
-    objection = "no solver that has a tail applies";
-  return best;
+  return partial;
 }
 
 } // namespace conv

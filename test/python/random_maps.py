@@ -253,7 +253,8 @@ def draw_images(program, shape):
     return program.view(sources, upsample, pads, modes, program.pick(0.0, -2.0), placement)
 
 
-def draw_tail(program, source):
+def draw_tail(program, source, *, fits=False):
+    """One that `fits` has no sums by pixel and no operands by group."""
     shape = source.array.shape
     groups = draw_groups(program, shape[1])
     other = program.pick(program.layout, program.layout, program.letters)
@@ -263,23 +264,24 @@ def draw_tail(program, source):
     ]
     results = [it for it in results if program.pick(True, False)]
     for _ in range(program.pick(1, 1, 2)):
-        layout = layout_by(program, program.pick("c", "c", "c", "nc", "nc", "nc", "ndhw", ""))
+        layout = layout_by(
+            program, program.pick("c", "c", "c", "nc", "nc", "", "nc" if fits else "ndhw")
+        )
         value, by = program.pick("in", "relu", "product"), groups if len(layout) < 3 else None
         for kind in program.pick(["sum"], ["mean"], ["variance"], ["mean", "variance"]):
             element = program.pick("f32", "f32", "bf16")
             results.append((value, kind, layout, by, element))
-    operands = draw_operands(program, shape, program.pick(None, None, groups))
-    made = program.map(source, *operands, results, program.pick(None, "tail", "tail"))
+    operands = draw_operands(program, shape, None if fits else program.pick(None, groups))
+    made = program.map(source, *operands, results, "tail" if fits else program.pick(None, "tail"))
     return made + program.pick([], [source])
 
 
-def draw(seed, *, tidy=False, solvers=("ImplicitGemm", "DirectStencil")):
-    """A tidy program has 16-bit channels last, in multiples of 8, as the fused kernels want."""
+def draw(seed):
     rng = np.random.default_rng(seed)
     pixels = "dhw"[rng.choice([0, 1, 1, 1, 2]) :]
-    layout = f"n{pixels}c" if tidy or rng.integers(3) else f"nc{pixels}"
-    program = Program(seed, rng.choice(["f16", "bf16"] if tidy else ["f16", "bf16", "f32"]), layout)
-    counts = (8, 16, 24, 48, 64, 96, 136) if tidy else (1, 3, 4, 6, 8, 16, 20, 40)
+    layout = f"n{pixels}c" if rng.integers(3) else f"nc{pixels}"
+    program = Program(seed, rng.choice(["f16", "bf16", "f32"]), layout)
+    counts = (1, 3, 4, 6, 8, 16, 20, 40)
     extents = {1: (7, 64, 150), 2: (1, 5, 8, 16), 3: (2, 4, 5)}[len(pixels)]
     channels, filters = program.pick(*counts[:5]), program.pick(*counts)
     shape = (program.pick(1, 2, 3), channels, *(program.pick(*extents) for _ in pixels))
@@ -292,7 +294,56 @@ def draw(seed, *, tidy=False, solvers=("ImplicitGemm", "DirectStencil")):
         taps=program.pick(1, 3),
         stride=program.pick(1, 1, 2),
         groups=groups,
-        more=program.pick("", *(f'solver "{it}"' for it in solvers)),
+        more=program.pick("", 'solver "ImplicitGemm"', 'solver "DirectStencil"'),
     )
     program.results = [result] if direction == "backward_weights" else draw_tail(program, result)
+    return program
+
+
+def draw_for_tails(seed, solver):
+    """Most of these can run in the tail of `solver`, and all ask to."""
+    rng = np.random.default_rng(seed)
+    pixels = "dhw"[rng.choice([0, 1, 1, 1, 2]) :]
+    is_stencil = solver == "DirectStencil"
+    layout = f"nc{pixels}" if is_stencil and not rng.integers(3) else f"n{pixels}c"
+    program = Program(seed, rng.choice(["f16", "bf16", "f32"][: 2 + is_stencil]), layout)
+    extents = {1: (70, 256, 1024), 2: (7, 16, 16, 32), 3: (4, 5, 8)}[len(pixels)]
+    channels = program.pick(3, 4, 8, 24) if is_stencil else program.pick(16, 32, 64)
+    filters = channels if is_stencil else program.pick(16, 20, 48, 64, 96, 136, 256)
+    shape = (program.pick(1, 2, 3), channels, *(program.pick(*extents) for _ in pixels))
+    result = program.convolution(
+        program.pick("forward", "backward_data"),
+        program.argument(shape),
+        filters,
+        taps=program.pick(1, 3),
+        stride=program.pick(1, 1, 2),
+        groups=channels if is_stencil else program.pick(1, 1, 1 + (filters % 16 == 0)),
+        more=f'solver "{solver}"',
+    )
+    program.results = draw_tail(program, result, fits=True)
+    return program
+
+
+def draw_for_prologues(seed, solver):
+    """Most of these can run in the loads of `solver`, and all ask to."""
+    rng = np.random.default_rng(seed)
+    pixels = "dhw"[rng.choice([0, 1, 1, 1, 2]) :]
+    program = Program(seed, rng.choice(["f16", "bf16"]), f"n{pixels}c")
+    extents = {1: (70, 256), 2: (5, 7, 16), 3: (3, 5)}[len(pixels)]
+    channels = program.pick(16, 24, 64, 96, 128)
+    shape = (program.pick(1, 2, 3), channels, *(program.pick(*extents) for _ in pixels))
+    result = ("relu", None, program.layout, None, program.element)
+    operands = draw_operands(program, shape, None)
+    [images] = program.map(program.argument(shape), *operands, [result], "prologue")
+    direction = program.pick("forward", "forward", "backward_data", "backward_weights")
+    made = program.convolution(
+        direction,
+        images,
+        program.pick(16, 40, 64, 128),
+        taps=program.pick(1, 3),
+        stride=program.pick(1, 1, 2),
+        more=f'solver "{solver}"',
+    )
+    has_tail = direction != "backward_weights" and program.pick(True, False)
+    program.results = draw_tail(program, made) if has_tail else [made]
     return program

@@ -8,7 +8,7 @@ import pytest
 
 import amd
 from modules import execute, optimize
-from random_maps import Program, draw
+from random_maps import Program, draw, draw_for_prologues, draw_for_tails
 from tools import require
 
 SEED = int(os.environ.get("CONV_SEED", "0")) * 10_000
@@ -18,7 +18,7 @@ STATISTICS = ("mean", "variance")
 
 def options_for(target):
     # Planning for few units gives each persistent block several tiles of a small problem.
-    options = [f"--target={target}", "--compute-units=5"]
+    options = [f"--target={target}", "--compute-units=2"]
     if not target.startswith("gfx"):
         require(target)
     elif not amd.CARD:
@@ -33,7 +33,7 @@ def results_of(folder, program, *options):
 
 
 def placements_of(program, target):
-    chosen = optimize(program.text(), f"--conv-select-algorithm=target={target} compute-units=5")
+    chosen = optimize(program.text(), f"--conv-select-algorithm=target={target} compute-units=2")
     return re.findall(r"placement (\w+)", chosen.stdout)
 
 
@@ -51,14 +51,30 @@ def test_drawn_programs_match_numpy_on_amd(tmp_path, target, seed):
     program.check(results_of(tmp_path, program, *options))
 
 
-def draw_for_wgmma(seed):
-    return draw(SEED + seed, tidy=True, solvers=("ImplicitGemmWgmma",))
+DRAW_FOR = {"tail": draw_for_tails, "prologue": draw_for_prologues}
+FUSIONS = {
+    ("tail", "sm_90a", "ImplicitGemmWgmma"): 2 * DRAWS,
+    ("tail", "sm_80", "DirectStencil"): DRAWS,
+    ("tail", "gfx942", "DirectStencil"): DRAWS // 6,
+    ("prologue", "sm_90a", "ImplicitGemmWgmma"): 2 * DRAWS,
+    ("prologue", "sm_80", "ImplicitGemm"): DRAWS // 2,
+    ("prologue", "gfx942", "ImplicitGemm"): DRAWS // 8,
+}
 
 
-@pytest.mark.parametrize("seed", range(2 * DRAWS))
-def test_tails_on_wgmma_match_numpy(tmp_path, seed):
-    options, program = options_for("sm_90a"), draw_for_wgmma(seed)
+@pytest.mark.parametrize(
+    ("placement", "target", "solver", "seed"),
+    [(*it, seed) for it, count in FUSIONS.items() for seed in range(count)],
+)
+def test_fused_maps_match_numpy(tmp_path, placement, target, solver, seed):
+    options, program = options_for(target), DRAW_FOR[placement](SEED + seed, solver)
     program.check(results_of(tmp_path, program, *options))
+
+
+@pytest.mark.parametrize(("placement", "target", "solver"), FUSIONS)
+def test_most_of_those_maps_are_fused(placement, target, solver):
+    programs = [DRAW_FOR[placement](seed, solver) for seed in range(6)]
+    assert sum(placement in placements_of(it, target) for it in programs) >= 4
 
 
 @pytest.mark.parametrize("seed", range(DRAWS // 3))
@@ -88,6 +104,8 @@ def far_from_zero(layout, groups, placement, filter_groups):
     [
         ("cpu", "alone", 1),
         ("gfx942", "alone", 64),
+        ("gfx942", "tail", 64),
+        ("sm_90a", "tail", 64),
         ("sm_90a", "alone", 1),
         ("sm_90a", "tail", 1),
     ],

@@ -17,6 +17,9 @@ struct SumTeam {
   int64_t threads() const { return roundUp(across * along, 64); }
 };
 
+/// Up to 32 of `runs` points, in pieces that leave few threads idle and start at whole sectors.
+int64_t pointsAcross(int64_t runs);
+
 /// The most f32 values that a tail keeps for each point of its sums.
 int64_t sumWordsOf(const Tail &tail);
 

@@ -18,6 +18,8 @@ struct FusedPlan : Plan {
   std::map<size_t, TailYields> yields;
   /// The estimate of all its launches.
   double timeUs = 0;
+  /// By the number of a launch with a prologue: the op's input that it makes.
+  std::map<size_t, size_t> madeInputs;
 };
 
 /// Adds the launch of `problem`, and those that finish its sums.
@@ -31,21 +33,26 @@ struct TailProblem {
   std::optional<size_t> replacement;
 };
 
-/// A way to compute a convolution with its tail.
-struct TailChoice {
-  Choice choice;
-  FusedPlan plan;
+/// What is to run in a convolution's launches.
+struct Neighbours {
+  std::optional<TailProblem> tail;
+  /// By the input that each makes.
+  std::map<size_t, MapProblem> prologues;
 };
 
-/// The fastest candidate that runs `tail` in its last launch and is estimated below `limitUs`. If
-/// there is none, `objection` says why.
-std::optional<TailChoice> chooseWithTail(const Context &context, const Preferences &preferences,
-                                         const TailProblem &tail, double limitUs,
-                                         std::string &objection);
+struct FusedChoice {
+  std::optional<Choice> choice;
+  FusedPlan plan;
+  /// Why there is no choice, if there is none.
+  std::string objection;
+};
 
-/// Makes each launch that reads `buffer` compute the one result of `map` as it loads, in the place
-/// of reading it. After an objection the plan is of no use.
-Objection attachPrologue(FusedPlan &plan, size_t buffer, const MapProblem &map,
-                         const Target &target);
+/// The fastest candidate that runs all of `neighbours`, and is estimated below `limitUs`.
+FusedChoice chooseFused(const Context &context, const Preferences &preferences,
+                        const Neighbours &neighbours, double limitUs);
+
+/// Makes each launch that reads the op's input `made` compute the one result of `map` as it loads,
+/// in the place of reading it. After an objection the plan is of no use.
+Objection attachPrologue(FusedPlan &plan, size_t made, const MapProblem &map, const Target &target);
 
 } // namespace conv

@@ -3,11 +3,32 @@
 #include "conv/CodeGen/Kernel.h"
 #include "conv/Dialect/Kernel/Formulas.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/LLVMIR/LLVMDialect.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"
 
+#include <numbers>
 #include <numeric>
 
 namespace conv {
+
+static bool isApproximateExp(mlir::Operation &op) {
+  auto exp = dyn_cast<mlir::math::ExpOp>(op);
+  return exp && bitEnumContainsAny(exp.getFastmath(), mlir::arith::FastMathFlags::afn);
+}
+
+/// Two instructions on NVIDIA, where the polynomial takes twenty.
+static Value approximateExp(Code &code, Value vector) {
+  Value powers = code.scale(vector, std::numbers::log2e);
+  Values elements;
+  for (int64_t lane = 0; lane < Code::lanesOf(vector); ++lane)
+    elements.push_back(
+        mlir::LLVM::CallIntrinsicOp::create(code.b, code.b.getF32Type(),
+                                            code.b.getStringAttr("llvm.nvvm.ex2.approx.ftz"),
+                                            code.element(powers, lane))
+            .getResults());
+  return code.pack(elements);
+}
 
 /// Every op of a region is elementwise, so it takes vectors as it takes scalars.
 Values Kernel::evaluate(mlir::Region &region, mlir::ValueRange arguments) {
@@ -19,6 +40,11 @@ Values Kernel::evaluate(mlir::Region &region, mlir::ValueRange arguments) {
     if (auto number = scalar.getAttrOfType<mlir::IntegerAttr>(kernel::kFactor)) {
       Value given = scalar.getResult(0);
       vectors[given] = splat(Arguments::current().factor(number.getInt(), given.getType()), lanes);
+      continue;
+    }
+    if (target.vendor == Vendor::Nvidia && isApproximateExp(scalar)) {
+      Value power = approximateExp(*this, vectors.at(scalar.getOperand(0)));
+      vectors[scalar.getResult(0)] = power;
       continue;
     }
     mlir::Operation *op = b.clone(scalar);

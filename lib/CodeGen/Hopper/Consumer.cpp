@@ -1,4 +1,5 @@
-#include "Pipeline.h"
+#include "Rewrite.h"
+#include "Tail.h"
 #include "conv/CodeGen/Ptx.h"
 
 namespace conv::hopper {
@@ -97,15 +98,18 @@ void consume(const Pipeline &pipeline, Index consumer) {
   int64_t slabs = schedule.rows.size / kWgmmaRows / schedule.consumers;
 
   pipeline.forEachTask({0, 0}, [&](const Task &task, const Slot &first, Condition) {
-    if (k.nest.tail)
-      prefetchTail(pipeline, task, consumer);
+    EarlyLoads early = k.nest.tail ? beginTail(pipeline, task, consumer) : EarlyLoads();
     Values start = pipeline.carry(first);
     for (int64_t slab = 0; slab < slabs + (schedule.chain > 0 ? 1 : 0); ++slab)
-      start.push_back(ptx::zeroAccumulator(k, k.nest.sumType(), schedule.columns.size));
+      start.push_back(
+          ptx::zeroAccumulator(k, k.nest.sumType(), schedule.columns.size,
+                               schedule.chain > 0 ? std::optional(slab) : std::nullopt));
 
     Values end = k.loop(task.firstStep, task.endStep, 1, start, [&](Index step, Values state) {
       Slot slot = pipeline.carried(state);
       ptx::awaitBarrier(k, pipeline.fullBarrier(slot.stage), slot.parity);
+      if (k.nest.prologue)
+        rewriteStage(pipeline, task, step, slot.stage, consumer);
       StageWork work{pipeline, step, slot.stage, consumer};
       if (schedule.chain > 0) {
         work.sumInChains(llvm::MutableArrayRef(state).drop_front(2));
@@ -126,7 +130,7 @@ void consume(const Pipeline &pipeline, Index consumer) {
     if (k.nest.tail) {
       auto read = [&](Value sums) { return ptx::readAccumulator(k, sums); };
       storeThroughTail(pipeline, task, consumer,
-                       llvm::map_to_vector(llvm::ArrayRef(end).slice(2, slabs), read));
+                       llvm::map_to_vector(llvm::ArrayRef(end).slice(2, slabs), read), early);
       return last;
     }
     Index warpRow = task.tile[0] * schedule.rows.size + consumer * (slabs * kWgmmaRows) +

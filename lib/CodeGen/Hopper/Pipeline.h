@@ -56,9 +56,5 @@ void produce(const Pipeline &pipeline);
 void consume(const Pipeline &pipeline, Index consumer);
 /// Stores a warp's 16 rows of a tile, the first of which is `row` of the walk.
 void storeRows(const Pipeline &pipeline, const Task &task, Index row, const Values &sums);
-/// The same for all the slabs of a warpgroup, where the launch has a tail.
-void storeThroughTail(const Pipeline &pipeline, const Task &task, Index consumer,
-                      llvm::ArrayRef<Values> slabs);
-void prefetchTail(const Pipeline &pipeline, const Task &task, Index consumer);
 
 } // namespace conv::hopper

@@ -1,13 +1,16 @@
 // Storing a warpgroup's sums through a tail. They are rounded and transposed through shared memory,
-// 64 columns at a time, so that a lane holds 8 neighbouring columns of a few rows. There it runs
-// the tail, whose loads and stores are then whole lines.
+// 64 columns at a time, so that a lane holds 4 or 8 neighbouring columns of a few rows. There it
+// runs the tail, whose loads and stores are then whole lines.
 //
-// Its sums merge over the lanes by shuffles, each of which halves a lane's columns, and over the
-// four warps through the same shared memory. The warpgroup stores them as one part.
+// After the last task that adds to them, its sums merge over the lanes by shuffles, each of which
+// halves a lane's columns, and over the four warps through the same shared memory. The warpgroup
+// stores them as one part.
+#include "Tail.h"
+
 #include "../NVIDIA/Assembly.h"
 #include "../Tail/Sums.h"
-#include "Pipeline.h"
 #include "conv/CodeGen/Ptx.h"
+#include "conv/Problem/Error.h"
 #include "conv/Schedule/TailFit.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
@@ -16,46 +19,65 @@
 namespace conv::hopper {
 namespace {
 
+/// A warp's 16 rows of one slab, in `count` columns from `first` on.
+struct Piece {
+  int64_t slab, first, count;
+};
+
 class TailStore {
 public:
   TailStore(const Pipeline &pipeline, const Task &task, Index consumer)
       : k(pipeline.k), schedule(pipeline.schedule), task(task), consumer(consumer), tail(k),
-        loads(k.nest.tail.value().loads) {}
-
-  /// Asks the second-level cache for the lines that the tail will load, so that they arrive while
-  /// the tile is multiplied.
-  void prefetch() {
-    constexpr int64_t kLineBytes = 128;
-    for (const View &view : loads) {
-      if (!variesByRow(view) || view.strideOf(schedule.columns.inner()) != 1)
-        continue;
-      int64_t perLine = kLineBytes / bytesOf(view.type);
-      for (int64_t slab = 0; slab < rowsPerUnit(schedule) / kWgmmaRows; ++slab)
-        for (int64_t first = 0; first < schedule.columns.size; first += 2 * perLine) {
-          Index column = lane / 16 * perLine + first;
-          Point point = atColumn(rowPoint(slab, lane % 16), column);
-          k.when(k.isInBounds(view, point) & (column < schedule.columns.size), [&] {
-            ptx::assembly(k, nullptr, "prefetch.global.L2 [$0];", "l", {k.pointerTo(view, point)});
-          });
-        }
-    }
-  }
-
-  void store(llvm::ArrayRef<Values> slabs) {
-    std::vector<Share> shares;
+        loads(k.nest.tail.value().loads),
+        fit(k.nest, schedule, tail.sums.empty() ? View() : *tail.sums.front().view) {
+    if (!fit.objection.empty())
+      refuse("the launch cannot run its tail: ", fit.objection);
+    if (!tail.sums.empty() && tail.sums.front().view->dims.back().extent != fit.units)
+      refuse("the tile makes ", fit.units, " parts of each sum, and the launch expects others");
     for (int64_t first = 0, count = 0; first < schedule.columns.size; first += count) {
       count = std::min<int64_t>(std::bit_floor<uint32_t>(schedule.columns.size - first),
                                 kTransposedColumns);
-      if (!shares.empty() && first + count > shares.front().first + columnsPerRound())
-        storeSums(std::exchange(shares, {}));
-      Values state = tail.nothing(kTailColumns);
-      for (auto [slab, sums] : llvm::enumerate(slabs))
-        state = finishColumns(static_cast<int64_t>(slab), sums, first, count, state);
-      if (!state.empty())
-        shares.push_back(mergedOverLanes({first, count, state, ownColumn(count)}));
+      for (int64_t slab = 0; slab < fit.rowsPerUnit / kWgmmaRows; ++slab)
+        pieces.push_back({slab, first, count});
     }
-    if (!shares.empty())
-      storeSums(shares);
+  }
+
+  EarlyLoads begin() {
+    EarlyLoads early;
+    while (std::ssize(early) < fit.piecesAhead)
+      early.push_back(loadImages(pieces[early.size()]));
+    prefetch(early.size());
+    return early;
+  }
+
+  void store(llvm::ArrayRef<Values> slabs, EarlyLoads early) {
+    std::vector<Share> shares;
+    for (auto [number, piece] : llvm::enumerate(pieces)) {
+      if (piece.slab == 0)
+        shares.push_back(beginShare(piece));
+      // No load moves up past a store, so each is asked for as soon as it has registers.
+      if (early.empty())
+        early.push_back(loadImages(piece));
+      transpose(piece, slabs[piece.slab]);
+      size_t next = number + fit.piecesAhead;
+      if (fit.piecesAhead > 0 && next < pieces.size())
+        early.push_back(loadImages(pieces[next]));
+      prefetch(next + 1);
+      shares.back().state = finish(piece, early.front(), shares.back().state);
+      early.pop_front();
+    }
+    if (tail.sums.empty())
+      return;
+    for (const Share &share : shares)
+      for (auto [variable, sums] : llvm::zip(share.variables, share.state))
+        k.store(variable, sums);
+    int64_t step = fit.carriesSums ? fit.tilesToNextTask.value_or(0) : fit.tilesPerSum;
+    k.when(Index(fit.tilesPerSum - step - 1) < task.tile[0] % fit.tilesPerSum, [&] {
+      storeInRounds(shares);
+      for (const Share &share : shares)
+        for (auto [variable, sums] : llvm::zip(share.variables, share.state))
+          k.store(variable, k.zero(sums.getType()));
+    });
   }
 
 private:
@@ -65,14 +87,31 @@ private:
     Values state;
     Index column;
     Condition isOwner;
+    /// Where they are kept from task to task, if they are.
+    Values variables;
   };
 
+  Share beginShare(const Piece &piece) const {
+    Share share{piece.first, piece.count, tail.nothing(fit.width), ownColumn(piece.count)};
+    for (Value &sums :
+         fit.carriesSums ? llvm::MutableArrayRef(share.state) : llvm::MutableArrayRef<Value>())
+      sums = k.load(share.variables.emplace_back(variableFor(sums.getType())), sums.getType());
+    return share;
+  }
+
+  /// It starts as zero, outlives the task, and ends up in registers.
+  Value variableFor(mlir::Type type) const {
+    mlir::OpBuilder::InsertionGuard guard(k.b);
+    k.b.setInsertionPointAfterValue(k.local);
+    Value variable = mlir::LLVM::AllocaOp::create(k.b, k.b.getType<mlir::LLVM::LLVMPointerType>(),
+                                                  type, k.integer(1, 32));
+    k.store(variable, k.zero(type));
+    return variable;
+  }
   Value bufferOf(Index warp) const {
     return k.advance(k.local, warp * kTransposeBytesPerWarp + schedule.transposeOffset());
   }
-  Index unitRow() const {
-    return task.tile[0] * schedule.rows.size + consumer * rowsPerUnit(schedule);
-  }
+  Index unitRow() const { return task.tile[0] * schedule.rows.size + consumer * fit.rowsPerUnit; }
   Point rowPoint(int64_t slab, Index row) const {
     return k.placed(task.point, schedule.rows,
                     unitRow() + k.thread / 32 % 4 * 16 + row + slab * kWgmmaRows);
@@ -80,7 +119,7 @@ private:
   Point atColumn(const Point &point, Index column) const {
     return k.placed(point, schedule.columns, task.tile[1] * schedule.columns.size + column);
   }
-  Index ownColumn(int64_t count) const { return lane % (count / kTailColumns) * kTailColumns; }
+  Index ownColumn(int64_t count) const { return lane % (count / fit.width) * fit.width; }
   bool variesByRow(const View &view) const {
     return llvm::any_of(schedule.rows.axes, [&](AxisId axis) { return view.uses(axis); });
   }
@@ -89,8 +128,24 @@ private:
     return most >= kWarpgroupSize ? kWarpgroupSize : kTransposedColumns;
   }
 
+  /// Asks the second-level cache for the lines of a piece. One piece of every warp is megabytes, so
+  /// what is asked for further ahead is gone again before it is loaded.
+  void prefetch(size_t number) {
+    if (number >= pieces.size())
+      return;
+    const Piece &piece = pieces[number];
+    Point point =
+        atColumn(rowPoint(piece.slab, lane % 16), lane / 16 * (piece.count / 2) + piece.first);
+    for (const View &view : loads)
+      if (variesByRow(view) && view.strideOf(schedule.columns.inner()) == 1)
+        k.when(k.isInBounds(view, point), [&] {
+          ptx::assembly(k, nullptr, "prefetch.global.L2 [$0];", "l", {k.pointerTo(view, point)});
+        });
+  }
+
   /// Of every 8 columns, lane l has two from 2 * (l % 4) on, in row l / 4 and in row l / 4 + 8.
-  void transpose(int64_t slab, llvm::ArrayRef<Value> sums, int64_t first, int64_t count) {
+  void transpose(const Piece &piece, llvm::ArrayRef<Value> sums) {
+    auto [slab, first, count] = piece;
     std::array rows{rowPoint(slab, lane / 4), rowPoint(slab, lane / 4 + 8)};
     for (int64_t column = first; column < first + count; column += 16) {
       Values words;
@@ -107,60 +162,84 @@ private:
     }
   }
 
-  Values finishColumns(int64_t slab, const Values &sums, int64_t first, int64_t count,
-                       Values state) {
-    int64_t lanesPerRow = count / kTailColumns, rowsPerPass = 32 / lanesPerRow;
-    auto rowOf = [&](int64_t pass) { return lane / lanesPerRow + pass * rowsPerPass; };
-    auto pointsOf = [&](const Point &row) {
-      return [&, row](int64_t at) { return atColumn(row, ownColumn(count) + (first + at)); };
+  /// The rows of a piece that this lane finishes.
+  std::vector<Index> ownRows(const Piece &piece) const {
+    int64_t lanesPerRow = piece.count / fit.width;
+    std::vector<Index> rows;
+    for (int64_t first = 0; first < 16; first += 32 / lanesPerRow)
+      rows.push_back(lane / lanesPerRow + first);
+    return rows;
+  }
+
+  auto ownColumnsAt(const Point &row, const Piece &piece) const {
+    return [this, row, column = ownColumn(piece.count) + piece.first](int64_t at) {
+      return atColumn(row, column + at);
     };
-    // What comes from far is asked for first. No load moves up past a store.
-    std::vector<Values> arguments(16 / rowsPerPass, Values(1 + loads.size()));
-    for (auto [pass, values] : llvm::enumerate(arguments))
-      for (auto [view, value] : llvm::zip(loads, llvm::drop_begin(values)))
-        if (variesByRow(view))
-          value = loadAlongWalk(k, view, schedule.columns, kTailColumns,
-                                pointsOf(rowPoint(slab, rowOf(static_cast<int64_t>(pass)))));
-    transpose(slab, sums, first, count);
+  }
+
+  /// For each row, the tail's arguments: those that vary by row, and null for the others.
+  std::vector<Values> loadImages(const Piece &piece) {
+    std::vector<Values> rows;
+    for (const Index &row : ownRows(piece)) {
+      Values &arguments = rows.emplace_back(1);
+      for (const View &view : loads)
+        arguments.push_back(variesByRow(view)
+                                ? loadAlongWalk(k, view, schedule.columns, fit.width,
+                                                ownColumnsAt(rowPoint(piece.slab, row), piece))
+                                : nullptr);
+    }
+    return rows;
+  }
+
+  Values finish(const Piece &piece, std::vector<Values> arguments, const Values &state) {
     for (auto [number, view] : llvm::enumerate(loads))
       if (!variesByRow(view)) {
-        Value steady = loadAlongWalk(k, view, schedule.columns, kTailColumns, pointsOf(task.point));
+        Value steady =
+            loadAlongWalk(k, view, schedule.columns, fit.width, ownColumnsAt(task.point, piece));
         for (Values &values : arguments)
           values[1 + number] = steady;
       }
-    ptx::syncWarp(k);
     const View &output = k.nest.output;
-    for (auto [pass, values] : llvm::enumerate(arguments)) {
-      Index row = rowOf(static_cast<int64_t>(pass));
-      Value stored = k.load(k.advance(buffer, row * kTransposePitch + ownColumn(count) * 2),
-                            k.vectorOf(output.type, kTailColumns));
-      values[0] = stored;
-      state = finishRow(values, pointsOf(rowPoint(slab, row)), state);
-    }
+    std::vector<Index> rows = ownRows(piece);
     ptx::syncWarp(k);
-    return state;
+    for (auto [row, values] : llvm::zip(rows, arguments))
+      values[0] = k.load(k.advance(buffer, row * kTransposePitch + ownColumn(piece.count) * 2),
+                         k.vectorOf(output.type, fit.width));
+    ptx::syncWarp(k);
+    std::vector<Condition> valid;
+    for (auto [row, values] : llvm::zip(rows, arguments)) {
+      Point start = rowPoint(piece.slab, row);
+      auto at = ownColumnsAt(start, piece);
+      // The sums of a column past the edge are never stored.
+      valid.push_back(k.isInBounds(output, mayClipColumns() ? at(0) : start));
+      values = finishRow(values, at);
+    }
+    return tail.addedAll(state, arguments, valid);
   }
 
-  /// `stored` are the result and the loads, as they lie in memory.
-  Values finishRow(const Values &stored, llvm::function_ref<Point(int64_t)> at,
-                   const Values &state) {
+  /// Whether a row may have only some of its columns, as with interleaved phases.
+  bool mayClipColumns() const {
+    return llvm::any_of(k.nest.output.dims, [&](const Dimension &dim) {
+      auto moves = [&](AxisId axis) { return dim.index.uses(axis); };
+      return llvm::any_of(schedule.columns.axes, moves) &&
+             !k.nest.rangeOf(dim.index).isWithin(dim.extent);
+    });
+  }
+
+  /// `stored` are the result and the loads, as they lie in memory. Gives what the tail yields.
+  Values finishRow(const Values &stored, llvm::function_ref<Point(int64_t)> at) {
     const View &output = k.nest.output;
-    return k.branch(
-        k.isInBounds(output, at(0)),
-        [&] {
-          Values arguments{k.widen(stored.front(), output.type)};
-          for (auto [view, value] : llvm::zip(loads, llvm::drop_begin(stored)))
-            arguments.push_back(k.widen(value, view.type));
-          Values yielded = k.evaluate(*k.tail, arguments);
-          for (const TailSums::Entry &it : tail.elements) {
-            Value value = yielded[it.yielded];
-            bool isAsItWas = value == arguments.front() && it.view->type == output.type;
-            storeAlongWalk(k, *it.view, schedule.columns,
-                           isAsItWas ? stored.front() : k.narrow(value, it.view->type), at);
-          }
-          return tail.added(state, yielded);
-        },
-        [&] { return state; });
+    Values arguments{k.widen(stored.front(), output.type)};
+    for (auto [view, value] : llvm::zip(loads, llvm::drop_begin(stored)))
+      arguments.push_back(k.widen(value, view.type));
+    Values yielded = k.evaluate(*k.tail, arguments);
+    for (const TailSums::Entry &it : tail.elements) {
+      Value value = yielded[it.yielded];
+      bool isAsItWas = value == arguments.front() && it.view->type == output.type;
+      storeAlongWalk(k, *it.view, schedule.columns,
+                     isAsItWas ? stored.front() : k.narrow(value, it.view->type), at);
+    }
+    return yielded;
   }
 
   Value exchanged(Value vector, int64_t distance) {
@@ -173,7 +252,7 @@ private:
   }
 
   Share mergedOverLanes(Share share) {
-    for (int64_t distance = share.count / kTailColumns; distance < 32; distance *= 2) {
+    for (int64_t distance = share.count / fit.width; distance < 32; distance *= 2) {
       int64_t lanes = tail.lanesOf(share.state), half = lanes / 2;
       Index bit = lane / distance % 2;
       Values kept = tail.sliced(share.state, 0, half), given = tail.sliced(share.state, half, half);
@@ -194,6 +273,16 @@ private:
     constexpr int64_t kFirstBarrier = 8;
     ptx::assembly(k, nullptr, "bar.sync $0, 128;", "r,~{memory}",
                   {(consumer + kFirstBarrier).get(k, 32)});
+  }
+
+  void storeInRounds(const std::vector<Share> &shares) {
+    std::vector<Share> round;
+    for (const Share &share : shares) {
+      if (!round.empty() && share.first + share.count > round.front().first + columnsPerRound())
+        storeSums(std::exchange(round, {}));
+      round.push_back(mergedOverLanes(share));
+    }
+    storeSums(round);
   }
 
   void storeSums(const std::vector<Share> &shares) {
@@ -229,7 +318,7 @@ private:
     for (const TailSums::Entry &it : tail.sums) {
       const Dimension &units = it.view->dims.back();
       point[units.index.terms.begin()->first] =
-          (task.tile[0] * schedule.consumers + consumer) % units.extent;
+          (task.tile[0] % fit.tilesPerSum * schedule.consumers + consumer) % units.extent;
       k.storeRun(*it.view, point, tail.readOut(it, state));
     }
   }
@@ -240,19 +329,21 @@ private:
   Index consumer;
   TailSums tail;
   const std::vector<View> &loads;
+  HopperTail fit;
+  std::vector<Piece> pieces;
   Index lane = k.thread % 32;
   Value buffer = bufferOf(k.thread / 32);
 };
 
 } // namespace
 
-void prefetchTail(const Pipeline &pipeline, const Task &task, Index consumer) {
-  TailStore(pipeline, task, consumer).prefetch();
+EarlyLoads beginTail(const Pipeline &pipeline, const Task &task, Index consumer) {
+  return TailStore(pipeline, task, consumer).begin();
 }
 
 void storeThroughTail(const Pipeline &pipeline, const Task &task, Index consumer,
-                      llvm::ArrayRef<Values> slabs) {
-  TailStore(pipeline, task, consumer).store(slabs);
+                      llvm::ArrayRef<Values> slabs, EarlyLoads early) {
+  TailStore(pipeline, task, consumer).store(slabs, std::move(early));
 }
 
 } // namespace conv::hopper

@@ -12,15 +12,18 @@ public:
     if (isPlainCopy)
       return store(origin, llvm::map_to_vector(
                                outputs, [&](const Offsets &at) { return valueOf(0, origin, at); }));
+    store(origin, sumsAt(origin));
+  }
 
+  Values sumsAt(const Point &origin) {
     // The parts of a split take the steps in turn, so that neighbours read the same lines.
     Size parts = nest.volumeOf(Role::Split);
     Index part = parts != 1 ? origin[nest.axesOf(Role::Split).front()] : 0;
     Values zeros(outputs.size(), k.zero(k.typeOf(nest.sumType())));
-    store(origin, k.loop(part, order.steps.length(), parts, zeros, [&](Index step, Values sums) {
+    return k.loop(part, order.steps.length(), parts, zeros, [&](Index step, Values sums) {
       accumulate(stepOrigin(origin, step), sums);
       return sums;
-    }));
+    });
   }
 
 private:
@@ -95,6 +98,11 @@ private:
 void emitGpuItem(Kernel &k, const RegisterTiling &tiling, const ItemOrder &order,
                  const Point &origin) {
   GpuItemEmitter(k, tiling, order).emit(origin);
+}
+
+Values sumGpuItem(Kernel &k, const RegisterTiling &tiling, const ItemOrder &order,
+                  const Point &origin) {
+  return GpuItemEmitter(k, tiling, order).sumsAt(origin);
 }
 
 } // namespace conv

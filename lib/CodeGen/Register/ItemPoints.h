@@ -41,5 +41,10 @@ void emitGpuItem(Kernel &k, const RegisterTiling &tiling, const ItemOrder &order
                  const Point &origin);
 void emitCpuItem(Kernel &k, const RegisterTiling &tiling, const ItemOrder &order,
                  const Point &origin);
+/// The sums alone, in the order of the tile's points.
+Values sumGpuItem(Kernel &k, const RegisterTiling &tiling, const ItemOrder &order,
+                  const Point &origin);
+Launch emitStencilWithTail(const KernelRequest &request, const RegisterTiling &tiling,
+                           const ItemOrder &order);
 
 } // namespace conv

@@ -34,6 +34,8 @@ Launch emitRegisterTiles(const KernelRequest &request) {
   if (!std::isfinite(tiling.clocks))
     refuse("the tile does not fit the registers of ", target.name);
   ItemOrder order(nest, tiling, target);
+  if (nest.tail)
+    return emitStencilWithTail(request, tiling, order);
   Size items = 1;
   for (const ItemDigit &digit : order.digits)
     items *= digit.count;

@@ -97,10 +97,10 @@ private:
         [&](int64_t lane) { return k.filled(at(row, lane), k.slice(values, lane, 1)); });
   }
 
-  Values accumulate(Index row, const Values &state, const Values &yielded) {
+  Values accumulateOnCpu(Index row, const Values &state, const Values &yielded) {
     Point point = at(row);
     AxisId inner = schedule.rows.inner();
-    Value mask = !k.target.isGpu() && schedule.runsAlongRows()
+    Value mask = schedule.runsAlongRows()
                      ? k.lanesWithin(point[inner], 1, nest[inner].extent, schedule.width)
                      : nullptr;
     auto add = [&] {
@@ -120,17 +120,20 @@ private:
     for (int64_t i = 0; i < schedule.unroll; ++i)
       for (auto [argument, view] : llvm::zip(arguments[i], views))
         argument = argument ? argument : load(*view, rowOf(i));
+    std::vector<Values> points;
+    std::vector<Condition> valid;
     for (int64_t i = 0; i < schedule.unroll; ++i) {
       Index row = rowOf(i);
       for (auto [argument, view] : llvm::zip(arguments[i], views))
         argument = k.widen(argument, view->type);
-      Values yielded = k.evaluate(*k.tail, arguments[i]);
+      const Values &yielded = points.emplace_back(k.evaluate(*k.tail, arguments[i]));
+      valid.push_back(at(row).isValid);
       for (const TailSums::Entry &it : tail.elements)
         store(*it.view, row, k.narrow(filled(row, yielded[it.yielded]), it.view->type));
-      if (!state.empty())
-        state = accumulate(row, state, yielded);
+      if (!state.empty() && !k.target.isGpu())
+        state = accumulateOnCpu(row, state, yielded);
     }
-    return state;
+    return k.target.isGpu() ? tail.addedAll(state, points, valid) : state;
   }
 
   void storeSums(Values state) {

@@ -84,6 +84,60 @@ Values TailSums::added(const Values &state, const Values &yielded) const {
   return sum;
 }
 
+void TailSums::addSingles(llvm::MutableArrayRef<Value> into, ArrayRef<Value> values,
+                          ArrayRef<Condition> valid) const {
+  Value &count = into[0], &mean = into[1], &squares = into[2];
+  Value none = k.zero(count.getType()), one = k.real(1, count.getType());
+  Value isFirst = arith::CmpFOp::create(k.b, arith::CmpFPredicate::OEQ, count, none);
+  auto anyValue = [&] {
+    Value any = mean;
+    for (auto [value, counts] : llvm::reverse(llvm::zip_equal(values, valid)))
+      any = k.select(counts, value, any);
+    return Values{any};
+  };
+  Value pivot =
+      k.branch({k, k.element(isFirst, 0)}, anyValue, [&] { return Values{mean}; }).front();
+
+  Value total, sum;
+  for (auto [value, counts] : llvm::zip_equal(values, valid)) {
+    Value distance =
+        k.select(counts, arith::SubFOp::create(k.b, value, pivot), k.zero(mean.getType()));
+    Value weight = k.select(counts, one, none);
+    total = total ? k.add(total, weight) : weight;
+    sum = sum ? k.add(sum, distance) : distance;
+    squares = k.multiplyAdd(distance, distance, squares);
+  }
+  count = k.add(count, total);
+  Value share = arith::DivFOp::create(k.b, one, arith::MaxNumFOp::create(k.b, count, one),
+                                      arith::FastMathFlags::afn);
+  Value shift = arith::MulFOp::create(k.b, sum, spread(share, Code::lanesOf(mean)));
+  mean = k.add(pivot, shift);
+  squares = k.multiplyAdd(arith::NegFOp::create(k.b, sum), shift, squares);
+}
+
+Values TailSums::addedAll(const Values &state, ArrayRef<Values> yielded,
+                          ArrayRef<Condition> valid) const {
+  Values sum = state;
+  for (const Accumulator &it : accumulators) {
+    llvm::MutableArrayRef<Value> into = llvm::MutableArrayRef(sum).drop_front(it.kept);
+    if (it.takesSingles) {
+      auto valueOf = [&](const Values &point) { return point[it.yielded + 1]; };
+      addSingles(into, llvm::map_to_vector(yielded, valueOf), valid);
+      continue;
+    }
+    for (auto [point, counts] : llvm::zip_equal(yielded, valid)) {
+      Values next(into.take_front(it.isMoments ? 3 : 1));
+      if (it.isMoments)
+        mergeMoments(next, ArrayRef(point).slice(it.yielded, 3));
+      else
+        next[0] = k.add(next[0], point[it.yielded]);
+      for (auto [before, after] : llvm::zip(into, next))
+        before = k.select(counts, after, before);
+    }
+  }
+  return sum;
+}
+
 Values TailSums::merged(const Values &first, const Values &second) const {
   Values sum = first;
   for (const Accumulator &it : accumulators)

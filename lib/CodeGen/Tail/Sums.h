@@ -4,6 +4,11 @@
 //
 //   d = mean' - mean    f = count' / (count + count')
 //   mean += d f         squares += squares' + d d f count
+//
+// Several single values join at once by their distances e from the mean so far, or from one of
+// themselves if there is none yet:
+//
+//   mean += sum(e) / total        squares += sum(e e) - sum(e) sum(e) / total
 #pragma once
 
 #include "conv/CodeGen/Kernel.h"
@@ -28,6 +33,9 @@ public:
   Values nothing(int64_t lanes, bool lanesCountAlike = true) const;
   /// With the values that the region gave for one more point.
   Values added(const Values &state, const Values &yielded) const;
+  /// The same for several points, of which only those that are `valid` count.
+  Values addedAll(const Values &state, llvm::ArrayRef<Values> yielded,
+                  llvm::ArrayRef<Condition> valid) const;
   Values merged(const Values &first, const Values &second) const;
   int64_t lanesOf(const Values &state) const;
   /// Some of the lanes.
@@ -52,6 +60,9 @@ private:
   };
   /// The second may lack its squares.
   void mergeMoments(llvm::MutableArrayRef<Value> into, llvm::ArrayRef<Value> other) const;
+
+  void addSingles(llvm::MutableArrayRef<Value> into, llvm::ArrayRef<Value> values,
+                  llvm::ArrayRef<Condition> valid) const;
 
   Kernel &k;
   std::vector<Accumulator> accumulators;

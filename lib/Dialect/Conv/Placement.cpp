@@ -75,65 +75,57 @@ static bool canMoveDown(ConvOp op, MapOp tail) {
   });
 }
 
-std::optional<TailChoice> Placer::placeTail(ConvOp op, const Context &context,
-                                            const Preferences &preferences, const Choice &plain) {
+bool Placer::takeIn(Host &host, const Neighbours &wanted, Operation *guest, StringRef placement,
+                    double aloneUs) {
+  double apartUs = host.timeUs + aloneUs;
+  FusedChoice fused = chooseFused(host.context, host.preferences, wanted,
+                                  isPlaced(guest, placement) ? HUGE_VAL : apartUs);
+  if (!fused.choice) {
+    objections[guest] = fused.objection;
+    return false;
+  }
+  settle(guest, placement, comparison(fused.plan.timeUs, apartUs));
+  host.choice = *fused.choice;
+  host.timeUs = fused.plan.timeUs;
+  host.neighbours = wanted;
+  return true;
+}
+
+void Placer::placeTail(Host &host) {
+  ConvOp op = host.op;
   for (MapOp tail : op->getBlock()->getOps<MapOp>()) {
     if (!llvm::is_contained(tail.getInputs(), op->getResult(0)) || settled.contains(tail) ||
         !mayBe(tail, kInTail))
       continue;
-    std::string &objection = objections[tail] = objectionToTail(op, tail);
+    std::string objection = objectionToTail(op, tail);
     if (objection.empty() && !canMoveUp(tail, op) && !canMoveDown(op, tail))
       objection = "it needs an op that comes between it and the convolution";
-    if (!objection.empty())
-      continue;
+    objections[tail] = objection;
     StepTensors tensors(op);
-    double apartUs = plain.candidate.estimateUs + timeAloneUs(mapProblemOf(tail, tensors), target);
-    std::optional<TailChoice> fused =
-        chooseWithTail(context, preferences, tailProblemOf(op, tail, tensors),
-                       isPlaced(tail, kInTail) ? HUGE_VAL : apartUs, objection);
-    if (!fused)
+    if (!objection.empty() || !takeIn(host, {tailProblemOf(op, tail, tensors)}, tail, kInTail,
+                                      timeAloneUs(mapProblemOf(tail, tensors), target)))
       continue;
-    if (canMoveUp(tail, op))
-      tail->moveAfter(op);
-    else
-      op->moveBefore(tail);
-    settle(tail, kInTail, comparison(fused->plan.timeUs, apartUs));
-    return fused;
+    return canMoveUp(tail, op) ? tail->moveAfter(op) : op->moveBefore(tail);
   }
-  return std::nullopt;
 }
 
-void Placer::placePrologue(ConvOp op, unsigned input, FusedPlan &plan) {
-  Operation *source = op->getOperand(input).getDefiningOp();
+void Placer::placePrologue(Host &host, unsigned input) {
+  Operation *source = host.op->getOperand(input).getDefiningOp();
   if (!canBePrologue(source) || settled.contains(source) || !mayBe(source, kInPrologue))
     return;
-  StepTensors tensors(op);
-  MapProblem problem = prologueProblemOf(source, tensors);
-  FusedPlan fused = plan;
-  double apartUs = plan.timeUs + timeAloneUs(problem, target);
-  Objection objection = attachPrologue(fused, kFirstInputBuffer + input, problem, target);
-  if (!objection && fused.timeUs >= apartUs && !isPlaced(source, kInPrologue))
-    objection = "it would take " + comparison(fused.timeUs, apartUs);
-  if (objection) {
-    objections[source] = *objection;
-    return;
-  }
-  settle(source, kInPrologue, comparison(fused.timeUs, apartUs));
-  plan = fused;
+  StepTensors tensors(host.op);
+  Neighbours wanted = host.neighbours;
+  const MapProblem &problem = wanted.prologues[input] = prologueProblemOf(source, tensors);
+  takeIn(host, wanted, source, kInPrologue, timeAloneUs(problem, target));
 }
 
 Choice Placer::placeAround(ConvOp op, const Context &context, const Preferences &preferences,
-                           Choice plain) {
-  std::optional<TailChoice> tailed = placeTail(op, context, preferences, plain);
-  size_t inputs = inputsOf(op.getDirection()).size();
-  if (llvm::any_of(op->getOperands().take_front(inputs),
-                   [](Value input) { return canBePrologue(input.getDefiningOp()); })) {
-    FusedPlan plan =
-        tailed ? tailed->plan : FusedPlan{plain.candidate.plan(), {}, plain.candidate.estimateUs};
-    for (unsigned input = 0; input < inputs; ++input)
-      placePrologue(op, input, plan);
-  }
-  return tailed ? tailed->choice : plain;
+                           const Choice &plain) {
+  Host host{op, context, preferences, plain, plain.candidate.estimateUs};
+  placeTail(host);
+  for (unsigned input = 0; input < inputsOf(op.getDirection()).size(); ++input)
+    placePrologue(host, input);
+  return host.choice;
 }
 
 void Placer::placeBefore(ViewOp op) {

@@ -45,22 +45,20 @@ static MapOp regionBehind(Value tensor) {
   return isa<MapOp>(op) ? cast<MapOp>(op) : regionBehind(op->getOperand(0));
 }
 
-static void planTail(StepPlan &planned, const Step &step, const Context &context,
-                     const Preferences &preferences, StepTensors &tensors) {
+static Neighbours neighboursIn(const Step &step, StepTensors &tensors) {
   auto op = cast<ConvOp>(step.main);
-  MapOp tail = step.tail;
-  if (std::string objection = objectionToTail(op, tail); !objection.empty())
-    refusePlacement(kInTail, objection);
-  TailProblem problem = tailProblemOf(op, tail, tensors);
-  std::string objection;
-  std::optional<TailChoice> choice =
-      chooseWithTail(context, preferences, problem, HUGE_VAL, objection);
-  if (!choice)
-    refusePlacement(kInTail, objection);
-  planned.plan = choice->plan;
-  planned.tails[planned.plan.yields.begin()->first] = tail;
-  if (problem.replacement)
-    std::ranges::replace(tensors.values, op->getResult(0), tail.getResult(*problem.replacement));
+  Neighbours neighbours;
+  if (MapOp tail = step.tail) {
+    if (std::string objection = objectionToTail(op, tail); !objection.empty())
+      refusePlacement(kInTail, objection);
+    neighbours.tail = tailProblemOf(op, tail, tensors);
+    if (std::optional<size_t> replacement = neighbours.tail->replacement)
+      std::ranges::replace(tensors.values, op->getResult(0), tail.getResult(*replacement));
+  }
+  for (size_t input = 0; input < inputsOf(op.getDirection()).size(); ++input)
+    if (Operation *source = op->getOperand(input).getDefiningOp(); isPlaced(source, kInPrologue))
+      neighbours.prologues[input] = prologueProblemOf(source, tensors);
+  return neighbours;
 }
 
 static void planConvolution(StepPlan &planned, const Step &step, TargetAttr device,
@@ -72,22 +70,18 @@ static void planConvolution(StepPlan &planned, const Step &step, TargetAttr devi
   Preferences preferences{.solver = op.getSolver().value_or("").str(),
                           .config = op.getConfig().value_or("").str()};
   tensors = StepTensors(op);
-  if (step.tail)
-    planTail(planned, step, context, preferences, tensors);
-  else
+  if (step.ops.size() == 1) {
     planned.plan = {select(context, preferences).candidate.plan()};
-
-  for (size_t input = 0; input < inputsOf(problem.direction).size(); ++input) {
-    Operation *source = op->getOperand(input).getDefiningOp();
-    if (!isPlaced(source, kInPrologue))
-      continue;
-    if (Objection objection = attachPrologue(planned.plan, kFirstInputBuffer + input,
-                                             prologueProblemOf(source, tensors), target))
-      refusePlacement(kInPrologue, *objection);
-    for (auto [number, launch] : llvm::enumerate(planned.plan.launches))
-      if (launch.nest.prologue)
-        planned.prologues.try_emplace(number, regionBehind(source->getResult(0)));
+    return;
   }
+  FusedChoice fused = chooseFused(context, preferences, neighboursIn(step, tensors), HUGE_VAL);
+  if (!fused.choice)
+    refusePlacement(step.tail ? kInTail : kInPrologue, fused.objection);
+  planned.plan = fused.plan;
+  if (step.tail)
+    planned.tails[planned.plan.yields.begin()->first] = step.tail;
+  for (auto [launch, input] : planned.plan.madeInputs)
+    planned.prologues[launch] = regionBehind(op->getOperand(input));
 }
 
 StepPlan planStep(const Step &step, TargetAttr device) {

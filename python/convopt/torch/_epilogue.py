@@ -113,8 +113,11 @@ class Epilogue:
     def hardswish(self, x: Scalar) -> Scalar:
         return self.mul(x, self.hardsigmoid(x))
 
+    def exp(self, x: Scalar) -> Scalar:
+        return self.emit("math.exp", x, flags=_QUICK)
+
     def sigmoid(self, x: Scalar) -> Scalar:
-        return self.div(1, self.add(self.emit("math.exp", self.emit("arith.negf", x)), 1))
+        return self.div(1, self.add(self.exp(self.emit("arith.negf", x)), 1))
 
     def silu(self, x: Scalar) -> Scalar:
         return self.mul(x, self.sigmoid(x))
@@ -161,7 +164,7 @@ RULES: dict[Any, Callable[..., Scalar]] = {
     aten.div.Scalar: Epilogue.div,
     aten.div.Tensor: Epilogue.div,
     aten.erf.default: _plain("math.erf"),
-    aten.exp.default: _plain("math.exp"),
+    aten.exp.default: Epilogue.exp,
     aten.expm1.default: _plain("math.expm1"),
     aten.gelu.default: Epilogue.gelu,
     aten.hardsigmoid.default: Epilogue.hardsigmoid,

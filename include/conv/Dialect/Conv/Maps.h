@@ -82,16 +82,29 @@ public:
 
   /// Places the tail and the prologue of `op`, and gives the choice that goes with them.
   Choice placeAround(ConvOp op, const Context &context, const Preferences &preferences,
-                     Choice plain);
+                     const Choice &plain);
   /// Places the maps that give its sources.
   void placeBefore(ViewOp op);
   /// Gives launches of their own to the ops under `root` that have no place yet.
   void placeRest(mlir::Operation *root);
 
 private:
-  std::optional<TailChoice> placeTail(ConvOp op, const Context &context,
-                                      const Preferences &preferences, const Choice &plain);
-  void placePrologue(ConvOp op, unsigned input, FusedPlan &plan);
+  /// A conv op, and the best way to compute it with the neighbours that it has taken in so far.
+  struct Host {
+    ConvOp op;
+    const Context &context;
+    const Preferences &preferences;
+    Choice choice;
+    double timeUs;
+    Neighbours neighbours;
+  };
+
+  /// Whether `guest`, whose own launches would take `aloneUs`, is better off in those of `host`.
+  /// `wanted` has it too.
+  bool takeIn(Host &host, const Neighbours &wanted, mlir::Operation *guest,
+              llvm::StringRef placement, double aloneUs);
+  void placeTail(Host &host);
+  void placePrologue(Host &host, unsigned input);
   void settle(mlir::Operation *op, llvm::StringRef placement, const std::string &reason);
 
   Target target;
