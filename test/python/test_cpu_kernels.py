@@ -40,3 +40,11 @@ def test_layers_of_models_match_the_reference(target):
         for layout in ("NCHW", "NHWC")
     ]
     assert_all_verify(drive(lines, "--target", target, "--math", "local"))
+
+
+def test_a_lone_narrow_lane_is_stored_at_its_own_width():
+    """The last vector of each pixel holds one channel."""
+    layer = "-c 4 -k 33 -x 1 -y 1 -n 1 -H 1 -W 5 -I NHWC -f NHWC -O NHWC -F 1 -i 1"
+    lines = [f"convfp8 {layer} --out_type f8E5M2", f"convbfp16 {layer}", f"convfp16 {layer}"]
+    choice = ["--solver", "ImplicitGemm", "--config", "24x64x256"]
+    assert_all_verify(drive(lines, "--target", "cpu", *choice))

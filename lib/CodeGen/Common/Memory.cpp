@@ -97,11 +97,23 @@ Value Code::loadLanes(Value pointer, VectorType type, const Size &stride, Value 
   return mask && mask != accessed ? LLVM::SelectOp::create(b, mask, loaded, zero(type)) : loaded;
 }
 
+/// The same mask, of which LLVM knows nothing. Where it sees that an AVX-512 store of truncated
+/// lanes keeps only one, LLVM 22 stores that lane at its full width.
+static Value opaqueMask(ImplicitLocOpBuilder &b, Value mask) {
+  Value bits = LLVM::BitcastOp::create(b, b.getIntegerType(Code::lanesOf(mask)), mask);
+  auto copy = LLVM::InlineAsmOp::create(b, TypeRange(bits.getType()), ValueRange(bits), "", "=r,0",
+                                        /*has_side_effects=*/false, /*is_align_stack=*/false,
+                                        LLVM::TailCallKind::None, nullptr, nullptr);
+  return LLVM::BitcastOp::create(b, mask.getType(), copy.getRes());
+}
+
 void Code::storeLanes(Value pointer, Value vector, const Size &stride, Value mask) {
   auto type = cast<VectorType>(vector.getType());
   if (stride == 1 && !mask)
     return store(pointer, vector);
   if (stride == 1) {
+    if (type.getNumElements() == 16 && type.getElementTypeBitWidth() < 32)
+      mask = opaqueMask(b, mask);
     LLVM::MaskedStoreOp::create(b, vector, pointer, mask, alignmentOf(type));
     return;
   }
