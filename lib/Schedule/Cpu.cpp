@@ -16,6 +16,21 @@ static int64_t runOfOpenRow(const Walk &walk, int64_t most, int64_t lanes, int64
       std::clamp(walk.counts.back().typical() / kRunsPerRow, shortest, most));
 }
 
+/// The length to cut into even tiles. A task stops at the end of a side whose length is an
+/// argument, so its tile may as well suit the longest that the kernel is likely to meet.
+static int64_t lengthToCut(const Walk &side) {
+  constexpr int64_t kLongestOverTypical = 3;
+  return side.length().typical() * (side.length().isConstant() ? 1 : kLongestOverTypical);
+}
+
+/// The share of its tiles that a side's tasks work on.
+static double filledShare(const TiledWalk &side, int64_t granule) {
+  Size length = side.length();
+  return length.isConstant()
+             ? 1
+             : (length.typical() + granule / 2.0) / (side.tiles().typical() * side.size);
+}
+
 /// Cuts `walk` into tiles of at most about `most` positions, each a whole number of runs, and
 /// returns the length of a run. Long rows are cut at multiples of `granule`.
 static int64_t cutIntoRuns(TiledWalk &walk, int64_t most, int64_t granule, int64_t uses = 1) {
@@ -24,7 +39,7 @@ static int64_t cutIntoRuns(TiledWalk &walk, int64_t most, int64_t granule, int64
   if (!walk.counts.back().isConstant())
     run = runOfOpenRow(walk, most, granule, uses);
   walk.padInnerTo(run);
-  walk.size = run * evenPiece(walk.length().typical() / run, std::max<int64_t>(most / run, 1));
+  walk.size = run * evenPiece(lengthToCut(walk) / run, std::max<int64_t>(most / run, 1));
   return run;
 }
 
@@ -111,7 +126,7 @@ CpuSchedule::CpuSchedule(const Nest &nest, const Tile &tile, const Target &targe
   if (readsAlongSide[0])
     rowRun = cutIntoRuns(rows, tile.rows, target.lanes, columns.size);
   else
-    rows.size = evenPiece(rows.length().typical(), tile.rows);
+    rows.size = evenPiece(lengthToCut(rows), tile.rows);
   chooseRegisterTile(rows.size, target.lanes);
   if (!readsAlongSide[0])
     rows.size = roundUp(rows.size, stripRows);
@@ -136,8 +151,14 @@ double CpuSchedule::clocks(const Nest &nest, const Target &target) const {
   double perColumnElement = (transposesStretches ? 0 : packClocks(1)) +
                             (readsAlongSide[1] ? 0 : rates.clocksPerTransposedVector / lanes);
 
-  double strips = ceilDiv(rows.size, stripRows), sums = strips * stripRows * vectors;
-  double multiplies = strips * stripClocks(stripRows, vectors, panelVectors, ratesOf(target)) *
+  double rowShare = filledShare(rows, stripRows);
+  double columnShare = filledShare(columns, panelVectors * lanes);
+  perRowElement *= rowShare;
+  perColumnElement *= readsAlongSide[1] ? columnShare : 1;
+  double strips = ceilDiv(rows.size, stripRows) * rowShare;
+  double sums = strips * stripRows * vectors * columnShare;
+  double multiplies = strips * columnShare *
+                      stripClocks(stripRows, vectors, panelVectors, ratesOf(target)) *
                       rates.multiplySlowdown * 2 * lanes / target.fmaPerClock;
   double step =
       reduction.size * (multiplies + rows.size * perRowElement + columns.size * perColumnElement) +
@@ -150,7 +171,8 @@ double CpuSchedule::clocks(const Nest &nest, const Target &target) const {
     step *= rates.uncachedSlowdown;
   double task = rates.clocksPerTask + stepsPerTask(nest) * step;
   if (!storesFromRegisters)
-    task += rows.size * columns.size * copyClocks(nest.output, columns, columnRun);
+    task += rows.size * rowShare * columns.size * columnShare *
+            copyClocks(nest.output, columns, columnRun);
   bool wakesThreads = tasks(nest).typical() > 1 && target.computeUnits > 1;
   return ceilDiv(tasks(nest), target.computeUnits) * task + (wakesThreads ? rates.clocksToWake : 0);
 }

@@ -63,6 +63,14 @@ void TaskWalker::forEachVector(const Point &start, AxisId axis, int64_t run, Ind
   visitGroup(run / group * group, run % group);
 }
 
+Index TaskWalker::runsIn(size_t input, int64_t run) const {
+  const TiledWalk &side = schedule.sideOf(input);
+  int64_t runs = side.size / run;
+  if (side.length().isConstant())
+    return runs;
+  return Index::min(Index(ceilDiv(side.length(), run)) - task.tile.at(input) * runs, runs);
+}
+
 void TaskWalker::forEachInputRun(size_t input, int64_t run, Index step, Index first, Index count,
                                  VisitRun visit) const {
   bool isAlongSide = schedule.readsAlongSide.at(input);
@@ -78,7 +86,7 @@ void TaskWalker::forEachInputRun(size_t input, int64_t run, Index step, Index fi
   };
   // Finding a short run in a row of unknown length takes longer than copying it.
   if (isAlongSide && !along.counts.back().isConstant())
-    return k.loop(runs, [&](Index place) {
+    return k.loop(runsIn(input, run), [&](Index place) {
       Point start = onRun(task.point, place);
       k.loop(count, [&](Index number) { visit(onLine(start, number), number, place); });
     });
@@ -100,7 +108,7 @@ void TaskWalker::forEachOutputRun(Index first, VisitRun visit) const {
   int64_t run = schedule.columnRun, runs = schedule.columns.size / run;
   k.loop(Index::min(Index(schedule.rows.size) - first, schedule.stripRows), [&](Index row) {
     Point line = onSide(0, first + row);
-    k.loop(runs, [&](Index place) {
+    k.loop(runsIn(1, run), [&](Index place) {
       visit(k.placed(line, schedule.columns, task.tile[1] * runs + place, run), row, place);
     });
   });

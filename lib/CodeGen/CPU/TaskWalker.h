@@ -47,6 +47,9 @@ public:
   Task task;
 
 private:
+  /// The runs of the task's tile along an input's side. Where the side's length is an argument,
+  /// those past its end are left out.
+  Index runsIn(size_t input, int64_t run) const;
   std::pair<Point, Lanes> vectorAt(Point start, AxisId axis, int64_t run, Index place) const;
   void forEachVector(const Point &start, AxisId axis, int64_t run, Index line, Index number,
                      Visit visit) const;
