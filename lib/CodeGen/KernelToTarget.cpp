@@ -35,7 +35,16 @@ static bool isOffered(const Tile &tile, const Nest &nest, const Target &target) 
          llvm::is_contained(simtTiles(type, target, Math{.isRelaxed = true}), tile);
 }
 
+static void checkRegionsCanRun(const PlannedLaunch &planned, const Target &target) {
+  bool isWgmma = planned.tile && planned.tile->engine == Engine::Wgmma;
+  if (planned.nest.tail && !planned.nest.isMap() && !isWgmma && !planned.registers)
+    refuse("the emitter of this launch has no tail");
+  if (planned.nest.prologue && (planned.transform || (planned.tile && !target.isGpu())))
+    refuse("the emitter of this launch has no prologue");
+}
+
 static Launch emitKernel(const KernelRequest &request) {
+  checkRegionsCanRun(request.planned, request.target);
   if (request.planned.nest.isMap())
     return emitMap(request);
   if (request.planned.transform && longLengthOf(request.planned.nest) > 0)

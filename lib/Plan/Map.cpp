@@ -2,9 +2,7 @@
 
 namespace conv {
 
-static bool isSummed(const MapResult &result) { return result.kind != StoreKind::Element; }
-
-bool MapProblem::hasSums() const { return std::ranges::any_of(results, isSummed); }
+bool MapProblem::hasSums() const { return std::ranges::any_of(results, &MapResult::isSummed); }
 
 /// `withGroupsApart` gives the groups the capital of their dimension's letter.
 static bool isGroupLetter(char letter) { return letter >= 'A' && letter <= 'Z'; }
@@ -12,7 +10,7 @@ static bool isGroupLetter(char letter) { return letter >= 'A' && letter <= 'Z'; 
 Extents MapProblem::keptExtents() const {
   Extents kept(extents.size(), 1);
   for (const MapResult &result : results)
-    for (size_t dim = 0; dim < kept.size() && isSummed(result); ++dim) {
+    for (size_t dim = 0; dim < kept.size() && result.isSummed(); ++dim) {
       // A group is too short for a vector, so its members are added up only in the merge.
       bool isInKeptGroup =
           !merges && dim > 0 && isGroupLetter(letters[dim - 1]) && result.extents[dim - 1] > 1;
@@ -76,7 +74,7 @@ PartialSums::PartialSums(const MapProblem &problem, int64_t parts, Plan &plan) {
   // By the value and the number of its planes: the first of those.
   std::map<std::pair<size_t, size_t>, size_t> known;
   for (const MapResult &result : problem.results) {
-    if (!isSummed(result))
+    if (!result.isSummed())
       continue;
     std::vector kinds{StoreKind::Count, StoreKind::Mean, StoreKind::Squares};
     if (result.kind == StoreKind::Sum)
@@ -168,7 +166,7 @@ Nest nestOf(const MapProblem &problem, int64_t parts, int64_t partStride) {
   for (const MapResult &result : problem.results) {
     View &view = tail.kinds.empty() ? nest.output : tail.stores.emplace_back();
     view = mapViewOf(result, none);
-    if (isSummed(result))
+    if (result.isSummed())
       view.dims.push_back({part, parts, partStride});
     tail.kinds.push_back(result.kind);
   }

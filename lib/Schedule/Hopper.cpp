@@ -2,7 +2,7 @@
 
 #include "HopperLoads.h"
 #include "conv/Problem/Float8.h"
-#include "conv/Schedule/TailFit.h"
+#include "conv/Schedule/HopperFusion.h"
 
 namespace conv {
 

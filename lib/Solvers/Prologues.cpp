@@ -1,5 +1,7 @@
 // A map in the loads of a convolution. Each launch that would read the map's result gets views of
 // the map's operands with the same indices.
+#include "conv/Schedule/HopperFusion.h"
+#include "conv/Schedule/RegisterTiling.h"
 #include "conv/Schedule/Simt.h"
 #include "conv/Schedule/TailFit.h"
 #include "conv/Solvers/Fusion.h"

@@ -185,7 +185,7 @@ class Program:
         made = self.value(rounded(exact, self.element), **how)
         self.lines.append(f"""{made.name} = conv.{direction} {images.name}, {other.name}
             layouts [{images.layout}, {other.layout}, {made.layout}] strides {[stride] * rank}
-            padding {[pad] * rank} groups {groups} {more} {{conv.local}}
+            padding {[pad] * rank} groups {groups} {more or "{conv.local}"}
             : ({images.type}, {other.type}) -> {made.type}""")
         return made
 
@@ -308,8 +308,8 @@ def draw_for_tails(seed, solver):
     layout = f"nc{pixels}" if is_stencil and not rng.integers(3) else f"n{pixels}c"
     program = Program(seed, rng.choice(["f16", "bf16", "f32"][: 2 + is_stencil]), layout)
     extents = {1: (70, 256, 1024), 2: (7, 16, 16, 32), 3: (4, 5, 8)}[len(pixels)]
-    channels = program.pick(3, 4, 8, 24) if is_stencil else program.pick(16, 32, 64)
-    filters = channels if is_stencil else program.pick(16, 20, 48, 64, 96, 136, 256)
+    channels = program.pick(3, 4, 8, 24) if is_stencil else program.pick(3, 16, 32, 32, 64)
+    filters = channels if is_stencil else program.pick(8, 16, 20, 32, 48, 96, 136, 256)
     shape = (program.pick(1, 2, 3), channels, *(program.pick(*extents) for _ in pixels))
     result = program.convolution(
         program.pick("forward", "backward_data"),
@@ -317,7 +317,9 @@ def draw_for_tails(seed, solver):
         filters,
         taps=program.pick(1, 3),
         stride=program.pick(1, 1, 2),
-        groups=channels if is_stencil else program.pick(1, 1, 1 + (filters % 16 == 0)),
+        groups=channels
+        if is_stencil
+        else program.pick(1, 1, 1 + (filters % 16 == channels % 16 == 0)),
         more=f'solver "{solver}"',
     )
     program.results = draw_tail(program, result, fits=True)
@@ -339,7 +341,7 @@ def draw_for_prologues(seed, solver):
     made = program.convolution(
         direction,
         images,
-        program.pick(16, 40, 64, 128),
+        program.pick(8, 16, 40, 64, 128),
         taps=program.pick(1, 3),
         stride=program.pick(1, 1, 2),
         more=f'solver "{solver}"',

@@ -24,6 +24,8 @@ struct Yielded {
 struct MapResult : MapTensor {
   StoreKind kind = StoreKind::Element;
   Yielded yielded;
+
+  bool isSummed() const { return kind != StoreKind::Element; }
 };
 
 /// How a dimension of the results is made of the operands' dimension.

@@ -11,7 +11,7 @@
 #include "../Tail/Sums.h"
 #include "conv/CodeGen/Ptx.h"
 #include "conv/Problem/Error.h"
-#include "conv/Schedule/TailFit.h"
+#include "conv/Schedule/HopperFusion.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
 #include <bit>

@@ -3,7 +3,7 @@
 #include "../Tail/Sums.h"
 #include "ItemPoints.h"
 #include "conv/Problem/Error.h"
-#include "conv/Schedule/TailFit.h"
+#include "conv/Schedule/StencilTail.h"
 
 namespace conv {
 namespace {
