@@ -1,6 +1,7 @@
 // Running a launch's regions of scalar ops, and the loads of a prologue.
 #include "conv/CodeGen/Arguments.h"
 #include "conv/CodeGen/Kernel.h"
+#include "conv/Dialect/Conv/Problems.h"
 #include "conv/Dialect/Kernel/Formulas.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
@@ -30,6 +31,19 @@ static Value approximateExp(Code &code, Value vector) {
   return code.pack(elements);
 }
 
+/// A value that `cast` rounds to 16 bits is widened again at once, so its `extf` has nothing to do.
+static Value roundedBy(Code &code, mlir::Operation &cast, Value vector) {
+  if (isa<mlir::arith::ExtFOp>(cast))
+    return vector;
+  auto reals = mlir::VectorType::get(Code::lanesOf(vector), code.b.getF32Type());
+  if (isa<mlir::arith::SIToFPOp>(cast))
+    vector = mlir::arith::SIToFPOp::create(code.b, reals, vector);
+  else if (isa<mlir::arith::UIToFPOp>(cast))
+    vector = mlir::arith::UIToFPOp::create(code.b, reals, vector);
+  ElementType half = elementTypeOf(cast.getResultTypes()[0]);
+  return code.widen(code.narrow(vector, half), half);
+}
+
 /// Every op of a region is elementwise, so it takes vectors as it takes scalars.
 Values Kernel::evaluate(mlir::Region &region, mlir::ValueRange arguments) {
   int64_t lanes = lanesOf(arguments.front());
@@ -45,6 +59,10 @@ Values Kernel::evaluate(mlir::Region &region, mlir::ValueRange arguments) {
     if (target.vendor == Vendor::Nvidia && isApproximateExp(scalar)) {
       Value power = approximateExp(*this, vectors.at(scalar.getOperand(0)));
       vectors[scalar.getResult(0)] = power;
+      continue;
+    }
+    if (roundsToHalf(scalar) || isa<mlir::arith::ExtFOp>(scalar)) {
+      vectors[scalar.getResult(0)] = roundedBy(*this, scalar, vectors.at(scalar.getOperand(0)));
       continue;
     }
     mlir::Operation *op = b.clone(scalar);

@@ -1,6 +1,5 @@
 #include "ScalarBody.h"
 
-#include "Rounding.h"
 #include "conv/Dialect/Conv/ConvOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
@@ -41,7 +40,7 @@ bool fitsEpilogue(Block &body) {
         return false;
     if (op.hasTrait<OpTrait::IsTerminator>() || op.hasTrait<OpTrait::ConstantLike>())
       return op.getNumResults() == 0 || constantOf(op.getResult(0));
-    if (!isEpilogueOp(op) && !isa<arith::ExtFOp, arith::TruncFOp>(op) && smallPowerOf(op) == 0)
+    if (!isEpilogueOp(op) && smallPowerOf(op) == 0)
       return false;
     if (auto narrowing = dyn_cast<arith::TruncFOp>(op))
       if (narrowing.getRoundingmode().value_or(kNearestEven) != kNearestEven)
@@ -80,8 +79,10 @@ Value copyBody(ImplicitLocOpBuilder &b, Block &body, ValueRange arguments, bool 
         result.setType(b.getF32Type());
     }
     bool isRoundedByStore = isStored && op.hasOneUse() && *op.user_begin() == body.getTerminator();
-    if (isa<CastOpInterface>(op) && isHalf(op.getResultTypes()[0]) && !isRoundedByStore)
-      result = roundedTo(b, cast<FloatType>(op.getResultTypes()[0]), result);
+    if (isa<CastOpInterface>(op) && isHalf(op.getResultTypes()[0]) && !isRoundedByStore) {
+      Value half = arith::TruncFOp::create(b, op.getResultTypes()[0], result);
+      result = arith::ExtFOp::create(b, b.getF32Type(), half, arith::FastMathFlagsAttr());
+    }
     values.map(op.getResult(0), result);
   }
   return values.lookup(body.getTerminator()->getOperand(0));

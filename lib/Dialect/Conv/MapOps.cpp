@@ -155,7 +155,7 @@ LogicalResult MapOp::verifyRegions() {
     if (!isEpilogueOp(inner))
       return inner.emitOpError("cannot be part of a map");
     for (Type type : inner.getResultTypes())
-      if (!isEpilogueType(type))
+      if (!isEpilogueType(type) && !roundsToHalf(inner))
         return inner.emitOpError("gives ") << type << ", but a map works in f32 and integers";
   }
   if (SmallVector<Type> wanted = widenedAll(getResultTypes());

@@ -2,6 +2,7 @@
 
 #include "conv/Dialect/Conv/Diagnostics.h"
 #include "conv/Dialect/Conv/Editing.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -17,13 +18,23 @@ bool isEpilogueType(Type type) {
                                       [&](unsigned bits) { return type.isSignlessInteger(bits); });
 }
 
+bool roundsToHalf(Operation &op) {
+  constexpr arith::RoundingMode kNearest = arith::RoundingMode::to_nearest_even;
+  auto narrowing = dyn_cast<arith::TruncFOp>(op);
+  if (narrowing ? narrowing.getRoundingmode().value_or(kNearest) != kNearest
+                : !isa<arith::SIToFPOp, arith::UIToFPOp>(op))
+    return false;
+  return isa<Float16Type, BFloat16Type>(op.getResultTypes()[0]) &&
+         llvm::all_of(op.getUsers(), llvm::IsaPred<arith::ExtFOp>);
+}
+
 bool isEpilogueOp(Operation &op) {
   static constexpr auto kArith = std::to_array<llvm::StringLiteral>(
-      {"addf",  "addi",     "andi",    "bitcast", "cmpf",     "cmpi",    "constant",
-       "divf",  "extsi",    "extui",   "fptosi",  "maximumf", "maxnumf", "maxsi",
-       "maxui", "minimumf", "minnumf", "minsi",   "minui",    "mulf",    "muli",
-       "negf",  "ori",      "select",  "shli",    "shrsi",    "shrui",   "sitofp",
-       "subf",  "subi",     "trunci",  "uitofp",  "xori"});
+      {"addf",   "addi",  "andi",     "bitcast", "cmpf",   "cmpi",     "constant",
+       "divf",   "extf",  "extsi",    "extui",   "fptosi", "maximumf", "maxnumf",
+       "maxsi",  "maxui", "minimumf", "minnumf", "minsi",  "minui",    "mulf",
+       "muli",   "negf",  "ori",      "select",  "shli",   "shrsi",    "shrui",
+       "sitofp", "subf",  "subi",     "truncf",  "trunci", "uitofp",   "xori"});
   static constexpr auto kMath = std::to_array<llvm::StringLiteral>(
       {"absf", "ceil", "copysign", "erf", "exp", "expm1", "floor", "fma", "log", "log1p",
        "roundeven", "rsqrt", "sqrt", "tanh"});
@@ -61,7 +72,7 @@ LogicalResult verifyEpilogue(ConvOp op) {
     if (!isEpilogueOp(inner))
       return inner.emitOpError("cannot be part of an epilogue");
     for (Type type : inner.getResultTypes())
-      if (!isEpilogueType(type))
+      if (!isEpilogueType(type) && !roundsToHalf(inner))
         return inner.emitOpError("gives ") << type << ", but an epilogue works in f32 and integers";
   }
   Type yielded = cast<YieldOp>(region.front().getTerminator()).getValue().getType();

@@ -112,7 +112,7 @@ static void checkRegion(Region &region, std::string_view name, ArrayRef<ElementT
   if (!llvm::equal(region.getArgumentTypes(), wanted, isType))
     refuse("needs ", name, " of ", wanted.size(), " arguments: ", meaning, ", widened");
   for (Operation &inner : region.front())
-    if (!isa<YieldOp>(inner) &&
+    if (!isa<YieldOp>(inner) && !roundsToHalf(inner) &&
         (!isEpilogueOp(inner) || !llvm::all_of(inner.getResultTypes(), isEpilogueType)))
       refuse("'", inner.getName().getStringRef().str(), "' cannot be part of ", name);
   auto yield = region.front().empty() ? nullptr : dyn_cast<YieldOp>(region.front().back());

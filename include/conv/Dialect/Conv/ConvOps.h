@@ -22,5 +22,8 @@ namespace conv {
 /// The ops that every target computes without a library, and that cannot trap.
 bool isEpilogueOp(mlir::Operation &op);
 bool isEpilogueType(mlir::Type type);
+/// Whether `op` is a cast to the nearest f16 or bf16 that is only widened again. A region has no
+/// other values of those types.
+bool roundsToHalf(mlir::Operation &op);
 
 } // namespace conv

@@ -335,6 +335,21 @@ func.func @an_epilogue_needs_no_library(%x: !x, %w: !w) {
 
 !x = tensor<1x4x8xf32>
 !w = tensor<6x4x3xf32>
+func.func @an_epilogue_does_not_compute_in_halves(%x: !x, %w: !w) {
+  %y = conv.forward %x, %w layouts [ncw, kcw, ncw] : (!x, !w) -> tensor<1x6x6xf32>
+      epilogue(%s: f32) {
+    // expected-error @below {{works in f32 and integers}}
+    %half = arith.truncf %s : f32 to f16
+    %t = arith.negf %half : f16
+    conv.yield %s : f32
+  }
+  return
+}
+
+// -----
+
+!x = tensor<1x4x8xf32>
+!w = tensor<6x4x3xf32>
 func.func @an_epilogue_has_no_f64(%x: !x, %w: !w) {
   %y = conv.forward %x, %w layouts [ncw, kcw, ncw] : (!x, !w) -> tensor<1x6x6xf32>
       epilogue(%s: f32) {
