@@ -40,7 +40,7 @@ def measure(case: Case, math: str) -> Result:
 
 
 def cases_in(group: str, arguments: argparse.Namespace) -> list[Case]:
-    options = "--target", "cpu", "--math", arguments.math, "conv"
+    options = "--target", "cpu", "--math", arguments.math, arguments.op
     if group == _TRAINING:
         layers = read_groups(SUITE)[group]
         return cases_of(group, layers, *options, "-n", "8", "-F", arguments.directions)
@@ -56,6 +56,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--groups", nargs="+", choices=groups, default=groups)
     parser.add_argument("--batches", nargs="+", default=["1", "8"], help="of the models' layers")
+    parser.add_argument("--op", choices=("conv", "convbfp16"), default="conv", help="f32 or bf16")
     parser.add_argument("--math", default="strict", help="strict or local")
     parser.add_argument(
         "-F",

@@ -46,8 +46,13 @@ static std::string keyOf(const Context &context) {
   Problem problem = context.problem;
   problem.conv.lowpQuant = 1;
   const Target &target = context.target;
+  std::vector<std::string> features = target.features;
+  if (problem.inputType() != ElementType::I8)
+    std::erase(features, "avx512vnni");
+  if (problem.inputType() != ElementType::BF16)
+    std::erase(features, "avx512bf16");
   std::string key =
-      concat(target.name, " units=", target.computeUnits, " features=", join(target.features, ","),
+      concat(target.name, " units=", target.computeUnits, " features=", join(features, ","),
              " math=", nameOf(context.math), " ", driverLineOf({problem}));
   if (!target.kernelPath.empty())
     key += " kernels=" + fileNameOf(target.kernelPath, "");

@@ -32,6 +32,10 @@ static Target hostProcessor(std::string_view name) {
     features = {"avx2", "fma", "f16c", "bmi2"};
   if (name == "cpu" && __builtin_cpu_supports("avx512bw"))
     features.insert(features.end(), {"avx512f", "avx512bw", "avx512dq", "avx512vl"});
+  if (name == "cpu" && __builtin_cpu_supports("avx512vnni"))
+    features.emplace_back("avx512vnni");
+  if (name == "cpu" && __builtin_cpu_supports("avx512bf16"))
+    features.emplace_back("avx512bf16");
   return Target::ofProcessor(name, features, threadCount());
 }
 

@@ -95,7 +95,16 @@ int64_t CpuSchedule::stretchOf(const Nest &nest, size_t input) const {
   return span == reduction.length() ? reduction.size : reductionRun;
 }
 
-CpuSchedule::CpuSchedule(const Nest &nest, const Tile &tile, const Target &target) {
+static int64_t elementsPerWord(const Nest &nest, const Target &target) {
+  auto uses = [&](ElementType type, std::string_view feature) {
+    return nest.inputs[0].type == type && nest.inputs[1].type == type &&
+           std::ranges::count(target.features, feature) > 0;
+  };
+  return uses(ElementType::I8, "avx512vnni") ? 4 : uses(ElementType::BF16, "avx512bf16") ? 2 : 1;
+}
+
+CpuSchedule::CpuSchedule(const Nest &nest, const Tile &tile, const Target &target)
+    : perWord(elementsPerWord(nest, target)) {
   rows = {Walk::through(nest, nest.axesOf(Role::Row), nest.inputs[0])};
   columns = {Walk::through(nest, nest.axesOf(Role::Column), nest.output)};
   reduction = {reductionWalk(nest)};
@@ -111,12 +120,15 @@ CpuSchedule::CpuSchedule(const Nest &nest, const Tile &tile, const Target &targe
   }
 
   if ((readsAlongSide[0] && readsAlongSide[1]) || nest[reduction.inner()].limit)
-    reduction.size = evenPiece(reduction.length().typical(), tile.depth);
+    reduction.size = evenPiece(reduction.length().typical(), tile.depth * perWord);
   else
-    reductionRun = cutIntoRuns(reduction, tile.depth, target.lanes);
+    reductionRun = cutIntoRuns(reduction, tile.depth * perWord, target.lanes);
   stretches = {stretchOf(nest, 0), stretchOf(nest, 1)};
-  readsRowsInPlace = stretches[0] > 0 && nest.inputs[0].type == nest.sumType();
-  transposesStretches = stretches[1] >= target.lanes;
+  bool hasWholeWords = reductionRun % perWord == 0 && nest[reduction.inner()].extent % perWord == 0;
+  readsRowsInPlace =
+      stretches[0] > 0 && (perWord > 1 ? hasWholeWords : nest.inputs[0].type == nest.sumType());
+  transposesStretches = stretches[1] >= target.lanes &&
+                        (stretches[1] == reduction.size || reductionRun % perWord == 0);
 
   columnRun = cutIntoRuns(columns, tile.columns, target.lanes,
                           std::min(rows.length().typical(), tile.rows));
@@ -148,8 +160,9 @@ double CpuSchedule::clocks(const Nest &nest, const Target &target) const {
   double perRowElement =
       readsRowsInPlace ? rates.clocksPerStretch * ceilDiv(vectors, panelVectors) / stretches[0]
                        : packClocks(0);
-  double perColumnElement = (transposesStretches ? 0 : packClocks(1)) +
-                            (readsAlongSide[1] ? 0 : rates.clocksPerTransposedVector / lanes);
+  double perColumnElement =
+      (transposesStretches ? 0 : packClocks(1)) +
+      (readsAlongSide[1] ? 0 : rates.clocksPerTransposedVector / lanes / perWord);
 
   double rowShare = filledShare(rows, stripRows);
   double columnShare = filledShare(columns, panelVectors * lanes);
@@ -159,15 +172,15 @@ double CpuSchedule::clocks(const Nest &nest, const Target &target) const {
   double sums = strips * stripRows * vectors * columnShare;
   double multiplies = strips * columnShare *
                       stripClocks(stripRows, vectors, panelVectors, ratesOf(target)) *
-                      rates.multiplySlowdown * 2 * lanes / target.fmaPerClock;
+                      rates.multiplySlowdown * 2 * lanes / target.fmaPerClock / perWord;
   double step =
       reduction.size * (multiplies + rows.size * perRowElement + columns.size * perColumnElement) +
       sums * rates.clocksPerSum + strips * rates.clocksPerStrip;
   // Panels and sums that outgrow a core's second-level cache stream from further away.
   constexpr double kCachedFloats = 140e3;
-  double rowPanel = readsAlongSide[0] ? rows.size * reduction.size : 0;
+  double rowPanel = readsAlongSide[0] ? rows.size * wordsPerStep() : 0;
   double keptSums = reduction.tiles() != 1 ? sums * lanes : 0;
-  if (rowPanel + columns.size * reduction.size + keptSums > kCachedFloats)
+  if (rowPanel + columns.size * wordsPerStep() + keptSums > kCachedFloats)
     step *= rates.uncachedSlowdown;
   double task = rates.clocksPerTask + stepsPerTask(nest) * step;
   if (!storesFromRegisters)
@@ -178,7 +191,7 @@ double CpuSchedule::clocks(const Nest &nest, const Target &target) const {
 }
 
 std::vector<Tile> cpuTiles() {
-  // A strip of this depth stays in the first-level cache while the panels stream past it.
+  // A strip of this many words stays in the first-level cache while the panels stream past it.
   constexpr int64_t kDepth = 256;
   std::vector<Tile> tiles;
   for (int64_t rows : {24, 64, 128, 256, 512, 1024})

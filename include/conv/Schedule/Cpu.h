@@ -1,6 +1,7 @@
 // A contraction on the CPU. Each task packs panels of its second input into its thread's scratch
 // memory, widened and with the padding filled in, and multiplies strips of rows by them in register
-// tiles. The rows are packed too, unless they can be read where they lie.
+// tiles. The rows are packed too, unless they can be read where they lie. Where the processor has a
+// dot product for the type, nothing is widened: a 32-bit word holds neighbours in the reduction.
 #pragma once
 
 #include "conv/Schedule/Tiling.h"
@@ -21,6 +22,8 @@ constexpr bool picksLanes(int64_t stride, int64_t elementBytes) {
 }
 
 struct CpuSchedule : Tiling {
+  /// The positions of the reduction that one lane multiplies at once.
+  int64_t perWord = 1;
   /// The positions of each walk that are copied as one run along its inner axis.
   int64_t rowRun = 1, columnRun = 1, reductionRun = 1;
   /// Whether each input is read in runs along its side, and not along the reduction.
@@ -50,6 +53,8 @@ struct CpuSchedule : Tiling {
   int64_t runOf(size_t input) const {
     return readsAlongSide.at(input) ? std::array{rowRun, columnRun}.at(input) : reductionRun;
   }
+
+  int64_t wordsPerStep() const { return ceilDiv(reduction.size, perWord); }
 
   /// What the tile decides. For one nest, the rest of the schedule follows from it.
   std::array<int64_t, 5> cuts() const {

@@ -1,5 +1,6 @@
 // The CPU emitter: see conv/Schedule/Cpu.h.
 #include "Packer.h"
+#include "Words.h"
 
 namespace conv {
 namespace {
@@ -69,28 +70,32 @@ private:
 
   /// The register tile: this step's sums for the strip and a panel that is `width` vectors wide.
   Values multiplyPanel(Index panel, int64_t width) {
-    Values zeros(schedule.stripRows * width, k.zero(vector));
+    Values starts;
+    for (int64_t i = 0; i < schedule.stripRows * width; ++i)
+      starts.push_back(i < width ? packer.startOfSums(panel * scratch.panelColumns + i * lanes)
+                                 : Value(starts[i - width]));
     if (!schedule.readsRowsInPlace)
-      return accumulate(panel, 0, walker.depthOf(step), zeros, [&](int64_t row, Index deep) {
+      return accumulate(panel, 0, walker.depthOf(step), starts, [&](int64_t row, Index deep) {
         return packer.firstAt(schedule.readsAlongSide[0] ? strip + row : row, deep);
       });
-    return k.loop(0, walker.stretchesIn(0, step), 1, zeros, [&](Index number, const Values &sums) {
+    return k.loop(0, walker.stretchesIn(0, step), 1, starts, [&](Index number, const Values &sums) {
       TaskWalker::Stretch stretch = walker.stretchAt(0, step, number);
-      Values starts;
+      Values lines;
       for (const Point &row : rows)
-        starts.push_back(packer.inPlace(0, row, stretch));
+        lines.push_back(packer.inPlace(0, row, stretch));
       return accumulate(panel, stretch.place, stretch.length, sums, [&](int64_t row, Index deep) {
-        return k.advance(starts[row], deep, sizeof(float));
+        return k.advance(lines[row], deep, sizeof(float));
       });
     });
   }
 
-  /// Adds the products of `count` positions, from `first` on. `rowAt` counts them from there.
+  /// Adds the products of `count` positions, from `first` on. `rowAt` counts words from there.
   Values accumulate(Index panel, Index first, Index count, const Values &before,
                     llvm::function_ref<Value(int64_t, Index)> rowAt) {
     int64_t width = std::ssize(before) / schedule.stripRows;
-    return k.loop(0, count, 1, before, [&](Index deep, Values sums) {
-      prefetcher.prefetch(panel * schedule.reduction.size + first + deep);
+    first = first / schedule.perWord;
+    return k.loop(0, packer.wordsIn(count), 1, before, [&](Index deep, Values sums) {
+      prefetcher.prefetch(panel * schedule.wordsPerStep() + first + deep);
       Value line = packer.secondAt(panel * scratch.panelColumns, first + deep);
       Values columns;
       for (int64_t j = 0; j < width; ++j)
@@ -98,7 +103,9 @@ private:
       for (int64_t i = 0; i < schedule.stripRows; ++i) {
         Value row = k.splat(k.load(rowAt(i, deep), vector.getElementType()), lanes);
         for (int64_t j = 0; j < width; ++j)
-          sums[i * width + j] = k.multiplyAdd(row, columns[j], sums[i * width + j]);
+          sums[i * width + j] = schedule.perWord == 1
+                                    ? k.multiplyAdd(row, columns[j], sums[i * width + j])
+                                    : addDotProducts(k, row, columns[j], sums[i * width + j]);
       }
       return sums;
     });
