@@ -34,9 +34,8 @@ class Layer(NamedTuple):
 Call = tuple[Layer, Shape]
 
 
-def wav2vec2(draw: random.Random, _: int) -> Iterator[Call]:
-    """One to thirty seconds at 16 kHz, through the feature encoder and the positions' layer."""
-    shape: Shape = 1, 1, draw.randint(16_000, 480_000)
+def wav2vec2(shape: Shape) -> Iterator[Call]:
+    """Its feature encoder, and the layer that encodes positions."""
     for taps, stride in (10, 5), *[(3, 2)] * 4, *[(2, 2)] * 2:
         layer = Layer(shape[1], 512, taps, stride)
         yield layer, shape
@@ -44,8 +43,7 @@ def wav2vec2(draw: random.Random, _: int) -> Iterator[Call]:
     yield Layer(768, 768, 128, 1, 64, 16), (1, 768, shape[2])
 
 
-def resnet50(draw: random.Random, most_images: int) -> Iterator[Call]:
-    shape: Shape = draw.randint(1, most_images), 3, draw.randint(128, 512), draw.randint(128, 512)
+def resnet50(shape: Shape) -> Iterator[Call]:
     stem = Layer(3, 64, 7, 2, 3)
     yield stem, shape
     shape = Layer(64, 64, 3, 2, 1).output_of(stem.output_of(shape))
@@ -57,6 +55,13 @@ def resnet50(draw: random.Random, most_images: int) -> Iterator[Call]:
                 layer = Layer(shape[1], filters, taps, step, taps // 2)
                 yield layer, shape
                 shape = layer.output_of(shape)
+
+
+def drawn_calls(model: str, device: str, draw: random.Random) -> Iterator[Call]:
+    seconds, images, side = (30, 32, 512) if device == "cuda" else (4, 2, 256)
+    if model == "wav2vec2":
+        return wav2vec2((1, 1, draw.randint(16_000, 16_000 * seconds)))
+    return resnet50((draw.randint(1, images), 3, draw.randint(96, side), draw.randint(96, side)))
 
 
 @dataclass
@@ -135,14 +140,13 @@ def row_of(name: str, tallies: list[Tally]) -> str:
 
 
 def main() -> None:
-    models = {"wav2vec2": wav2vec2, "resnet50": resnet50}
+    models = ["wav2vec2", "resnet50"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
-    parser.add_argument("--models", nargs="+", choices=models, default=list(models))
+    parser.add_argument("--models", nargs="+", choices=models, default=models)
     parser.add_argument("--count", type=int, default=200, help="sizes for each model")
     parser.add_argument("--layers", action="store_true", help="also give a row for each layer")
     arguments = parser.parse_args()
-    most_images = 32 if arguments.device == "cuda" else 4
     print("| Model | Calls | Most compiles of a layer ", end="")
     for turn in "First", "Second":
         print(f"| {turn} call, PyTorch (us) | Ours | Ours / PyTorch | Worst layer ", end="")
@@ -151,10 +155,10 @@ def main() -> None:
         bench, draw = Bench(arguments.device), random.Random(0)
         with convopt.torch.compiling_ahead():
             for _ in range(WARMING_SIZES):
-                for call in dict.fromkeys(models[name](draw, most_images)):
+                for call in dict.fromkeys(drawn_calls(name, arguments.device, draw)):
                     bench.call_of(*call)()
         for _ in range(arguments.count):
-            for call in models[name](draw, most_images):
+            for call in drawn_calls(name, arguments.device, draw):
                 if call not in bench.seen:
                     bench.measure(*call)
         print(row_of(name, list(bench.tallies.values())), flush=True)

@@ -94,6 +94,9 @@ ConvStatus convSetLowpQuant(ConvProblem *problem, float scale);
 /* result = alpha * scale * convolution + bias + beta * result. With beta = 0, the result is not
  * read. */
 ConvStatus convSetBlend(ConvProblem *problem, double alpha, double beta);
+/* Says that the executable will be run by convRunKeeping. Its solver is then chosen without
+ * counting the work on the filter, whose results it sets apart. */
+ConvStatus convSetConstantFilter(ConvProblem *problem, int isConstant);
 /* Writes the 2 + spatialRank extents of y, once x and w are set. */
 ConvStatus convGetOutputExtents(const ConvProblem *problem, int64_t *extents);
 

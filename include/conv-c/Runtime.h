@@ -28,6 +28,7 @@ typedef enum ConvStatus {
 
 typedef struct ConvDevice ConvDevice;
 typedef struct ConvExecutable ConvExecutable;
+typedef struct ConvKeptFilter ConvKeptFilter;
 typedef struct ConvMemory ConvMemory;
 
 /* Receives bytes that are valid only during the call. */
@@ -90,6 +91,19 @@ ConvStatus convRunSized(const ConvExecutable *executable, const int64_t *sizes, 
                         int64_t workspaceBytes, void *stream);
 /* The sets of kernels that it has compiled or loaded so far. */
 int64_t convCountVariants(const ConvExecutable *executable);
+
+/* Holds what executables make of one filter whose values never change: repacks and spectra. It must
+ * outlive the work that is queued with it, and any graph that has captured such work. */
+ConvStatus convCreateKeptFilter(const ConvDevice *device, ConvKeptFilter **kept);
+void convDestroyKeptFilter(ConvKeptFilter *kept);
+int64_t convKeptBytes(const ConvKeptFilter *kept);
+/* convRunSized, for an executable with constant filters, which must hold the same values in every
+ * call with `kept`. The first call of a set of kernels allocates, works on the filters, and waits
+ * for `stream`. Later calls skip that work. A call that is being captured keeps nothing new. */
+ConvStatus convRunKeeping(const ConvExecutable *executable, const ConvKeptFilter *kept,
+                          const int64_t *sizes, size_t sizeCount, const double *blend,
+                          void *const *buffers, size_t count, void *workspace,
+                          int64_t workspaceBytes, void *stream);
 
 /* From now on, the convCall functions of this thread, and so the convolutions of a compiled module,
  * take buffers in the memory of `device` and run as convRun does. They copy nothing. Their code

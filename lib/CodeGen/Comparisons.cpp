@@ -24,7 +24,10 @@ static bool mayOverlap(const View &first, const View &second, ArrayRef<Value> bu
 static bool areIndependent(kernel::NestOp first, kernel::NestOp second) {
   SmallVector<Value> buffers;
   std::array nests{kernel::readNest(first, buffers).nest, kernel::readNest(second, buffers).nest};
-  bool areApart = first->getParentOp() == second->getParentOp();
+  // The second of a pair counts on the first to wait, and a launch whose result is kept may not
+  // run.
+  bool areApart = first->getParentOp() == second->getParentOp() && !first->hasAttr(kernel::kKept) &&
+                  !second->hasAttr(kernel::kKept);
   for (size_t writer : {0, 1})
     nests.at(1 - writer).forEachView([&](const View &view) {
       for (const View *written : nests.at(writer).writtenViews())

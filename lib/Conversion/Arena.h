@@ -20,6 +20,13 @@ public:
     return offset;
   }
 
+  /// Room that nothing has had before.
+  int64_t takeUnused(int64_t bytes) {
+    int64_t offset = roundUp(most, kWorkspaceAlignment);
+    held.emplace(offset, most = offset + bytes);
+    return offset;
+  }
+
   void release(int64_t offset) { held.erase(offset); }
   int64_t bytes() const { return most; }
 

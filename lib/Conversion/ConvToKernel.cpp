@@ -3,10 +3,12 @@
 #include "GeneralSignature.h"
 #include "LowerStep.h"
 #include "conv/Dialect/Conv/AnySizes.h"
+#include "conv/Dialect/Conv/ConstantFilters.h"
 #include "conv/Dialect/Conv/Diagnostics.h"
 #include "conv/Dialect/Conv/Hosting.h"
 #include "conv/Dialect/Conv/Problems.h"
 #include "conv/Passes.h"
+#include "conv/Plan/FilterWork.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
@@ -167,6 +169,14 @@ private:
                                              : kernel::buildPart(b, {workspace, offset}, bytes)};
   }
 
+  /// A part that serves nothing else, so that a caller may put memory of its own in its place.
+  Place keep(int64_t bytes) {
+    int64_t offset = arena.takeUnused(bytes);
+    llvm::append_values(kept, offset, bytes);
+    lowered->setAttr(kernel::kKept, b.getDenseI64ArrayAttr(kept));
+    return {kernel::buildPart(b, {workspace, offset}, bytes)};
+  }
+
   /// All ops share one scratch, of the size that the neediest asks for.
   Place scratchOf(int64_t bytes) {
     auto type = MemRefType::get({bytes}, b.getI8Type());
@@ -179,7 +189,7 @@ private:
 
   void lower(const Step &step) {
     StepPlan planned = planStep(step, target);
-    const Plan &plan = planned.plan;
+    Plan &plan = planned.plan;
     b.setLoc(step.main->getLoc());
     SmallVector<Place> buffers;
     for (Value tensor : planned.tensors) {
@@ -188,12 +198,21 @@ private:
         placeBetween(tensor);
       buffers.push_back(tensor ? placeOf(tensor) : Place());
     }
+    std::vector<FilterResult> results;
+    if (step.main->hasAttr(kConstantFilter))
+      results = separateFilterResults(plan, buffers.size());
+    for (const FilterResult &result : results)
+      buffers.push_back(keep(result.bytes));
     buffers[kWorkspaceBuffer] = borrow(plan.workspaceBytes.typical());
+    for (const FilterResult &result : results)
+      plan.workspaceBytes += result.bytes;
     if (auto op = dyn_cast<ConvOp>(step.main); op && takesAnySize(op))
       general.emplace(op, plan);
     if (plan.scratchBytes > 0)
       buffers[kScratchBuffer] = scratchOf(plan.scratchBytes);
-    buildStep(b, step, planned, buffers);
+    SmallVector<kernel::NestOp> ops = buildStep(b, step, planned, buffers);
+    for (const FilterResult &result : results)
+      ops[result.launch]->setAttr(kernel::kKept, b.getUnitAttr());
     releaseAfter(step.ops.back(), planned.tensors);
   }
 
@@ -212,6 +231,7 @@ private:
   DenseMap<Value, Place> places;
   Value workspace, scratch;
   Arena arena;
+  Extents kept;
   /// The op that takes any size, if there is one.
   std::optional<std::pair<ConvOp, Plan>> general;
   /// The offsets of the tensors that the arena holds.

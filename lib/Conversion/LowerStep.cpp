@@ -76,8 +76,8 @@ static void extendLabel(kernel::NestOp op, const Nest &nest, bool merges) {
   op->setAttr(kernel::KernelDialect::kLabel, StringAttr::get(op.getContext(), text));
 }
 
-void buildStep(ImplicitLocOpBuilder &b, const Step &step, const StepPlan &planned,
-               ArrayRef<kernel::Place> places) {
+SmallVector<kernel::NestOp> buildStep(ImplicitLocOpBuilder &b, const Step &step,
+                                      const StepPlan &planned, ArrayRef<kernel::Place> places) {
   const FusedPlan &plan = planned.plan;
   SmallVector<kernel::NestOp> ops;
   if (auto op = dyn_cast<ConvOp>(step.main))
@@ -99,6 +99,7 @@ void buildStep(ImplicitLocOpBuilder &b, const Step &step, const StepPlan &planne
     }
     extendLabel(op, nest, nest.tail && plan.yields.at(number).merges);
   }
+  return ops;
 }
 
 } // namespace conv

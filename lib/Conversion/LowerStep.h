@@ -7,7 +7,8 @@
 namespace conv {
 
 /// `places` are those of the plan's buffers.
-void buildStep(mlir::ImplicitLocOpBuilder &b, const Step &step, const StepPlan &planned,
-               llvm::ArrayRef<kernel::Place> places);
+llvm::SmallVector<kernel::NestOp> buildStep(mlir::ImplicitLocOpBuilder &b, const Step &step,
+                                            const StepPlan &planned,
+                                            llvm::ArrayRef<kernel::Place> places);
 
 } // namespace conv

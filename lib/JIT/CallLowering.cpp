@@ -118,7 +118,9 @@ public:
     else if (!payload.isInPlace)
       arguments.push_back(call.getDestination());
     FunctionType type = b.getFunctionType(ValueRange(arguments).getTypes(), call.getResultTypes());
-    func::FuncOp &function = functions[{b.getStringAttr(payload.source), type}];
+    StringAttr source = b.getStringAttr(payload.source);
+    payload.compiled = executables.try_emplace(source, payload.compiled).first->second;
+    func::FuncOp &function = functions[{source, type, payload.filterFingerprint}];
     if (!function)
       function = isOnTensors
                      ? createOnTensors(call, type, payload)
@@ -160,7 +162,8 @@ private:
 
   HostModule host;
   CallBody body;
-  DenseMap<std::pair<Attribute, Type>, func::FuncOp> functions;
+  DenseMap<std::tuple<Attribute, Type, uint64_t>, func::FuncOp> functions;
+  DenseMap<Attribute, std::shared_ptr<Executable>> executables;
 };
 
 } // namespace

@@ -1,5 +1,6 @@
 #include "CallPayload.h"
 
+#include "conv/Dialect/Conv/ConstantFilters.h"
 #include "conv/Dialect/Conv/Hosting.h"
 #include "conv/Dialect/Conv/Problems.h"
 #include "conv/JIT/Compilation.h"
@@ -38,15 +39,22 @@ CallPayload::CallPayload(CallOp call)
       function.setArgAttr(number, ConvDialect::kHoldsResult, b.getI64IntegerAttr(0));
       isInPlace = true;
     }
+  call.walk([&](ConvOp op) {
+    if (isCompiledAhead && op->hasAttr(kConstantFilter))
+      filterFingerprint = fingerprintOfFilter(op);
+  });
   // With fresh flags, the tool's own options for printing would reach the text.
   llvm::raw_string_ostream stream(source);
   module->print(stream, OpPrintingFlags().enableDebugInfo(false).printGenericOpForm(false));
 }
 
 std::string CallPayload::bytes() const {
-  return isCompiledAhead
-             ? compile({source}, "", optionsOf(target, {.cacheDirectory = ""})).serialize()
-             : source;
+  if (!isCompiledAhead)
+    return source;
+  if (compiled->launches.empty())
+    *compiled = compile({source}, "", optionsOf(target, {.cacheDirectory = ""}));
+  compiled->filterFingerprint = compiled->kept.empty() ? 0 : filterFingerprint;
+  return compiled->serialize();
 }
 
 } // namespace conv

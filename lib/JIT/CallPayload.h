@@ -2,6 +2,9 @@
 #pragma once
 
 #include "conv/Dialect/Conv/ConvOps.h"
+#include "conv/Runtime/Executable.h"
+
+#include <memory>
 
 namespace conv {
 
@@ -16,6 +19,10 @@ struct CallPayload {
   bool isCompiledAhead;
   /// Whether the destination is one of the inputs, and so is not passed again.
   bool isInPlace = false;
+  /// If the filter is a constant of the module, and code that is compiled ahead may be tied to it.
+  uint64_t filterFingerprint = 0;
+  /// Payloads of one source may share it, and then compile once.
+  std::shared_ptr<Executable> compiled = std::make_shared<Executable>();
 
 private:
   TargetAttr target;

@@ -1,4 +1,5 @@
 // A library call, written as a function in the conv dialect.
+#include "conv/Dialect/Conv/ConstantFilters.h"
 #include "conv/Dialect/Conv/Editing.h"
 #include "conv/Dialect/Kernel/Formulas.h"
 #include "conv/JIT/Compiler.h"
@@ -76,6 +77,8 @@ static void buildFunction(ImplicitLocOpBuilder &b, const Call &call) {
     operands.push_back({value, argument.layout});
   ConvOp op = createConvOp(b, problem.direction, problem.conv,
                            ArrayRef(operands).take_front(inputs), result);
+  if (problem.hasConstantFilter)
+    op->setAttr(kConstantFilter, b.getUnitAttr());
   buildBlend(op, call, ArrayRef(operands).drop_front(inputs));
   func::ReturnOp::create(b, op->getResults());
 }

@@ -151,6 +151,8 @@ Executable GeneralSource::compileOnce(const Source &text, const CompileOptions &
                                       Device *device) const {
   CacheEntry entry(with, concat("variant", device ? " on a device\n" : "\n", text.text));
   std::optional<std::string> bytes = entry.read();
+  if (!bytes && device)
+    device->expectCode();
   Executable executable = bytes ? Executable::deserialize(*bytes)
                                 : withRoomToCompile([&] { return compile(text, "", with); });
   if (!bytes) {

@@ -66,6 +66,18 @@ static void addSizes(Executable &executable, func::FuncOp function, ArrayRef<int
     executable.workspaceBytes = productOf(kernel::formulasIn(bytes));
 }
 
+/// The first launch that names a part is the one that fills it.
+static void addKeptParts(Executable &executable, ArrayRef<int64_t> parts) {
+  int64_t workspace = std::ssize(executable.parameters);
+  for (; parts.size() > 1; parts = parts.drop_front(2)) {
+    int64_t place = parts[0] == 0 ? workspace : workspace + 1 + parts[0] / kWorkspaceUnit;
+    auto first = llvm::find_if(executable.launches, [&](const Launch &launch) {
+      return llvm::is_contained(launch.buffers, place);
+    });
+    executable.kept.push_back({first - executable.launches.begin(), place, parts[1]});
+  }
+}
+
 Executable executableOf(ModuleOp module, std::string_view entry, const Target &target) {
   auto function = module.lookupSymbol<func::FuncOp>(entry);
   Executable executable{target.name, target.features};
@@ -85,6 +97,8 @@ Executable executableOf(ModuleOp module, std::string_view entry, const Target &t
     entries = binary.getEntries();
   }
   addLaunches(executable, function, entries, target.isGpu());
+  if (auto parts = function->getAttrOfType<DenseI64ArrayAttr>(kernel::kKept))
+    addKeptParts(executable, parts);
   if (auto ranges = function->getAttrOfType<DenseI64ArrayAttr>(kernel::kSizeRanges))
     addSizes(executable, function, ranges);
   for (const Launch &launch : executable.launches)

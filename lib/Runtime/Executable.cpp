@@ -25,6 +25,8 @@ template <class Archive, class T> void visitFields(Archive &archive, T &it) {
             it.call);
   else if constexpr (Is<T, PrebuiltCall>)
     archive(it.code, it.arguments, it.slots, it.offsets, it.shape);
+  else if constexpr (Is<T, KeptPart>)
+    archive(it.launch, it.place, it.bytes);
   else if constexpr (Is<T, Loop>)
     archive(it.launches, it.turns);
   else if constexpr (Is<T, Tensor>)
@@ -47,7 +49,7 @@ template <class Archive, class T> void visitNewerFields(Archive &archive, T &it)
   else if constexpr (Is<T, Tensor>)
     archive(it.generalExtents, it.generalStrides);
   else if constexpr (Is<T, Executable>)
-    archive(it.sizeRanges, it.limits, it.factors, it.variants);
+    archive(it.sizeRanges, it.limits, it.factors, it.variants, it.kept, it.filterFingerprint);
 }
 
 struct Writer {

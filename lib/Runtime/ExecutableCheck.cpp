@@ -64,6 +64,11 @@ void Executable::check() const {
   expect(areWithin({workspaceBytes.typical(), scratchBytes}, kSaturated), "workspace");
   for (const Launch &launch : launches)
     checkLaunch(launch, *this);
+  for (const KeptPart &part : kept)
+    expect(areWithin({part.launch}, std::ssize(launches)) && part.place >= std::ssize(parameters) &&
+               part.bytes > 0 && part.bytes <= workspaceBytes.typical() &&
+               part.bytes % kWorkspaceUnit == 0,
+           "kept parts");
   int64_t covered = 0;
   for (const Loop &loop : loops) {
     expect(areWithin({loop.launches, loop.turns}, kSaturated), "loops");

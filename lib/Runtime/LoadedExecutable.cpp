@@ -3,6 +3,7 @@
 #include "conv/Problem/Log.h"
 
 #include <array>
+#include <atomic>
 #include <bit>
 
 namespace conv {
@@ -28,8 +29,10 @@ static std::span<const Footprint> footprintsAt(const SizeValues &valueOf,
   return {footprints.data(), typical.size()};
 }
 
+static std::atomic<uint64_t> loadedSoFar;
+
 LoadedExecutable::LoadedExecutable(Executable compiled, Device &device)
-    : executable(std::move(compiled)), device(device) {
+    : executable(std::move(compiled)), device(device), number(++loadedSoFar) {
   for (const Tensor &tensor : executable.parameters)
     exactFootprints.emplace_back(tensor);
   exactFootprints.emplace_back(Tensor{ElementType::I8, {executable.workspaceBytes.typical()}, {1}});
@@ -66,7 +69,14 @@ void LoadedExecutable::launchAll(std::span<void *const> parameters, void *worksp
   SizeValues valueOf(values.sizes);
   std::span<const double> factors = values.factors.empty() ? executable.factors : values.factors;
   Allocation scratch = executable.scratchBytes > 0 ? allocateScratch(stream) : nullptr;
+  std::byte *kept = nullptr;
   auto addressOf = [&](int64_t place) -> void * {
+    if (std::byte *address = kept)
+      for (const KeptPart &part : executable.kept) {
+        if (part.place == place)
+          return address;
+        address += part.bytes;
+      }
     int64_t pastScratch = place - std::ssize(parameters) - 1;
     if (pastScratch > 0)
       return static_cast<std::byte *>(workspace) + pastScratch * kWorkspaceUnit;
@@ -80,11 +90,27 @@ void LoadedExecutable::launchAll(std::span<void *const> parameters, void *worksp
       *word++ = std::bit_cast<void *>(argument.wordFor(valueOf, factors));
     launch(index, words.data(), turn, stream, valueOf);
   };
-  size_t first = 0;
+  KeptFilter *keeper = executable.filterFingerprint != 0 ? &ownFilter : values.kept;
+  if (keeper && !executable.kept.empty()) {
+    auto prepare = [&](std::byte *memory) {
+      kept = memory;
+      for (const KeptPart &part : executable.kept)
+        start(part.launch, 0);
+    };
+    int64_t bytes = 0;
+    for (const KeptPart &part : executable.kept)
+      bytes += part.bytes;
+    kept = keeper->memoryFor(number, bytes, device, stream, std::ref(prepare));
+  }
+  auto isDone = [&](int64_t index) {
+    return kept && std::ranges::count(executable.kept, index, &KeptPart::launch) > 0;
+  };
+  int64_t first = 0;
   for (const Loop &loop : executable.loops) {
     for (int64_t turn = 0; turn < loop.turns; ++turn)
       for (int64_t index = 0; index < loop.launches; ++index)
-        start(first + index, turn);
+        if (!isDone(first + index))
+          start(first + index, turn);
     first += loop.launches;
   }
 }

@@ -1,6 +1,7 @@
 // From a formulation and a schedule to a whole plan: copies, the convolution, and the sums after a
 // split.
 #include "Solvers.h"
+#include "conv/Plan/FilterWork.h"
 #include "conv/Plan/Split.h"
 #include "conv/Schedule/Cpu.h"
 #include "conv/Schedule/LongTransform.h"
@@ -127,6 +128,8 @@ public:
     for (const auto *launches : {&formulation.before.launches, &formulation.after})
       for (const PlannedLaunch &planned : *launches)
         stagingUs += timeUs(planned, target);
+    for (size_t number : filterLaunchesOf(formulation.before))
+      filterUs += timeUs(formulation.before.launches[number], target);
   }
 
   const Nest &mainNest(int64_t parts) { return splitInto(parts).main; }
@@ -137,12 +140,14 @@ public:
     double mainUs = 1;
     for (const Target &device : devices)
       mainUs *= launchTimeUs(split.main, device, clocks(split.main, device));
-    return {concat(stem, formulation->suffix, parts > 1 ? concat("-split", parts) : ""),
-            stagingUs + std::pow(mainUs, 1.0 / devices.size()) + split.sumsUs, split.workspaceBytes,
-            split.scratchBytes,
-            [formulation = formulation, main, parts, target = target, accuracy] {
-              return assemble(*formulation, main, parts, target, accuracy);
-            }};
+    Candidate made{concat(stem, formulation->suffix, parts > 1 ? concat("-split", parts) : ""),
+                   stagingUs + std::pow(mainUs, 1.0 / devices.size()) + split.sumsUs,
+                   split.workspaceBytes, split.scratchBytes,
+                   [formulation = formulation, main, parts, target = target, accuracy] {
+                     return assemble(*formulation, main, parts, target, accuracy);
+                   }};
+    made.filterUs = filterUs;
+    return made;
   }
 
 private:
@@ -169,7 +174,7 @@ private:
   std::shared_ptr<const Formulation> formulation;
   const Target &target;
   std::vector<Target> devices;
-  double stagingUs = 0;
+  double stagingUs = 0, filterUs = 0;
   std::map<int64_t, Split> splits;
 };
 

@@ -36,6 +36,15 @@ static std::vector<Candidate> implicitGemmCandidates(const Context &at) {
       isHalf(type) && at.target.matrixInstructionFor(type) && !at.target.hasWgmma())
     for (const Formulation &form : widelyLoaded(staging, at.math))
       addContractionsBothWays(candidates, form, at.target, at.math);
+  // The CPU's tasks transpose their part of the filter, which a constant one can be spared.
+  if (const Problem &normal = staging.problem;
+      !at.target.isGpu() && normal.hasConstantFilter && normal.direction == Direction::Forward &&
+      normal.w.extents[0] > 1 && normal.w.strides[0] != 1) {
+    Staging repacked = staging;
+    repacked.putFiltersLast();
+    for (const Formulation &form : formulate("-repack", repacked, at.math))
+      addContractionsBothWays(candidates, form, at.target, at.math);
+  }
   // The CPU packs a run of channels at a time, and a few channels make short runs.
   if (!at.target.isGpu() && staging.canFoldWidth()) {
     staging.foldWidth(/*alignment=*/1);

@@ -140,6 +140,12 @@ static void findCandidates(Verdict &verdict, const Context &at, Policy policy) {
   try {
     verdict.candidates =
         solver.isMiopens() ? miopenCandidates(solver, at, policy) : generatedCandidates(solver, at);
+    if (at.problem.hasConstantFilter)
+      for (Candidate &candidate : verdict.candidates)
+        if (candidate.filterUs > 0) {
+          candidate.estimateUs -= candidate.filterUs;
+          candidate.workspaceBytes = roundUp(candidate.workspaceBytes, kWorkspaceAlignment);
+        }
     if (verdict.candidates.empty())
       verdict.reason = concat("has-schedule: ", solver.whyNone);
   } catch (const NeedsExactSizes &error) {

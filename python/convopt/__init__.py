@@ -10,6 +10,7 @@ from typing import Any, Unpack
 from . import _library
 from ._calls import call, forward_shape
 from ._choices import explain, find
+from ._constants import Constant
 from ._descriptor import Keywords
 from ._export import export
 from ._passes import run_passes
@@ -18,6 +19,7 @@ from ._quantized import forward_quantized
 from ._tuning import tune
 
 __all__ = [
+    "Constant",
     "backward_data",
     "backward_weights",
     "explain",
@@ -42,6 +44,8 @@ def forward(
     **keywords: Unpack[Keywords],
 ) -> Any:
     """Cross-correlates `x` with the filters `w`, and adds `bias` to each channel.
+
+    `w` may be a `Constant`, here and in `backward_data`.
 
     Keywords:
         stride=1, dilation=1, output_padding=0: an int, or one for each spatial axis.

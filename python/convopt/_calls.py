@@ -6,10 +6,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from . import _frameworks, _general, _library, _problems
+from ._constants import Constant, array_of
 from ._descriptor import Descriptor, Keywords, describe, whole
 from ._dlpack import Layout, View, current_stream
 from ._executables import Executable, host_workspace
 from ._kept import Code
+from ._library import Handle
 from ._problems import Direction
 from ._recent import remember
 
@@ -60,7 +62,7 @@ def descriptor_of(rank: int, keywords: Keywords) -> Descriptor:
 
 
 def forward_shape(x: Any, w: Any, keywords: Keywords) -> tuple[int, ...]:
-    first, second = _frameworks.view_of(x).layout, _frameworks.view_of(w).layout
+    first, second = _frameworks.view_of(x).layout, _frameworks.view_of(array_of(w)).layout
     return _output_shape(descriptor_of(len(first.shape), keywords), first, second)
 
 
@@ -77,7 +79,7 @@ def result_form(first: Layout, is_scaled: bool = False) -> tuple[str, bool]:
     return dtype, first.strides[1] == 1 and first.strides[-1] > 1
 
 
-def launch(code: Code, sizes: bytes, like: Any, views: list[View]) -> None:
+def launch(code: Code, sizes: bytes, like: Any, views: list[View], kept: Handle | None) -> None:
     gpu = views[0].gpu
     stream = None if gpu is None else _frameworks.current_stream(like, gpu)
     executable, workspace = code.for_launch(stream), None
@@ -87,7 +89,9 @@ def launch(code: Code, sizes: bytes, like: Any, views: list[View]) -> None:
     # Of another framework we know neither when it frees memory, nor when it captures a graph.
     if waits := gpu is not None and stream is None:
         stream = current_stream(like)
-    executable.launch(sizes, addresses, workspace.address if workspace else None, size, stream)
+    executable.launch(
+        sizes, addresses, workspace.address if workspace else None, size, stream, kept
+    )
     if waits:
         _library.synchronize(_problems.device(gpu), stream)
 
@@ -101,7 +105,9 @@ def call(
     scale: Any = None,
 ) -> Any:
     """Runs `direction` on `inputs`, in the C API's order. Forward takes no result `shape`."""
-    like = inputs[0]
+    like, kept = inputs[0], None
+    if isinstance(constant := inputs[1], Constant):
+        inputs, kept = (like, constant.array, *inputs[2:]), constant.kept
     if scale is not None:
         inputs = (*inputs, scale)
     if _frameworks.is_differentiated(inputs, out):
@@ -132,9 +138,11 @@ def call(
         raise ValueError("the arrays are on different devices")
 
     layouts = tuple([view.layout for view in views])
+    if kept:
+        descriptor = descriptor._replace(has_constant_filter=True)
     key = first.gpu, direction, descriptor, layouts, scale is not None
     code, sizes = _codes_and_sizes.get(key) or remember(
         _codes_and_sizes, key, _code_and_sizes(*key)
     )
-    launch(code, sizes, like, views)
+    launch(code, sizes, like, views, kept)
     return out

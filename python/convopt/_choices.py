@@ -4,6 +4,7 @@ import ctypes
 from typing import Any, NamedTuple, Unpack
 
 from . import _calls, _dlpack, _frameworks, _library, _problems
+from ._constants import Constant, array_of
 from ._descriptor import Keywords
 from ._dlpack import Layout
 from ._library import Handle
@@ -23,8 +24,9 @@ def _question(x: Any, w: Any, name: str, keywords: Keywords) -> tuple[Handle, Ha
     directions = {it.name.lower(): it for it in Direction}
     if name not in directions:
         raise ValueError(f"direction is {name!r}, but must be one of {', '.join(directions)}")
-    image, weights = _frameworks.view_of(x), _frameworks.view_of(w)
+    image, weights = _frameworks.view_of(x), _frameworks.view_of(array_of(w))
     descriptor = _calls.descriptor_of(len(image.layout.shape), keywords)
+    descriptor = descriptor._replace(has_constant_filter=isinstance(w, Constant))
     dtype, channels_last = _calls.result_form(image.layout)
 
     def new(dtype: str, shape: tuple[int, ...]) -> Layout:

@@ -32,6 +32,7 @@ class Descriptor(NamedTuple):
     groups: int
     transposed: bool
     options: Options
+    has_constant_filter: bool = False
 
 
 def whole(name: str, value: Any) -> int:

@@ -91,13 +91,15 @@ class Executable:
         workspace: int | None,
         room: int,
         stream: int | None,
+        kept: Handle | None = None,
     ) -> None:
-        own, buffers, count = self._handle.pointer, self._pack(*addresses), len(addresses)
-        if status := (
-            _library.run_sized(
-                own, sizes, len(sizes) // 8, None, buffers, count, workspace, room, stream
-            )
-            if sizes
-            else _library.run(own, buffers, count, workspace, room, stream)
-        ):
+        own = self._handle.pointer
+        call = self._pack(*addresses), len(addresses), workspace, room, stream
+        if kept:
+            status = _library.run_keeping(own, kept.pointer, sizes, len(sizes) // 8, None, *call)
+        elif sizes:
+            status = _library.run_sized(own, sizes, len(sizes) // 8, None, *call)
+        else:
+            status = _library.run(own, *call)
+        if status:
             raise _library.error_of(status)

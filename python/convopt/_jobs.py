@@ -16,13 +16,13 @@ class Tuned(NamedTuple):
     # A driver line for one direction.
     problem: str
     target: str | None = None
-    # What later calls will run.
+    # What later calls will run. General kernels have one for each class of sizes, and so None.
     solver: str | None = None
     time_us: float | None = None
     # Whether the time is Find's, and not the cost model's.
     is_measured: bool = False
     workspace_bytes: int | None = None
-    # Why there is no solver, or None.
+    # Why it failed, or None.
     error: str | None = None
 
 
@@ -75,7 +75,11 @@ def run(job: Job, ordinal: int = 0) -> Tuned:
         question = _question(job, ordinal)
         if job.finds:
             _library.find(*question, job.is_exhaustive, *room)
-        Handle(_library.compile_problem, *question, destroy="convDestroyExecutable")
+        executable = Handle(_library.compile_problem, *question, destroy="convDestroyExecutable")
+        if _library.takes_sizes(executable):
+            # A file holds every variant, so saving compiles them all.
+            _library.bytes_of(_library.save_executable, executable)
+            return Tuned(job.problem, target)
         _library.get_solutions(*question, *room)
     except (MemoryError, RuntimeError, ValueError) as error:
         return Tuned(job.problem, target, error=str(error))

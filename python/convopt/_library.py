@@ -66,6 +66,9 @@ create_problem = _checked("convCreateProblem", c_int, c_int, _Out)
 set_tensor = _checked("convSetTensor", c_void_p, c_int, c_int, _Numbers, _Numbers, c_int64)
 set_window = _checked("convSetWindow", c_void_p, c_int, *[c_int64] * 5)
 set_groups = _checked("convSetGroups", c_void_p, c_int64)
+set_constant_filter = _checked("convSetConstantFilter", c_void_p, c_int)
+create_kept_filter = _checked("convCreateKeptFilter", c_void_p, _Out)
+kept_bytes = _unchecked("convKeptBytes", c_int64, c_void_p)
 set_transposed = _checked("convSetTransposed", c_void_p, c_int)
 set_padding_mode = _checked("convSetPaddingMode", c_void_p, c_int)
 get_output_extents = _checked("convGetOutputExtents", c_void_p, _Numbers)
@@ -79,6 +82,7 @@ allocate_memory = _checked("convAllocateMemory", c_void_p, c_int64, _Out)
 explain = _checked("convExplain", c_void_p, c_void_p, c_void_p, _Writer, c_void_p)
 find = _checked("convFind", *[c_void_p] * 3, c_int, c_size_t, POINTER(Solution), POINTER(c_size_t))
 list_kernels = _checked("convListKernels", c_void_p, _Writer, c_void_p)
+save_executable = _checked("convSaveExecutable", c_void_p, _Writer, c_void_p)
 run_passes = _checked("convRunPasses", c_char_p, c_size_t, c_char_p, _Writer, c_void_p)
 parse_problem = _checked("convParseProblem", c_char_p, _Out)
 list_problems = _checked("convListProblems", c_char_p, c_size_t, _Writer, c_void_p)
@@ -107,7 +111,9 @@ get_sized_workspace = _checked("convGetSizedWorkspace", c_void_p, c_char_p, c_si
 # On the path of every call, so its buffers come as packed bytes and its caller checks its status.
 _Buffers = c_char_p, c_size_t, c_void_p, c_int64, c_void_p
 run = _unchecked("convRun", c_int, c_void_p, *_Buffers)
-run_sized = _unchecked("convRunSized", c_int, c_void_p, c_char_p, c_size_t, c_void_p, *_Buffers)
+_Sizes = c_char_p, c_size_t, c_void_p
+run_sized = _unchecked("convRunSized", c_int, c_void_p, *_Sizes, *_Buffers)
+run_keeping = _unchecked("convRunKeeping", c_int, c_void_p, c_void_p, *_Sizes, *_Buffers)
 
 
 class Handle:

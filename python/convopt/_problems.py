@@ -39,6 +39,7 @@ def _describe(direction: int, descriptor: Descriptor, layouts: dict[Operand, Lay
     _library.set_padding_mode(problem, PADDING_MODES.index(descriptor.padding_mode))
     _library.set_groups(problem, descriptor.groups)
     _library.set_transposed(problem, descriptor.transposed)
+    _library.set_constant_filter(problem, descriptor.has_constant_filter)
     for operand, (dtype, shape, strides, alignment) in layouts.items():
         if len(shape) != (rank := 1 if operand >= Operand.BIAS else axes + 2):
             raise ValueError(

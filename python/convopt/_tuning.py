@@ -59,7 +59,8 @@ def _run_here(jobs: Sequence[Job]) -> Generator[Tuned]:
 
 def _print(tuned: Tuned, done: int, total: int) -> None:
     time = f"{'' if tuned.is_measured else 'about '}{tuned.time_us or 0:.1f} us"
-    outcome = f"failed: {tuned.error}" if tuned.error else f"{tuned.solver}, {time}"
+    result = f"{tuned.solver}, {time}" if tuned.solver else "general kernels"
+    outcome = f"failed: {tuned.error}" if tuned.error else result
     print(f"[{done}/{total}] {tuned.problem}: {outcome}", file=sys.stderr, flush=True)
 
 
@@ -70,6 +71,7 @@ def tune(
     exhaustive: bool = False,
     target: str | None = None,
     math: str = "strict",
+    shapes: str = "exact",
     cluster: Any = None,
     cache_dir: str | os.PathLike[str] | None = None,
     progress: bool | Progress = True,
@@ -85,13 +87,16 @@ def tune(
         exhaustive=False: as for `find`.
         target=None: "cpu", "cuda", "hip" or a chip. By default the GPU, or else the CPU.
         math="strict": that of the calls to come, since each math has its own records.
+        shapes="exact": with "any" and find=False, each layer's general kernels for all sizes.
         cluster=None: a Dask client, cluster or address. By default this machine's devices work.
         cache_dir=None: where the caches are, if not in their usual folder.
         progress=True: print each outcome; or a function of it, the count so far and the total.
     """
     if exhaustive and not find:
         raise ValueError("exhaustive=True needs find=True")
-    options = (("math", math),)
+    if shapes == "any" and find:
+        raise ValueError('shapes="any" needs find=False, since Find measures exact kernels')
+    options = ("math", math), ("shapes", shapes)
     here = (*options, ("cache-dir", os.fspath(cache_dir))) if cache_dir is not None else options
     settings = options_of(here)
     lines = _lines_of(problems)

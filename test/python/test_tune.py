@@ -51,6 +51,14 @@ def test_compiling_alone_times_nothing(tmp_path):
     assert first_call(LINES[1], tmp_path)["chosen"] == tuned[1].solver
 
 
+def test_general_kernels_are_compiled_for_sizes_that_the_list_lacks(tmp_path):
+    (tuned,) = tune(LINES[:1], tmp_path, find=False, shapes="any")
+    assert not tuned.error
+    first_call(LINES[0].replace("-n 1", "--shapes any -n 300"), tmp_path)
+    with pytest.raises(ValueError, match="needs find=False"):
+        tune(LINES, tmp_path, shapes="any")
+
+
 def test_a_run_that_is_stopped_resumes(tmp_path):
     def stop(*_):
         raise KeyboardInterrupt

@@ -41,6 +41,8 @@ struct Problem {
   EpilogueSummary epilogue;
   /// MIOpen's mark on a problem, which no plain convolution call sets. It adds no bias.
   bool biasFlag = false;
+  /// Whether the caller may keep the results of the launches that read only the filter.
+  bool hasConstantFilter = false;
 
   Tensor &operator[](Operand operand) { return this->*kTensors.at(static_cast<size_t>(operand)); }
   const Tensor &operator[](Operand operand) const {

@@ -4,6 +4,7 @@
 #include "conv/Problem/Target.h"
 #include "conv/Runtime/Executable.h"
 #include "conv/Runtime/Footprint.h"
+#include "conv/Runtime/KeptFilter.h"
 
 #include <functional>
 #include <memory>
@@ -44,6 +45,10 @@ private:
                     std::span<const Footprint> footprints) const;
 
   Device &device;
+  /// No other loaded code ever has it.
+  const uint64_t number;
+  /// For an executable that is tied to one filter.
+  mutable KeptFilter ownFilter;
   /// Of each parameter, and then of the workspace, unless they depend on the call.
   std::vector<Footprint> exactFootprints;
 };

@@ -35,6 +35,8 @@ struct PrebuiltCall {
   Extents shape;
 };
 
+class KeptFilter;
+
 /// What a call says beside its buffers.
 struct CallValues {
   /// The batch and the spatial extents, if the executable takes them.
@@ -43,6 +45,8 @@ struct CallValues {
   std::span<const double> factors;
   /// Whether the sizes are already known to be in range.
   bool areChecked = false;
+  /// What earlier calls have made of the constant filters, if the caller keeps that.
+  KeptFilter *kept = nullptr;
 };
 
 /// Refuses sizes of which there are too few or too many, or that lie outside their ranges.
@@ -102,6 +106,15 @@ struct Loop {
   int64_t turns = 1;
 };
 
+/// A part of the workspace that holds only what one launch makes of a constant filter. A caller who
+/// keeps the part elsewhere may skip that launch.
+struct KeptPart {
+  int64_t launch = 0;
+  /// As `Launch::buffers` names it.
+  int64_t place = 0;
+  int64_t bytes = 0;
+};
+
 struct Executable {
   std::string target;
   /// The instruction set extensions that CPU code needs, by LLVM's names.
@@ -132,6 +145,10 @@ struct Executable {
   std::vector<double> factors;
   /// Further code for the same function. A call runs the first that takes its sizes.
   std::vector<Executable> variants;
+  /// In the order of their launches.
+  std::vector<KeptPart> kept;
+  /// Unless it is 0, every call has the filter of this checksum, and loaded code keeps the parts.
+  uint64_t filterFingerprint = 0;
 
   bool hasSizes() const { return !sizeRanges.empty(); }
   bool takes(std::span<const int64_t> sizes) const;

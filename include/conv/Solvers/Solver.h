@@ -53,6 +53,8 @@ struct Candidate {
   /// Whether another candidate has the same kernels, or the same with shorter sums. Then this one
   /// competes only when it is named or measured, or when no other fits the workspace.
   bool isAlias = false;
+  /// The part of the estimate that a constant filter takes only once.
+  double filterUs = 0;
 };
 
 struct Solver {

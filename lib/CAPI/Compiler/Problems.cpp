@@ -69,6 +69,15 @@ ConvStatus convSetTensor(ConvProblem *problem, ConvOperand operand, ConvDataType
   });
 }
 
+ConvStatus convSetConstantFilter(ConvProblem *problem, int isConstant) {
+  return guarded([&] {
+    Problem &described = nonNull(problem, "problem")->call.problem;
+    if (isConstant != 0 && resultOf(described.direction) == Operand::W)
+      refuse("a gradient of the weights or the bias reads no filter");
+    described.hasConstantFilter = isConstant != 0;
+  });
+}
+
 ConvStatus convSetWindow(ConvProblem *problem, int axis, int64_t stride, int64_t dilation,
                          int64_t padLow, int64_t padHigh, int64_t outputPad) {
   return guarded([&] {

@@ -3,6 +3,7 @@
 #include "Syntax.h"
 #include "Verifiers.h"
 #include "conv/Dialect/Conv/AnySizes.h"
+#include "conv/Dialect/Conv/ConstantFilters.h"
 #include "conv/Dialect/Conv/Diagnostics.h"
 #include "conv/Dialect/Conv/Problems.h"
 #include "conv/Solvers/Selection.h"
@@ -110,6 +111,9 @@ LogicalResult ConvDialect::verifyOperationAttribute(Operation *op, NamedAttribut
     } else if (auto limits = dyn_cast<LimitsAttr>(attribute.getValue());
                limits && name == kLimits) {
       Preferences{parsePolicy(limits.getPolicy()), "", limits.getAlgorithm().str()}.check();
+    } else if (name == kConstantFilter) {
+      if (!isa<UnitAttr>(attribute.getValue()) || !isa<ForwardOp, BackwardDataOp>(op))
+        refuse("has conv.constant_filter, which is a unit attribute for an op that reads a filter");
     } else if (name == kAnySizes) {
       checkAnySizes(op, attribute.getValue());
     } else if (name == kWidthMultiple) {

@@ -1,6 +1,7 @@
 #include "conv/Dialect/Conv/Problems.h"
 
 #include "EpilogueSummary.h"
+#include "conv/Dialect/Conv/ConstantFilters.h"
 #include "conv/Problem/Error.h"
 
 using namespace mlir;
@@ -167,6 +168,7 @@ size_t rankOf(ArrayAttr layouts, Direction direction) {
 
 Problem problemOf(ConvOp op) {
   Problem problem{op.getDirection(), op.getConvolution()};
+  problem.hasConstantFilter = op->hasAttr(kConstantFilter);
   size_t rank = rankOf(op.getLayouts(), problem.direction);
   std::vector<Operand> operands = inputsOf(problem.direction);
   operands.push_back(resultOf(problem.direction));

@@ -1,6 +1,7 @@
 #include "ChooseLayouts.h"
 #include "conv/Database/FindDb.h"
 #include "conv/Dialect/Conv/AnySizes.h"
+#include "conv/Dialect/Conv/ConstantFilters.h"
 #include "conv/Dialect/Conv/Diagnostics.h"
 #include "conv/Dialect/Conv/Hosting.h"
 #include "conv/Dialect/Conv/Maps.h"
@@ -157,6 +158,9 @@ private:
       return defer(op, preferences);
     if (parseShapes(shapes) == Shapes::Any)
       markAnySizes(op);
+    auto call = dyn_cast<CallOp>(op->getParentOp());
+    if ((!call || isKnownAhead(call)) && readsConstantOfModule(op))
+      op->setAttr(kConstantFilter, UnitAttr::get(&getContext()));
     Problem problem = generalProblemOf(op);
     Target machine = targetOf(device);
     Context context{problem, machine, mathOf(op, device)};
@@ -168,7 +172,7 @@ private:
     if (explain)
       remark(op, choice, conv::explain(context, narrowed));
     // The options can be met, but the best way to meet them depends on the buffers' strides.
-    if (auto call = dyn_cast<CallOp>(op->getParentOp()); call && !isKnownAhead(call))
+    if (call && !isKnownAhead(call))
       return defer(op, preferences);
     op.setSolver(StringRef(choice.solver->name));
     op.setConfig(choice.candidate.config);

@@ -15,7 +15,7 @@ from torch import Tensor
 from .._general import ANY_SHAPES
 from .._problems import Direction, options_of
 from .._recent import remember
-from . import _layers, _report, _strides, _support
+from . import _layers, _parameters, _report, _strides, _support
 from ._layers import Plan, Work, key_of
 from ._window import Window
 
@@ -31,6 +31,7 @@ _forward_plans: dict[Any, Plan] = {}
 _backward_plans: dict[Any, list[Plan]] = {}
 # What `enable` was told, if anything.
 _shapes: str | None = None
+_keeps_filters = False
 _is_benchmarking = torch._C._get_cudnn_benchmark
 # Within `compiling_ahead`, the compiles that have been started.
 _ahead: list[Future[Any]] | None = None
@@ -51,6 +52,7 @@ def _plans_for(
     tensors: Sequence[Tensor],
     window_arguments: Sequence[Any],
     calls: Sequence[tuple[Direction, Sequence[Tensor], Tensor | None]],
+    has_constant_filter: bool = False,
 ) -> list[Plan] | _report.Fallback | None:
     """A plan for each call, or else what to count, if anything, once PyTorch's op has run.
 
@@ -70,7 +72,7 @@ def _plans_for(
         for direction, inputs, like in calls:
             shape = window.output_shape(x, w) if like is None else like.shape
             work, result = (
-                Work(direction, window, options=options),
+                Work(direction, window, options=options, has_constant_filter=has_constant_filter),
                 _strides.empty(x, shape, channels_last),
             )
             if _ahead is None:
@@ -105,17 +107,18 @@ def _convolution(
     inputs = (x, w) if bias is None else (x, w, bias)
     addresses = [it.data_ptr() for it in inputs]
     window = tuple(stride), tuple(padding), tuple(dilation), transposed, tuple(more), groups
-    key = key_of(inputs, addresses), window, _shapes or _is_benchmarking()
+    kept = _parameters.kept_of(w) if _keeps_filters else None
+    key = key_of(inputs, addresses), window, _shapes or _is_benchmarking(), kept is None
     if plan := _forward_plans.get(key):
-        return plan.run(addresses)
+        return plan.run(addresses, kept)
 
     copies = [_layers.readable(x, _takes_any_size()), *map(_layers.readable, inputs[1:])]
     if any(map(operator.is_not, copies, inputs)):
         x, w, bias, *_ = *copies, None
         return _convolution(x, w, bias, stride, padding, dilation, transposed, more, groups, *flags)
-    plans = _plans_for("forward", inputs, window, [(Direction.FORWARD, inputs, None)])
+    plans = _plans_for("forward", inputs, window, [(Direction.FORWARD, inputs, None)], bool(kept))
     if isinstance(plans, list):
-        return remember(_forward_plans, key, plans[0]).run(addresses)
+        return remember(_forward_plans, key, plans[0]).run(addresses, kept)
     return _counted(_call_original(_FORWARD, inputs, x, w, bias, *window, *flags), plans)
 
 
@@ -148,11 +151,12 @@ def _convolution_backward(
     )
 
 
-def _switch(on: bool, shapes: str | None) -> tuple[bool, str | None]:
+def _switch(on: bool, shapes: str | None, keeps_filters: bool) -> tuple[bool, str | None, bool]:
     """Returns the state before."""
-    global _override, _shapes
+    global _override, _shapes, _keeps_filters
     with _switching:
-        was_on, earlier_shapes, _shapes = _override is not None, _shapes, shapes
+        was_on, earlier = _override is not None, (_shapes, _keeps_filters)
+        _shapes, _keeps_filters = shapes, keeps_filters
         if _override and not on:
             _override._destroy()
             _override = None
@@ -164,14 +168,14 @@ def _switch(on: bool, shapes: str | None) -> tuple[bool, str | None]:
                     for op, kernel in (_FORWARD, _convolution), (_BACKWARD, _convolution_backward):
                         _originals[op, key] = torch.library.get_kernel(op, key)
                         _override.impl(op, kernel, key, allow_override=True)
-        return was_on, earlier_shapes
+        return was_on, *earlier
 
 
 class _Switched:
     """As a context manager, it puts the earlier state back on leaving."""
 
-    def __init__(self, on: bool, shapes: str | None = None) -> None:
-        self._earlier = _switch(on, shapes)
+    def __init__(self, on: bool, shapes: str | None = None, keeps_filters: bool = False) -> None:
+        self._earlier = _switch(on, shapes, keeps_filters)
 
     def __enter__(self) -> None:
         pass
@@ -180,17 +184,19 @@ class _Switched:
         _switch(*self._earlier)
 
 
-def enable(*, shapes: str | None = None) -> _Switched:
+def enable(*, shapes: str | None = None, constant_filters: bool = False) -> _Switched:
     """Sends PyTorch's convolutions and their gradients to conv-opt, on every thread.
 
     It lasts until `disable`, or to the end of the block in `with enable():`.
 
     `shapes` is "any" for general kernels, which a new size seldom has to compile, or "exact" for
     the fastest. By default it is "exact" while `torch.backends.cudnn.benchmark` is on.
+
+    `constant_filters` is for inference: the forward pass repacks or transforms each parameter once.
     """
     if shapes is not None:
         options_of((("shapes", shapes),))
-    return _Switched(True, shapes)
+    return _Switched(True, shapes, constant_filters)
 
 
 def disable() -> _Switched:
@@ -208,7 +214,7 @@ def compiling_ahead() -> Iterator[None]:
     earlier, started = _ahead, list[Future[Any]]()
     _ahead = started
     try:
-        with _Switched(True, _shapes):
+        with _Switched(True, _shapes, _keeps_filters):
             yield
     finally:
         _ahead = earlier

@@ -57,6 +57,9 @@ class _Launch(ir.ExternKernelOut):  # type: ignore[misc]
         # A stride alone may be a symbol, in a slice of a larger tensor.
         if any(free_symbols([*it.get_size(), *it.get_stride()]) for it in (*self.inputs, self)):
             work = work.at_any_size()
+        if config.freezing and work.direction != Direction.BACKWARD_WEIGHTS:
+            is_frozen = self.inputs[1].get_name() in V.graph.constants
+            work = work._replace(has_constant_filter=is_frozen)
         plain = work[0], tuple(work[1]), *work[2:]
         site = f"convopt_sites.Site({plain!r}, {self.get_device().index}, {self._forms()})"
         self.python_kernel_name = f"convopt_{hashlib.sha256(site.encode()).hexdigest()[:16]}"

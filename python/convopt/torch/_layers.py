@@ -16,6 +16,7 @@ from .._dlpack import Layout
 from .._executables import Executable, host_workspace
 from .._frameworks import view_of
 from .._kept import Code
+from .._library import Handle
 from .._problems import OPERANDS, Direction, Operand
 from . import _source, _strides
 from ._math import math_of
@@ -41,6 +42,7 @@ class Work(NamedTuple):
     map: tuple[Any, ...] = ()
     # Those of a `_source.Prologue` on the first input, if there is one.
     prologue: tuple[Any, ...] = ()
+    has_constant_filter: bool = False
 
     def at_any_size(self) -> "Work":
         return self._replace(options=(*self.options, _general.ANY_SHAPES))
@@ -63,18 +65,19 @@ class Layer:
         work = self.work
         if not (work.prologue or work.epilogue or work.map):
             descriptor = work.window.descriptor(self.options)
+            descriptor = descriptor._replace(has_constant_filter=work.has_constant_filter)
             return Executable.of_problem(self.gpu, work.direction, descriptor, self.layouts)
         source = _source.module_of(work, self.layouts)
         return Executable.of_module(self.gpu, source, self.options, len(self.layouts))
 
-    def launch(self, addresses: Sequence[int], sizes: bytes) -> None:
+    def launch(self, addresses: Sequence[int], sizes: bytes, kept: Handle | None = None) -> None:
         gpu, address = self.gpu, None
         stream = None if gpu is None else torch._C._cuda_getCurrentRawStream(gpu)
         executable = self.code.for_launch(stream)
         if size := executable.workspace_bytes(sizes):
             if gpu is None:
-                kept = host_workspace(size)
-                address = kept.address
+                memory = host_workspace(size)
+                address = memory.address
             else:
                 workspace = torch.empty(size, dtype=torch.uint8, device=gpu)
                 address = workspace.data_ptr()
@@ -82,9 +85,9 @@ class Layer:
             with profiler.record_function(
                 f"convopt::{Direction(self.work.direction).name.lower()}"
             ):
-                executable.launch(sizes, addresses, address, size, stream)
+                executable.launch(sizes, addresses, address, size, stream, kept)
         else:
-            executable.launch(sizes, addresses, address, size, stream)
+            executable.launch(sizes, addresses, address, size, stream, kept)
         self.calls += 1
 
 
@@ -164,10 +167,10 @@ class Plan(NamedTuple):
     sizes: bytes
     allocate: Callable[[], torch.Tensor]
 
-    def run(self, addresses: list[int]) -> torch.Tensor:
+    def run(self, addresses: list[int], kept: Handle | None = None) -> torch.Tensor:
         result = self.allocate()
         addresses.append(result.data_ptr())
-        self.layer.launch(addresses, self.sizes)
+        self.layer.launch(addresses, self.sizes, kept)
         return result
 
 

@@ -137,6 +137,7 @@ def _convolution_op(work: "Work", values: Sequence[_Value], extras: Sequence[str
       layouts [{", ".join(it.letters for it in values)}]
       strides {list(window.stride)} dilations {list(window.dilation)} padding {pads}
       groups {window.groups} {mode if window.transposed else ""}
+      {"{conv.constant_filter}" if work.has_constant_filter else ""}
       : ({first.type}, {second.type}) -> {y.type} {region}"""
 
 

@@ -7,6 +7,10 @@
 
 namespace conv::kernel {
 
+/// On a function: the offset and the bytes of each part of its workspace that holds only what a
+/// launch makes of a constant filter. That launch has the same attribute, as a unit.
+constexpr llvm::StringLiteral kKept = "kernel.kept";
+
 /// `offset` bytes into a buffer.
 struct Place {
   mlir::Value buffer;
