@@ -36,12 +36,13 @@ X, W = random(2, 3, 4, 3), random(3, 3, 3, 3)
 
 
 @pytest.mark.parametrize("target", ["cpu", "sm_80"])
-def test_each_shape_is_compiled_on_its_first_use(tmp_path, monkeypatch, target):
+def test_one_compile_serves_the_small_shapes_of_a_dynamic_op(tmp_path, monkeypatch, target):
     require(target)
     monkeypatch.setenv("MIOPEN_LOG_LEVEL", "6")
     done = start(tmp_path, DYNAMIC, [X, W], "--target", target)
     # The images shrink to 2x2, and then stay 1x1.
     assert done.stderr.count("the kernel cache") == 3, done.stderr
+    assert done.stderr.count("the kernel cache lacks") == 1, done.stderr
     expected = X
     for _ in range(4):
         expected = correlate(expected, W, stride=2, padding=1)
