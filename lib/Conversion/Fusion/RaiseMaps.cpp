@@ -57,7 +57,8 @@ static bool fitsMap(LinalgOp op) {
   SmallVector<int64_t> ranges = op.getStaticLoopRanges();
   AffineMap stored = op.getIndexingMapsArray().back();
   for (auto [loop, kind] : llvm::enumerate(op.getIteratorTypesArray()))
-    if (ranges[loop] != 1 && stored.isFunctionOfDim(loop) != linalg::isParallelIterator(kind))
+    if (ranges[loop] != 1 &&
+        stored.isFunctionOfDim(loop) != (kind == utils::IteratorType::parallel))
       return false;
   return llvm::all_of(op->getOpOperands(), [&](OpOperand &operand) {
     AffineMap map = op.getMatchingIndexingMap(&operand);
