@@ -48,10 +48,9 @@ constexpr ChipFamily kOrin = sinceAmpere(163, 128, 1024, 2048);
 /// These are GeForce's rates; professional cards double those of floats.
 constexpr ChipFamily kSmallAmpere = sinceAmpere(99, 128, 256, 1024);
 constexpr ChipFamily kAda = withFloat8(kSmallAmpere, 512);
-/// The published rates are those of wgmma and tcgen05, which `mma.sync` does not reach. It is taken
-/// to keep Ampere's. Blackwell's large chips are the same to us.
+/// The published peaks, which only wgmma comes near. Blackwell's large chips are the same to us.
 constexpr ChipFamily kHopper =
-    with(sinceAmpere(227, 128, 1024, 2048), &ChipFamily::overlapsLaunches);
+    with(sinceAmpere(227, 128, 2048, 4096), &ChipFamily::overlapsLaunches);
 constexpr ChipFamily kHopperWithWgmma = with(kHopper, &ChipFamily::hasWgmma);
 constexpr ChipFamily kSmallBlackwell = with(kAda, &ChipFamily::overlapsLaunches);
 
@@ -60,6 +59,7 @@ constexpr ChipFamily amdFamily(int64_t waveSize, int64_t sharedKiB, uint32_t buf
           .waveSize = waveSize,
           .sharedBytes = sharedKiB << 10,
           .fmaPerClock = 64,
+          .fetchBytes = 128,
           .bufferFormat = bufferFormat};
 }
 

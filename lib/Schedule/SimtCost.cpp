@@ -18,7 +18,7 @@ static double feedingIssues(const SimtSchedule &schedule, const Target &target) 
   return issues;
 }
 
-/// Those that a block writes and reads in one step.
+/// The bytes of shared memory that a block writes and reads in one step.
 static double sharedTraffic(const SimtSchedule &schedule) {
   const MatrixInstruction &instruction = *schedule.fragment.instruction;
   // Both halves of a wave may each need the whole of an operand.
@@ -31,12 +31,27 @@ static double sharedTraffic(const SimtSchedule &schedule) {
          schedule.reduction.size * bytesOf(schedule.sharedType());
 }
 
+/// The bytes that a step fetches beside its own, where a tile's lines are shorter than the cache's.
+static double unusedBytes(const SimtSchedule &schedule, const Nest &nest, const Target &target) {
+  double unused = 0;
+  for (size_t input : {0, 1}) {
+    bool isAlongSide = schedule.operands.at(input).readsAlongSide;
+    const TiledWalk &along = isAlongSide ? schedule.sideOf(input) : schedule.reduction;
+    const TiledWalk &across = isAlongSide ? schedule.reduction : schedule.sideOf(input);
+    int64_t bytes = bytesOf(nest.inputs[input].type);
+    int64_t fetched = std::min(target.family->fetchBytes, along.length().typical() * bytes);
+    unused += across.size * std::max<int64_t>(fetched - along.size * bytes, 0);
+  }
+  return unused;
+}
+
 double SimtSchedule::clocks(const Nest &nest, const Target &target) const {
   const auto &rates = ratesOf(target).simt;
   double products = static_cast<double>(rows.size) * columns.size * reduction.size;
   double multiplying = products / productsPerClock;
   double feeding = threads() * feedingIssues(*this, target) / rates.issuesPerClock +
-                   sharedTraffic(*this) / rates.sharedBytesPerClock;
+                   sharedTraffic(*this) / rates.sharedBytesPerClock +
+                   unusedBytes(*this, nest, target) / rates.fetchedBytesPerClock;
   // Plain multiply-adds take the issues that the rest needs, and matrix instructions run beside it.
   double step = fragment.instruction->sums.elements == 1
                     ? multiplying * rates.fmaSlowdown + feeding

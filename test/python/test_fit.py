@@ -33,9 +33,9 @@ def test_choices_on_held_out_layers_are_as_good_as_documented(device, bound):
     assert regrets["built-in"] <= min(bound, regrets["starting"]), done.stdout
 
 
-@pytest.mark.parametrize(("device", "family"), [("h100", "nvidia"), ("epyc-avx512", "cpu")])
-def test_the_fit_reproduces_the_committed_rates(tmp_path, device, family):
-    done = run("conv-fit", "rates", "--output", tmp_path, TIMINGS / f"{device}.jsonl")
+@pytest.mark.parametrize(("devices", "family"), [("h?00*", "nvidia"), ("epyc*", "cpu")])
+def test_the_fit_reproduces_the_committed_rates(tmp_path, devices, family):
+    done = run("conv-fit", "rates", "--output", tmp_path, *sorted(TIMINGS.glob(devices)))
     assert done.returncode == 0, done.stderr
     # Another processor's maths library may round the last of three digits the other way.
     committed = pytest.approx(rates_in(FITTED / f"{family}.inc"), rel=0.011)

@@ -24,15 +24,21 @@ static bool fromJSON(const json::Value &value, Timings &timings, json::Path path
   std::string name;
   std::vector<std::string> features;
   int64_t units = 0, memory = 0;
+  std::optional<double> gigabytesPerSecond;
   if (!object || !object.map("device", timings.device) || !object.map("target", name) ||
       !object.map("features", features) || !object.map("units", units) ||
-      !object.map("memory", memory))
+      !object.map("memory", memory) || !object.map("gb_per_s", gigabytesPerSecond))
     return false;
   timings.target = Target::parse(name);
   if (!timings.target.isGpu())
     timings.target = Target::ofProcessor(name, features, units);
   timings.target.features = features;
   timings.target.describeDevice(units, memory);
+  // For a card whose memory is not that of its chip's typical one.
+  if (gigabytesPerSecond && *gigabytesPerSecond <= 0)
+    refuse("gb_per_s is ", *gigabytesPerSecond, ", but a bandwidth must be positive");
+  if (gigabytesPerSecond)
+    timings.target.memoryBytesPerUs = *gigabytesPerSecond * 1e3;
   return true;
 }
 
@@ -93,11 +99,14 @@ Timings Timings::read(const std::string &path) {
 }
 
 std::string Timings::header() const {
-  return llvm::formatv("{0}", json::Value(json::Object{{"device", device},
-                                                       {"target", target.name},
-                                                       {"features", target.features},
-                                                       {"units", target.computeUnits},
-                                                       {"memory", target.maxAllocation}}));
+  json::Object object{{"device", device},
+                      {"target", target.name},
+                      {"features", target.features},
+                      {"units", target.computeUnits},
+                      {"memory", target.maxAllocation}};
+  if (target.isGpu() && target.memoryBytesPerUs != Target::parse(target.name).memoryBytesPerUs)
+    object["gb_per_s"] = target.memoryBytesPerUs / 1e3;
+  return llvm::formatv("{0}", json::Value(std::move(object)));
 }
 
 static void printCase(llvm::raw_ostream &stream, const Case &timed) {

@@ -37,6 +37,8 @@ struct ChipFamily {
   /// Of shared memory, and the lanes whose reads of 16 bytes are served together with lane 0's.
   int64_t banks = 32;
   uint32_t wideReadLanes = 0xff;
+  /// The least that the nearest cache fetches.
+  int64_t fetchBytes = 32;
   /// The last word of the descriptor of AMD's buffer loads, or zero if we use none.
   uint32_t bufferFormat = 0;
 };
