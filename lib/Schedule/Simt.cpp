@@ -42,17 +42,17 @@ static int64_t registersOf(const SimtSchedule &schedule) {
   int64_t count = schedule.rows.size * schedule.columns.size / schedule.threads() +
                   fragmentRegisters(schedule) * (schedule.looksAhead ? 2 : 1) +
                   kForLoopAndAddresses;
+  int64_t beingTransposed = 0;
   for (size_t input : {0, 1}) {
     const SimtOperand &operand = schedule.operands.at(input);
     int64_t held =
         operand.isCopied ? 0 : ceilDiv(operand.width * bytesOf(schedule.sharedType()), 4);
-    // Each run has an offset, and those of the images a mask too.
-    count += schedule.runsOf(input) * (2 * held + 3) / 2;
-    // A stack is held once more while it is transposed.
+    // Each run has an offset, and those of the images a mask too. Narrow ones take more care.
+    count += schedule.runsOf(input) * (2 * held + (held == 1 ? 5 : 3)) / 2;
     if (operand.stack > 1)
-      count += operand.stack * held / 2;
+      beingTransposed = std::max(beingTransposed, operand.stack * held);
   }
-  return roundUp(count, 8);
+  return roundUp(count + beingTransposed, 8);
 }
 
 SimtSchedule::SimtSchedule(const Nest &nest, const Tile &tile, const Target &target)

@@ -10,7 +10,7 @@ import pytest
 from amd import CARD, CHIPS, SEED, run_on
 from miopen_problems import RULES, draw_inside
 from random_problems import TYPES, draw
-from tools import MASKS, PROCESSORS, assembly_of, assert_all_verify, suite_records
+from tools import MASKS, PROCESSORS, SUITE, assembly_of, assert_all_verify, drive
 
 DRAWS = int(os.environ.get("CONV_AMD_DRAWS", "3"))
 
@@ -62,20 +62,27 @@ def test_a_sum_of_three_byte_products_is_exact(chip):
     assert_all_verify(run_on(chip, [line], *choice))
 
 
-@pytest.mark.parametrize("chip", ["gfx906", "gfx942"])
-def test_the_suite_compiles_without_spills(chip):
-    every = int(os.environ.get("CONV_AMD_EVERY", "9"))
+SPILL_CHIPS = ["gfx906", "gfx942", "gfx950", "gfx1100", "gfx1201"]
+
+
+@pytest.mark.parametrize("chip", SPILL_CHIPS)
+def test_both_suites_compile_without_spills_and_to_matrix_instructions(chip):
+    every = int(os.environ.get("CONV_AMD_EVERY", "29"))
 
     def faults_of(record):
         code = assembly_of(record)
         layer = record["convolution"]
-        is_dense_half = layer["groups"] == 1 and layer["x"]["type"] != "f32"
+        # A single filter makes a product with a vector, for which the stencil is far ahead.
+        is_dense = layer["groups"] == 1 and layer["y"]["shape"][1] > 1
         faults = re.findall(r"\.private_segment_fixed_size: +[1-9]\d*", code)
-        if chip == "gfx942" and is_dense_half and "v_mfma" not in code:
-            faults.append("no MFMA")
+        wants_matrices = chip != "gfx906" and is_dense and layer["x"]["type"] != "f32"
+        if wants_matrices and not re.search("v_mfma|v_wmma", code):
+            faults.append("no matrix instruction")
         return [(fault, record["chosen"], record["config"], record["problem"]) for fault in faults]
 
-    records = suite_records(chip)[::every]
+    text = SUITE.read_text() + SUITE.with_name("frontier.txt").read_text()
+    lines = re.findall("^conv.*", text, re.MULTILINE)[SPILL_CHIPS.index(chip) % every :: every]
+    records = drive(lines, "--target", chip, "--explain")
     with ThreadPoolExecutor(PROCESSORS) as pool:
         faults = [" ".join(map(str, it)) for some in pool.map(faults_of, records) for it in some]
     assert records

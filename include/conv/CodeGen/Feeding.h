@@ -40,8 +40,8 @@ Index uniform(Code &code, Index value);
 /// The descriptor of the memory from `start` on, which all lanes agree on. Unless it is wanted, it
 /// is empty.
 Value describeBuffer(Code &code, Value start, Condition isWanted);
-/// The value at `own` + `shared` bytes, or zeros where `condition` fails.
-Value loadIf(Code &code, Condition condition, Value buffer, Index own, Index shared,
+/// The value at `own` + `shared` bytes, or zeros where `condition` fails or `own` has its top bit.
+Value loadIf(Code &code, Condition condition, Value buffer, Value own, Index shared,
              mlir::Type type);
 /// Each 16 lanes name 4 lines of 16 elements of 16 bits, in quarters, and each gets one column.
 Value loadTransposed(Code &code, Value pointer);

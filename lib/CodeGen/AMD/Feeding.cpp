@@ -48,8 +48,8 @@ Value describeBuffer(Code &code, Value start, Condition isWanted) {
       /*stride=*/code.integer(0, 16), bytes, code.integer(code.target.family->bufferFormat, 32));
 }
 
-Value loadIf(Code &code, Condition condition, Value buffer, Index own, Index shared, Type type) {
-  Value offset = code.select(condition, own.get(code, 32), code.integer(kBufferBytes, 32));
+Value loadIf(Code &code, Condition condition, Value buffer, Value own, Index shared, Type type) {
+  Value offset = code.select(condition, own, code.integer(kBufferBytes, 32));
   return ROCDL::RawPtrBufferLoadOp::create(code.b, type, buffer, offset, shared.get(code, 32),
                                            /*aux=*/code.integer(0, 32), nullptr, nullptr, nullptr);
 }

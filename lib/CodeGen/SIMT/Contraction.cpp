@@ -103,6 +103,9 @@ private:
         copy(step + (schedule.stages - 1), spent, level);
       warp.multiply(fragments, state.sums);
       fragments = schedule.looksAhead ? later : readLevel(stage, level);
+      // LLVM would read ever further ahead, until it lacks a few registers.
+      if (schedule.fragment.instruction->engine == Engine::Mfma)
+        pinOrder();
     }
     commitCopies();
     passRuns(step, next, state.runs);

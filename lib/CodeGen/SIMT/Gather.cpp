@@ -53,7 +53,7 @@ bool Gather::differsByLane(AxisId axis) const {
 /// A mask of taps pays where a thread's runs lie at several places of the side.
 void Gather::sortBounds() {
   bool masksPay = schedule.spotOf(input, 0, schedule.runsOf(input) - 1)[0] != 0;
-  int64_t bits = 0;
+  int64_t bits = 1;
   for (const Dimension &dim : view.dims) {
     if (k.nest.rangeOf(dim.index).isWithin(dim.extent))
       continue;
@@ -72,10 +72,10 @@ void Gather::sortBounds() {
     Size taps = k.nest.rangeOf(axis).high + 1;
     bool hasFixedPart = schedule.hasWholeSteps ? axis == slab.inner() : schedule.slabs > 1;
     bool isTap = masksPay && moving.size() == 1 && !hasFixedPart && taps.isConstant() &&
-                 bits + taps <= kNoTap;
+                 (tapStrides.contains(axis) || bits * taps <= kNoTap);
     (isTap ? tapBounds : movingBounds).push_back(&dim);
-    if (isTap && firstBits.try_emplace(axis, bits).second)
-      bits += taps.typical();
+    if (isTap && tapStrides.try_emplace(axis, bits).second)
+      bits *= taps.typical();
   }
 }
 
@@ -107,13 +107,17 @@ Gather::Run Gather::runAt(Index side, Index slabNumber, Index place) const {
 Value Gather::tapsOutside(const Point &fixed) const {
   Value outside = k.select(fixed.isValid, k.integer(int64_t{1} << kNoTap, 32), k.integer(-1, 32));
   for (const Dimension *dim : tapBounds)
-    for (auto [axis, first] : firstBits)
-      for (int64_t tap = 0; dim->index.uses(axis) && tap <= k.nest.rangeOf(axis).high; ++tap) {
+    for (auto [axis, stride] : tapStrides) {
+      int64_t taps = k.nest.rangeOf(axis).high + 1;
+      for (int64_t tap = 0; dim->index.uses(axis) && tap < taps; ++tap) {
+        int64_t bits = 0;
+        for (int64_t bit = 0; bit < kNoTap; ++bit)
+          bits |= bit / stride % taps == tap ? int64_t{1} << bit : 0;
         Index index = fixed.evaluate(dim->index) + tap * dim->index.coefficient(axis);
-        Value bit = k.select(index.isWithin(dim->extent), k.integer(0, 32),
-                             k.integer(int64_t{1} << (first + tap), 32));
-        outside = mlir::arith::OrIOp::create(k.b, outside, bit);
+        Value added = k.select(index.isWithin(dim->extent), k.integer(0, 32), k.integer(bits, 32));
+        outside = mlir::arith::OrIOp::create(k.b, outside, added);
       }
+    }
   return outside;
 }
 
@@ -159,8 +163,12 @@ Index Gather::offsetOf(const Run &run, const Point &moving) const {
   return isFlat || schedule.hasWholeSteps ? run.offset : run.offset + offsetAlong(slab, moving);
 }
 
-Condition Gather::isInside(const Run &run, const Point &moving, Condition isWanted) const {
-  return isLaneInside(run, moving, isWaveInside(run, moving, isWanted));
+Value Gather::tapOf(const Point &moving) const {
+  Index tap = 0;
+  for (auto [axis, stride] : tapStrides)
+    tap = tap + moving[axis] * stride;
+  // Past the end, the outermost axis may count further than a word shifts.
+  return (tap % (kNoTap + 1)).get(k, 32);
 }
 
 Condition Gather::isWaveInside(const Run &run, const Point &moving, Condition isWanted) const {
@@ -170,28 +178,29 @@ Condition Gather::isWaveInside(const Run &run, const Point &moving, Condition is
   return inside;
 }
 
-Condition Gather::isLaneInside(const Run &run, const Point &moving, Condition isWanted) const {
-  using namespace mlir::arith;
-  Condition inside = movesByWave ? isWanted : isWanted & moving.isValid;
-  if (run.outside) {
-    Value taps = k.select(inside, k.integer(0, 32), k.integer(int64_t{1} << kNoTap, 32));
-    for (auto [axis, first] : firstBits) {
-      // Past the end, the outermost axis may count further than a word shifts.
-      Value bit = ((moving[axis] + first) % (kNoTap + 1)).get(k, 32);
-      taps = OrIOp::create(k.b, taps, ShLIOp::create(k.b, k.integer(1, 32), bit));
-    }
-    Value hits = AndIOp::create(k.b, run.outside, taps);
-    inside = {k, CmpIOp::create(k.b, CmpIPredicate::eq, hits, k.integer(0, 32))};
-  } else {
+Condition Gather::isLaneInside(const Run &run, const Point &moving) const {
+  Condition inside = movesByWave ? Condition() : moving.isValid;
+  if (!run.outside)
     inside = inside & run.fixed.isValid;
-  }
   for (const Dimension *dim : movingBounds)
     inside = inside & joined(run, moving).evaluate(dim->index).isWithin(dim->extent);
   return inside;
 }
 
+Condition Gather::isInside(const Run &run, const Point &moving, Condition isWanted) const {
+  using namespace mlir::arith;
+  Condition inside = isWaveInside(run, moving, isWanted);
+  if (run.outside) {
+    Value tap = k.select(inside, tapOf(moving), k.integer(kNoTap, 32));
+    Value hit = AndIOp::create(k.b, run.outside, ShLIOp::create(k.b, k.integer(1, 32), tap));
+    inside = {k, CmpIOp::create(k.b, CmpIPredicate::eq, hit, k.integer(0, 32))};
+  }
+  return inside & isLaneInside(run, moving);
+}
+
 /// Nothing, if the offsets of a block's threads can lie further apart than a buffer reaches.
 std::optional<Values> Gather::loadFromBuffer(Index step) const {
+  using namespace mlir::arith;
   std::vector<Point> moving;
   std::vector<Index> offsets;
   for (const Run &run : runs)
@@ -209,8 +218,14 @@ std::optional<Values> Gather::loadFromBuffer(Index step) const {
   // Runs that lie a constant apart share one register.
   for (auto [run, point, offset] : llvm::zip(runs, moving, offsets)) {
     Value buffer = amd::describeBuffer(k, start, isWaveInside(run, point, isWanted));
-    loaded.push_back(amd::loadIf(k, isLaneInside(run, point, true), buffer,
-                                 (offset - offset.range().low) * bytes,
+    Value own = ((offset - offset.range().low) * bytes).get(k, 32);
+    if (run.outside) {
+      // The tap's bit becomes the offset's top one, in two instructions.
+      Value toTop = SubIOp::create(k.b, k.integer(31, 32), tapOf(point));
+      Value shifted = ShLIOp::create(k.b, run.outside, toTop);
+      own = OrIOp::create(k.b, own, AndIOp::create(k.b, shifted, k.integer(amd::kBufferBytes, 32)));
+    }
+    loaded.push_back(amd::loadIf(k, isLaneInside(run, point), buffer, own,
                                  (offset.range().low - lowest) * bytes, wordsOf(k, runBytes)));
   }
   return loaded;

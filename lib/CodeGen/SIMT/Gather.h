@@ -44,9 +44,11 @@ private:
   /// What all threads count their offsets from.
   Value originOf(Index step) const;
   Index offsetOf(const Run &run, const Point &moving) const;
-  /// The part of the check that a wave's lanes agree on, and the rest.
+  /// The three parts of a check: the bit of `Run::outside` to look at, what a wave's lanes agree
+  /// on, and the rest.
+  Value tapOf(const Point &moving) const;
   Condition isWaveInside(const Run &run, const Point &moving, Condition isWanted) const;
-  Condition isLaneInside(const Run &run, const Point &moving, Condition isWanted) const;
+  Condition isLaneInside(const Run &run, const Point &moving) const;
   Condition isInside(const Run &run, const Point &moving, Condition isWanted) const;
   std::optional<Values> loadFromBuffer(Index step) const;
 
@@ -67,8 +69,8 @@ private:
   /// The dimensions that a point of the nest can leave: in all steps alike, by a tap, for a whole
   /// wave, or otherwise.
   std::vector<const Dimension *> fixedBounds, tapBounds, waveBounds, movingBounds;
-  /// The first bit of each axis of taps in `Run::outside`.
-  std::map<AxisId, int64_t> firstBits;
+  /// The axes of taps, and how many bits of `Run::outside` a step along each moves.
+  std::map<AxisId, int64_t> tapStrides;
   std::vector<Run> runs;
 };
 
