@@ -299,7 +299,7 @@ public:
     executable.assembled = machineCodeOf(executable.binary);
   }
 
-  // The driver's compiler takes tens of milliseconds to start, as long as ours does to finish.
+  // The driver's compiler takes several milliseconds to start, which can pass while ours works.
   void expectCode() override {
     std::call_once(hasWokenCompiler, [&] {
       waking = std::async(std::launch::async | std::launch::deferred, [this] {
