@@ -79,7 +79,9 @@ def result_form(first: Layout, is_scaled: bool = False) -> tuple[str, bool]:
     return dtype, first.strides[1] == 1 and first.strides[-1] > 1
 
 
-def launch(code: Code, sizes: bytes, like: Any, views: list[View], kept: Handle | None) -> None:
+def launch(
+    code: Code, sizes: bytes, like: Any, views: list[View], kept: Handle | None = None
+) -> None:
     gpu = views[0].gpu
     stream = None if gpu is None else _frameworks.current_stream(like, gpu)
     executable, workspace = code.for_launch(stream), None
