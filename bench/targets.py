@@ -23,9 +23,12 @@ def compiling_for(target: str, cases: list[Case]) -> Iterator[None]:
     """The module compiles for the card that holds the tensors, so this stands in for the card."""
     device = _library.Handle(_library.open_device, target.encode(), 0, destroy="convCloseDevice")
     _calls._code_of.cache_clear()
-    with mock.patch.object(_executables, "device", return_value=device):
+    _calls._codes_and_sizes.clear()
+    with mock.patch.object(_executables, "device", return_value=device) as stand_in:
         with ThreadPoolExecutor() as pool:
             list(pool.map(lambda case: case.ours(case.random_tensors("cuda")).shape, cases))
+        if len(stand_in.call_args_list) < len(cases):
+            raise RuntimeError(f"the module kept code that is not for {target}")
         torch.cuda.synchronize()
         yield
 
