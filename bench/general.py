@@ -4,15 +4,16 @@ import argparse
 import functools
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import geometric_mean
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 
 from cases import SUITE, read_groups
 from cudnn import graph_time_us
-from suite import Case, cases_of
+from suite import Case, Tensors, cases_of
 
 _SETS_BYTES = 150e6
 _MOST_SETS = 32
@@ -20,12 +21,13 @@ _MOST_SETS = 32
 _AGREEMENT = {torch.float32: 4e-5, torch.float16: 2e-3, torch.bfloat16: 8e-3}
 
 
-class Times(NamedTuple):
-    group: str
+@dataclass
+class Times:
+    case: Case
     general: float
     exact: float
-    cudnn: float | None
     agrees: bool
+    cudnn: float | None = None
 
 
 def compile_both(case: Case) -> None:
@@ -34,22 +36,34 @@ def compile_both(case: Case) -> None:
         case.ours(tensors, shapes=shapes)
 
 
-def measure(case: Case, with_cudnn: bool) -> Times:
-    sets = [case.random_tensors("cuda")]
-    count = min(int(_SETS_BYTES // sum(it.nbytes for it in sets[0].values())) + 1, _MOST_SETS)
-    sets += [case.random_tensors("cuda") for _ in range(count - 1)]
+def operand_sets(case: Case) -> list[Tensors]:
+    first = case.random_tensors("cuda")
+    others = min(int(_SETS_BYTES // sum(it.nbytes for it in first.values())), _MOST_SETS - 1)
+    return [first, *(case.random_tensors("cuda") for _ in range(others))]
+
+
+def measure(case: Case) -> Times:
+    sets = operand_sets(case)
     general = functools.partial(case.ours, shapes="any")
     result = case.ours(sets[0])
     expected = result.to(torch.float32, copy=True)
     result.fill_(torch.nan)
     error = (general(sets[0]) - expected).norm() / expected.norm()
-    return Times(
-        case.group,
-        graph_time_us(general, sets),
-        graph_time_us(case.ours, sets),
-        graph_time_us(case.theirs, sets) if with_cudnn else None,
-        bool(error <= _AGREEMENT[result.dtype]),
+    agrees = bool(error <= _AGREEMENT[result.dtype])
+    times = Times(case, graph_time_us(general, sets), graph_time_us(case.ours, sets), agrees)
+    print(
+        f"{case} {times.general:8.1f} us, exact {times.exact:8.1f} us,",
+        f"{times.general / times.exact:5.2f}x",
+        case.record["config"],
+        "" if agrees else "WRONG RESULT",
+        flush=True,
     )
+    return times
+
+
+def add_cudnn(times: Times) -> None:
+    times.cudnn = graph_time_us(times.case.theirs, operand_sets(times.case))
+    print(f"{times.case} {times.general:8.1f} us, cuDNN {times.cudnn:8.1f} us", flush=True)
 
 
 def summarize(name: str, results: list[Times]) -> str:
@@ -81,31 +95,23 @@ def main() -> int:
     torch.backends.cudnn.allow_tf32 = False
     print(torch.cuda.get_device_name(), "with PyTorch", torch.__version__)
     names = arguments.groups or list(groups)
-    layers = [(name, [line], "--shapes", "any") for name in names for line in groups[name]]
     with ThreadPoolExecutor() as pool:
-        cases = [case for some in pool.map(lambda it: cases_of(*it), layers) for case in some]
+        explained = pool.map(lambda name: cases_of(name, groups[name], "--shapes", "any"), names)
+        cases = [case for some in explained for case in some]
         list(pool.map(compile_both, cases))
     torch.cuda.synchronize()
 
-    results = []
     # A graph cannot be captured on the default stream.
     new_stream: Any = torch.cuda.Stream
     with torch.cuda.stream(new_stream()):
-        for case in cases:
-            results.append(it := measure(case, not arguments.alone))
-            print(
-                f"{case} {it.general:8.1f} us, exact {it.exact:8.1f} us,",
-                f"{it.general / it.exact:5.2f}x",
-                f"cuDNN {it.cudnn:8.1f} us" if it.cudnn else "",
-                case.record["config"],
-                "" if it.agrees else "WRONG RESULT",
-                flush=True,
-            )
+        results = [measure(case) for case in cases]
+        for times in [] if arguments.alone else results:
+            add_cudnn(times)
 
     print("\n| Group | Agree | General time / exact | Slowest case | cuDNN time / general |")
     print("|---" * 5 + "|")
     for name in names:
-        print(summarize(name, [it for it in results if it.group == name]))
+        print(summarize(name, [it for it in results if it.case.group == name]))
     print(summarize("**all**", results))
     return 0 if all(it.agrees for it in results) else 1
 

@@ -34,13 +34,19 @@ double RegisterTiling::elementsOf(const View &view) const {
   return elements;
 }
 
+/// The empty part of the last tile counts twice where the extent is an argument, since it weighs
+/// most on the extents below the typical one.
+static double tilesAlong(const Size &extent, int64_t span) {
+  return expectedPieces(extent, span) + (extent.isConstant() ? 0 : (span - 1) / 2.0 / span);
+}
+
 RegisterTiling::Counts RegisterTiling::countsIn(const Nest &nest) const {
   Counts counts;
   for (size_t i = 0; i < nest.axes.size(); ++i) {
     bool isParallel = nest.axes[i].isParallel();
     (isParallel ? counts.sums : counts.terms) *= sizes[i];
     (isParallel ? counts.items : counts.steps) *=
-        expectedPieces(nest.axes[i].extent, spanOf(AxisId{i}));
+        tilesAlong(nest.axes[i].extent, spanOf(AxisId{i}));
   }
   counts.steps = std::ceil(counts.steps / nest.volumeOf(Role::Split) / nest.volumeOf(Role::Repeat));
   return counts;

@@ -46,6 +46,11 @@ Formulation withinBytes(const Correlation &correlation, SpectralForm form, int64
   }
 }
 
+/// The mean number of pieces near the typical `extent`, over the number right at it.
+static double luckOf(const Size &extent, int64_t piece) {
+  return expectedPieces(extent, piece) / ceilDiv(extent.typical(), piece);
+}
+
 /// Sizes that are arguments take one turn, so the workspace bounds them.
 static void addGeneralCandidates(std::vector<Candidate> &candidates, const Correlation &correlation,
                                  SpectralForm form, const Target &target) {
@@ -56,8 +61,14 @@ static void addGeneralCandidates(std::vector<Candidate> &candidates, const Corre
   formulation.suffix = suffixOf(form, 1);
   Plan &plan = formulation.before;
   plan.limits.push_back({"the bytes of the spectra", plan.workspaceBytes, most});
-  if (plan.workspaceBytes.typical() <= most / 2)
-    addContractions(candidates, formulation, target);
+  if (plan.workspaceBytes.typical() > most / 2)
+    return;
+  size_t first = candidates.size();
+  addContractions(candidates, formulation, target);
+  for (Candidate &candidate : std::span(candidates).subspan(first))
+    for (size_t i = 0; i < form.cuts.size(); ++i)
+      candidate.estimateUs *= luckOf(correlation.axes[i].pixels, form.cuts[i].pixels) *
+                              luckOf(correlation.axes[i].taps, form.cuts[i].taps);
 }
 
 void addSpectralCandidates(std::vector<Candidate> &candidates, const Correlation &correlation,

@@ -55,6 +55,16 @@ static void addLongCandidates(std::vector<Candidate> &candidates, Correlation co
   }
 }
 
+/// An image of unknown shape may be smaller than a long tile. Past a few filters' lengths, a tile
+/// has little overlap left to save.
+static int64_t longestWorthRisking(const Correlation &correlation,
+                                   const Correlation::Along &along) {
+  constexpr int64_t kFiltersInTile = 4;
+  if (correlation.axes.size() == 1 || (along.pixels * along.taps).isConstant())
+    return kLongestFourier;
+  return kFiltersInTile * (along.taps.isConstant() ? along.taps : along.pixels).typical();
+}
+
 static std::vector<Candidate> tiledFftCandidates(const Context &at) {
   Correlation correlation(at.problem);
   std::vector<Candidate> candidates;
@@ -63,7 +73,8 @@ static std::vector<Candidate> tiledFftCandidates(const Context &at) {
   for (int64_t longest : {int64_t{12}, int64_t{18}, kLongestFourier}) {
     SpectralForm form{Basis::Fourier};
     for (const Correlation::Along &along : correlation.axes)
-      form.cuts.push_back(bestCut(along, longest));
+      form.cuts.push_back(
+          bestCut(along, std::min(longest, longestWorthRisking(correlation, along))));
     if (std::exchange(previous, form.cuts) != form.cuts)
       addSpectralCandidates(candidates, correlation, form, at.target);
   }

@@ -26,8 +26,8 @@ LAYERS = {
 def roomy_gpu():
     require("sm_80")
     torch.cuda.empty_cache()
-    if torch.cuda.mem_get_info()[0] < 48 << 30:
-        pytest.skip("needs 48 GiB of free GPU memory")
+    if torch.cuda.mem_get_info()[0] < 40 << 30:
+        pytest.skip("needs 40 GiB of free GPU memory")
     torch.manual_seed(0)
 
 

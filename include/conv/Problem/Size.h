@@ -149,11 +149,11 @@ template <std::floating_point Real> double operator-(const Size &a, Real b) {
   return a.typical() - b;
 }
 
-/// For estimates: the pieces that cover `extent`. A formula wastes half a piece on average, and
-/// that is counted twice, since it weighs most on the extents below the typical one.
+/// For estimates: the pieces that cover `extent`. A formula leaves half of its last piece empty,
+/// whatever its typical value is.
 inline double expectedPieces(const Size &extent, int64_t piece) {
   return extent.isConstant() ? ceilDiv(extent.typical(), piece)
-                             : (extent.typical() + piece - 1.0) / piece;
+                             : (extent.typical() + (piece - 1) / 2.0) / piece;
 }
 
 /// Whether `size` is the batch of the call, which is often 1 however many pixels there are.
