@@ -4,6 +4,8 @@
 #include "Support.h"
 #include "conv/Trial/Trial.h"
 
+#include <fstream>
+#include <sstream>
 #include <thread>
 
 namespace {
@@ -97,6 +99,20 @@ TEST_F(AnySizes, ASavedFileRunsEverySizeInItsRange) {
   saveAndLoad();
   EXPECT_LE(convCountVariants(other), 6);
   for (auto [batch, length] : {std::pair(0, 9), {1, 3}, {7, 1001}, {2, 700'001}}) {
+    Signals signals(batch, length);
+    ASSERT_EQ(signals.runBy(other), ConvStatusSuccess) << convGetLastError();
+    EXPECT_TRUE(signals.y == signals.expected()) << batch << 'x' << length;
+  }
+}
+
+TEST_F(AnySizes, FormatVersionTwoStillLoads) {
+  if (!__builtin_cpu_supports("avx2"))
+    GTEST_SKIP() << "the file holds AVX2 code";
+  std::ostringstream file;
+  file << std::ifstream(CONV_TEST_DATA "/taps-v2.convexe").rdbuf();
+  std::string bytes = file.str();
+  ASSERT_EQ(convLoadExecutable(device, bytes.data(), bytes.size(), &other), ConvStatusSuccess);
+  for (auto [batch, length] : {std::pair(0, 9), {1, 3}, {7, 9001}, {2, 700'001}}) {
     Signals signals(batch, length);
     ASSERT_EQ(signals.runBy(other), ConvStatusSuccess) << convGetLastError();
     EXPECT_TRUE(signals.y == signals.expected()) << batch << 'x' << length;
