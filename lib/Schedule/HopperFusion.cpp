@@ -65,7 +65,7 @@ void HopperTail::fitRegisters(const Nest &nest, const HopperSchedule &schedule) 
     int64_t working = kPerImage + width * (std::ssize(tail.loads) - images + words + 2);
     int64_t before = kPerImage * images * std::max<int64_t>(piecesAhead, 1);
     int64_t after = kPerImage * images * std::min(piecesAhead + 1, pieces) + working - kFreedFirst;
-    int64_t rows = schedule.rows.axes.size() > 1 ? rowsPerUnit / 2 / width : 0;
+    int64_t rows = schedule.rows.axes.size() > 1 && pieces > 1 ? rowsPerUnit / 2 / width : 0;
     return std::max(before, after) + kPerRow * rows + (carriesSums ? words * groups * width : 0) <=
            room;
   };

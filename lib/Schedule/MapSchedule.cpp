@@ -55,9 +55,9 @@ static void formTeam(MapSchedule &schedule, int64_t threads, int64_t across) {
 
 /// Small sums wait for memory and for launches, so they take narrow blocks if those can finish
 /// them.
-static bool finishesAtOnce(MapSchedule &schedule, int64_t threads, int64_t runBytes,
+static bool finishesAtOnce(MapSchedule &schedule, int64_t threads, int64_t runBytes, double bytes,
                            const Target &target) {
-  constexpr int64_t kSectorBytes = 32, kFewSteps = 8;
+  constexpr int64_t kSectorBytes = 32, kFewSteps = 8, kMostPerBlock = 256 << 10;
   int64_t across = schedule.runsAlongRows() ? 1 : 32;
   MapSchedule narrow = schedule;
   for (;; across /= 2) {
@@ -66,9 +66,10 @@ static bool finishesAtOnce(MapSchedule &schedule, int64_t threads, int64_t runBy
         narrow.keptTiles() >= target.computeUnits)
       break;
   }
-  if (narrow.steps() <= kFewSteps)
-    schedule = narrow;
-  return narrow.steps() <= kFewSteps;
+  if (narrow.steps() > kFewSteps || bytes > 1.0 * kMostPerBlock * narrow.keptTiles())
+    return false;
+  schedule = narrow;
+  return true;
 }
 
 static void scheduleOnGpu(MapSchedule &schedule, const Nest &nest, const Target &target) {
@@ -92,7 +93,7 @@ static void scheduleOnGpu(MapSchedule &schedule, const Nest &nest, const Target 
   if (words == 0)
     schedule.wantedParts = schedule.steps();
   else if (bytes > kSmallBytes ||
-           !finishesAtOnce(schedule, fitting(2 * kThreads), runBytes, target))
+           !finishesAtOnce(schedule, fitting(2 * kThreads), runBytes, bytes, target))
     schedule.wantedParts = std::clamp(kBlocksPerUnit * target.computeUnits / schedule.keptTiles(),
                                       ceilDiv(schedule.steps(), kMostSteps),
                                       std::max<int64_t>(schedule.steps() / 2, 1));

@@ -10,9 +10,16 @@ static TailFit fitHopperTail(const Nest &nest, const HopperSchedule &schedule, c
   HopperTail tail(nest, schedule, plane);
   // Waiting for a load that could not be asked for early counts as instructions too.
   double perWord = tail.carriesSums ? 1.25 : 2.5, perImage = tail.piecesAhead > 0 ? 1.5 : 4;
+  // Finding a row takes divisions, unless the rows are one axis.
+  constexpr double kPerDividedRow = 8;
+  double placing = schedule.rows.axes.size() > 1
+                       ? kPerDividedRow * kTransposedColumns / schedule.columns.size /
+                             std::max<int64_t>(tail.width, 1)
+                       : 0;
   TailFit fit{.objection = tail.objection,
               .units = tail.units,
-              .instructions = 1 + perImage * tail.images + perWord * sumWordsOf(nest.tail.value())};
+              .instructions =
+                  1 + placing + perImage * tail.images + perWord * sumWordsOf(nest.tail.value())};
   for (AxisId axis : nest.allAxes())
     if (nest[axis].isParallel() && nest[axis].role != Role::Row && !plane.uses(axis))
       fit.unmerged.push_back(axis);
@@ -57,7 +64,7 @@ double timeWithUs(const PlannedLaunch &planned, double instructions, const Targe
     return costOf(planned, target)(target) + moreUs + launchTimeUs(traffic, target, {}) -
            launchTimeUs(nest, target, {});
   // Few warps issue at less than the full rate. A second block multiplies in the meantime.
-  constexpr double kLoneSlowdown = 2, kSlowdown = 1.33, kPairedSlowdown = 0.9;
+  constexpr double kLoneSlowdown = 3, kSlowdown = 1.33, kPairedSlowdown = 0.9;
   Clocks clocks = schedule->clocks(nest, target);
   clocks.busy += moreUs * target.clocksPerUs *
                  (schedule->resident > 1    ? kPairedSlowdown
