@@ -82,6 +82,10 @@ def _y_shape(descriptor: Descriptor, x: Sequence[int], w: Sequence[int]) -> tupl
     return tuple(shape)
 
 
+def sizes_of(x: Sequence[int]) -> bytes:
+    return struct.pack(f"{len(x) - 1}q", x[0], *x[2:])
+
+
 def sample_of(
     direction: int,
     descriptor: Descriptor,
@@ -115,4 +119,4 @@ def sample_of(
             samples[place] = _resized(layouts[place], dims, *shapes_of_result)
     if None in samples:
         return None
-    return tuple(filter(None, samples)), struct.pack(f"{rank - 1}q", x[0], *x[2:])
+    return tuple(filter(None, samples)), sizes_of(x)

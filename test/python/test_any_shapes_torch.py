@@ -6,7 +6,7 @@ import pytest
 
 import convopt
 from convopt import _calls
-from torch_checks import ours, torch
+from torch_checks import long_strides, ours, torch
 
 F, _layers = torch.nn.functional, ours._layers
 pytestmark = pytest.mark.usefixtures("strict")
@@ -99,6 +99,19 @@ def test_an_eager_model_meets_new_sizes_without_compiling(device):
     assert report[0].layer == "float32 ?x2x? * 6x2x4 stride 2"
     assert {it.calls for it in report} == {16}
     assert [it.compiles for it in report] == [1] * 6
+
+
+def test_a_new_size_has_pytorchs_strides_and_errors(device):
+    w = torch.randn(3, 2, 2, 2, device=device)
+    for is_last in False, True:
+        for size in (1, 2, 2), (2, 5, 4), (3, 2, 6), (1, 7, 2), (0, 3, 3):
+            x = image(device, size[0], 2, *size[1:], is_last=is_last)
+            with ours.enable():
+                y = F.conv2d(x, w)
+            assert_close(y, F.conv2d(x, w))
+            assert not y.numel() or long_strides(y) == long_strides(F.conv2d(x, w))
+    with ours.enable(), pytest.raises(RuntimeError, match="Kernel size can't be greater"):
+        F.conv2d(image(device, 2, 2, 1, 4), w)
 
 
 def test_benchmark_mode_takes_exact_kernels(device):

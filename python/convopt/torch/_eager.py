@@ -15,7 +15,7 @@ from torch import Tensor
 from .._general import ANY_SHAPES
 from .._problems import Direction, options_of
 from .._recent import remember
-from . import _layers, _parameters, _report, _strides, _support
+from . import _families, _layers, _parameters, _report, _strides, _support
 from ._layers import Plan, Work, key_of
 from ._window import Window
 
@@ -112,12 +112,16 @@ def _convolution(
     if plan := _forward_plans.get(key):
         return plan.run(addresses, kept)
 
+    family = _families.family_of(inputs, addresses, window, key[-1]) if _takes_any_size() else None
+    if _ahead is None and (plan := _families.plan_in(family, x, w)):
+        return remember(_forward_plans, key, plan).run(addresses, kept)
     copies = [_layers.readable(x, _takes_any_size()), *map(_layers.readable, inputs[1:])]
     if any(map(operator.is_not, copies, inputs)):
         x, w, bias, *_ = *copies, None
         return _convolution(x, w, bias, stride, padding, dilation, transposed, more, groups, *flags)
     plans = _plans_for("forward", inputs, window, [(Direction.FORWARD, inputs, None)], bool(kept))
     if isinstance(plans, list):
+        _families.note(family, plans[0], x, w)
         return remember(_forward_plans, key, plans[0]).run(addresses, kept)
     return _counted(_call_original(_FORWARD, inputs, x, w, bias, *window, *flags), plans)
 

@@ -174,9 +174,8 @@ class Plan(NamedTuple):
         return result
 
 
-def _allocator_of(example: torch.Tensor) -> Callable[[], torch.Tensor]:
+def allocator_of(example: torch.Tensor, *form: Sequence[int]) -> Callable[[], torch.Tensor]:
     """Inductor's allocators take a third of the time, but know only the current device."""
-    form = tuple(example.shape), example.stride()
     if example.is_cuda and torch.cuda.device_count() > 1:
         return functools.partial(
             torch.empty_strided, *form, dtype=example.dtype, device=example.device
@@ -186,4 +185,7 @@ def _allocator_of(example: torch.Tensor) -> Callable[[], torch.Tensor]:
 
 
 def plan_of(work: Work, inputs: Sequence[torch.Tensor], example: torch.Tensor) -> Plan:
-    return Plan(*compiled(work, *setting_of([*inputs, example])), _allocator_of(example))
+    return Plan(
+        *compiled(work, *setting_of([*inputs, example])),
+        allocator_of(example, tuple(example.shape), example.stride()),
+    )
