@@ -91,6 +91,10 @@ void Staging::alignChannelsLast(Operand input) {
   align(input, channelsLast(problem[input].rank()));
 }
 
+void Staging::alignChannelsFirst(Operand input) {
+  align(input, channelsFirst(problem[input].rank()));
+}
+
 void Staging::alignOutermostLast(Operand input) {
   Order order = channelsLast(problem[input].rank());
   std::ranges::rotate(order, order.begin() + 1);
@@ -128,13 +132,13 @@ void Staging::sumChannelsLast() {
                   indices);
 }
 
-void Staging::writeChannelsLast() {
+void Staging::writeInOrder(const Order &order) {
   Operand result = resultOf(problem.direction);
   Nest nest;
   Indices indices = addAxes(nest, problem[result].allExtents(), /*isFilter=*/false);
   nest.output = problem.view(result, indices);
   Tensor &tensor = problem[result];
-  tensor = Tensor::packedOver(tensor.type, tensor.allExtents(), channelsLast(tensor.rank()));
+  tensor = Tensor::packedOver(tensor.type, tensor.allExtents(), order);
   problem.addressOf(result) = plan.allocate(productOf(tensor.allExtents()) * bytesOf(tensor.type));
   nest.inputs = {problem.view(result, indices)};
   after.push_back({simplified(std::move(nest))});

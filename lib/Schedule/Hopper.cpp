@@ -1,6 +1,7 @@
 #include "conv/Schedule/Hopper.h"
 
 #include "HopperLoads.h"
+#include "HopperStores.h"
 #include "conv/Problem/Float8.h"
 #include "conv/Schedule/HopperFusion.h"
 
@@ -108,7 +109,8 @@ static bool allotResources(const Nest &nest, HopperSchedule &schedule) {
 
   int64_t bytes = bytesOf(nest.output.type);
   schedule.transposesOutput = bytes <= 2 && schedule.columns.size % 16 == 0 &&
-                              nest.output.strideOf(schedule.columns.inner()) == 1;
+                              nest.output.strideOf(schedule.columns.inner()) == 1 &&
+                              !rowsInterleave(nest, schedule);
   schedule.storesAlongRows = bytes == 2 && schedule.columns.size % 16 == 0 &&
                              !schedule.transposesOutput &&
                              runWidth(nest, nest.output, schedule.rows, 2) == 2;

@@ -1,5 +1,5 @@
 // How long a Hopper schedule takes.
-#include "conv/Schedule/Hopper.h"
+#include "HopperStores.h"
 #include "conv/Schedule/Rates.h"
 
 #include <bit>
@@ -8,8 +8,6 @@
 namespace conv {
 
 using HopperRates = decltype(Rates::hopper);
-
-constexpr int64_t kSectorBytes = 32;
 
 namespace {
 /// What the gathers of one step take.
@@ -29,13 +27,15 @@ static GatherClocks gatherClocks(const HopperSchedule &schedule, const HopperRat
     double elements = 1.0 * operand.loadedLines() * operand.lineLength;
     double bytes = elements * operand.elementBytes();
     double issues = operand.copies * (gather.loads * rates.gatherIssuesPerLoad +
-                                      gather.stores * rates.gatherIssuesPerStore);
+                                      gather.stores * rates.gatherIssuesPerStore) +
+                    gather.places * rates.gatherIssuesPerPlace;
     if (gather.transposes || operand.type == ElementType::F32)
       issues += bytes / 4 / kWarpgroupSize * (gather.transposes ? 2 : 1);
     clocks.team += issues * rates.gatherClocksPerIssue;
     clocks.cache += kWarps * operand.copies * gather.loads * rates.gatherClocksPerLoad +
                     bytes / 128 * rates.gatherClocksPerLine;
-    clocks.streaming += operand.copies * gather.requests * rates.clocksPerRequest;
+    clocks.streaming += operand.copies * gather.requests * rates.clocksPerRequest *
+                        (gather.rereads ? rates.rereadShare : 1);
   }
   if (schedule.gathers())
     clocks.team += rates.gatherLatency + clocks.streaming;
@@ -56,6 +56,8 @@ static double multiplyClocks(const HopperSchedule &schedule, bool isLone,
   double clocks = std::max(instructions * columns / 2 * rates.multiplySlowdown, reading);
   if (std::ranges::any_of(schedule.operands, [](const auto &it) { return it.lineBytes() < 128; }))
     clocks *= rates.shortLineSlowdown;
+  if (schedule.slide && schedule.slide->isAlongSide)
+    clocks *= rates.sideSlideSlowdown;
   if (isLone)
     clocks = std::max(clocks * rates.loneSlowdown, instructions * rates.loneClocksPerWgmma);
   if (schedule.chain > 0) {
@@ -136,16 +138,20 @@ static double storeClocks(const HopperSchedule &schedule, const Nest &nest,
   double perSum = bytes / rates.storedBytesPerClock;
   if (schedule.storesAlongRows)
     perSum *= rates.alongRowsSlowdown;
-  else if (bytes <= 2 && !schedule.transposesOutput)
-    perSum = rates.clocksPerDirectSum;
-  if (rowStride != 1 && nest.output.strideOf(schedule.columns.inner()) != 1)
-    perSum *= rates.scatterSlowdown;
-  int64_t columnStride = nest.output.strideOf(schedule.columns.inner()).typical();
-  if (std::min(std::abs(rowStride), std::abs(columnStride)) * bytes >= kSectorBytes &&
-      std::min(schedule.rows.length().typical(), schedule.columns.length().typical()) > 1)
-    perSum = std::max(perSum, rates.clocksPerLoneSum);
-  if (rowStride != 1 && rowStride % (kSectorBytes / bytes) != 0)
+  // Phases that share a sector write it in tasks that are far apart.
+  std::optional<AxisId> nearest = contiguousAxis(nest, nest.output);
+  double perPartial = nearest && nest[*nearest].role == Role::Phase ? rates.clocksPerSharedSector
+                                                                    : rates.clocksPerPartialSector;
+  bool storesLines = schedule.transposesOutput &&
+                     (schedule.columns.axes.size() == 1 ||
+                      schedule.columns.counts.back().typical() * bytes >= kSectorBytes);
+  if (!storesLines)
+    perSum += perPartial * partialSectorsPerSum(nest, schedule);
+  else if (rowStride % (kSectorBytes / bytes) != 0)
     perSum *= rates.offSectorStoreSlowdown * shortRunSlowdown(schedule);
+  if (bytes <= 2 && !schedule.transposesOutput && !schedule.storesAlongRows)
+    perSum = std::max(perSum,
+                      rates.clocksPerDirectSum / runWidth(nest, nest.output, schedule.columns, 2));
   // Loads into registers are bound by their latency, so more warpgroups take less time.
   for (const View &operand : nest.epilogueOperands)
     if (operand.strideOf(schedule.rows.inner()) != 0 &&

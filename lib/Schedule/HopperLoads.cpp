@@ -2,6 +2,7 @@
 #include "HopperLoads.h"
 
 #include <numeric>
+#include <ranges>
 
 namespace conv {
 
@@ -82,7 +83,7 @@ static std::optional<Slide> findSlide(const Nest &nest, const Tile &tile, Hopper
   const Walk &along = alongSide ? schedule.sideOf(input) : schedule.reduction;
   AxisId pixel = (alongSide ? schedule.reduction : schedule.sideOf(input)).inner();
   for (const Dimension &dim : view.dims)
-    for (auto [axis, shift] : dim.index.terms) {
+    for (auto [axis, shift] : std::views::reverse(dim.index.terms)) {
       if (dim.index.coefficient(pixel) != 1 || !nest[axis].extent.isConstant() ||
           nest[axis].role != nest[along.inner()].role || nest[axis].limit || nest[pixel].limit ||
           !movesOneDimension(view, axis) || !movesOneDimension(view, pixel))
@@ -268,6 +269,19 @@ static void fitGather(const Nest &nest, HopperSchedule &schedule, size_t input, 
   int64_t alignment = read.counts.back() == nest[read.inner()].extent
                           ? alignmentOfRuns(nest, view, read, request)
                           : request.width * request.elementBytes;
+  const GatherPart &body = operand.gather->body;
+  bool isDeep = !operand.liesAlongSide;
+  if (reduction.axes.size() > 1 && (reduction.tiles() != 1 || body.threads(isDeep) > 1) &&
+      reduction.counts.back() % (body.threads(isDeep) * body.unit[isDeep]) != 0)
+    operand.gather->places =
+        body.rounds(isDeep) *
+        (reduction.counts.back() % body.unit[isDeep] != 0 && isDeep && request.transposes
+             ? body.unit.along
+             : 1);
+  operand.gather->rereads = std::ranges::any_of(view.dims, [&](const Dimension &dim) {
+    return dim.stride == 1 && dim.index.terms.size() > 1 && dim.index.uses(read.inner()) &&
+           slide.taps == 1 && request.width == 1;
+  });
   operand.gather->requests = requestsOf(*operand.gather, view, read, alignment);
 }
 
@@ -305,13 +319,11 @@ bool fitLoads(const Nest &nest, const Tile &tile, HopperSchedule &schedule) {
   return true;
 }
 
-bool suitsTma(const Nest &nest, size_t input) {
+bool suitsTma(const Nest &nest, size_t input, bool wraps) {
   Tile tile{Engine::Wgmma, kWgmmaRows, kWgmmaRows, wgmmaDepthOf(nest.inputs[0].type)};
   tile.gathers.at(1 - input) = true;
-  return std::ranges::any_of(std::array{true, false}, [&](bool wraps) {
-    HopperSchedule schedule = walksOf(nest, tile);
-    return matchBoxes(nest, tile, schedule, nest.inputs, wraps);
-  });
+  HopperSchedule schedule = walksOf(nest, tile);
+  return matchBoxes(nest, tile, schedule, nest.inputs, wraps);
 }
 
 } // namespace conv

@@ -1,6 +1,8 @@
 // The tuning space of the Hopper emitter.
 #include "HopperLoads.h"
 
+#include <set>
+
 namespace conv {
 
 /// The `sizes` that waste little on `extent`, and the least that covers it in one tile.
@@ -29,11 +31,12 @@ std::vector<Tile> hopperTiles(const Nest &nest) {
   Extents heights = fittingSizes(paddedVolume(Role::Row, 0), {64, 128, 192, 256});
   Extents widths =
       fittingSizes(paddedVolume(Role::Column, 1), {8, 16, 32, 48, 64, 96, 128, 160, 192, 256});
-  int64_t inner = reductionWalk(nest).counts.back().typical();
+  Size inner = reductionWalk(nest).counts.back();
   Extents depths{2 * unit, 4 * unit, 8 * unit};
-  if (inner <= unit)
+  // Depths that suit one length would suit a general kernel only by luck.
+  if (inner.isConstant() && inner <= unit)
     depths.push_back(unit);
-  if (inner % (4 * unit) != 0 && ceilDiv(inner, unit) % 3 == 0)
+  if (inner.isConstant() && inner % (4 * unit) != 0 && ceilDiv(inner, unit) % 3 == 0)
     depths.push_back((inner % (6 * unit) == 0 ? 6 : 3) * unit);
 
   std::vector<Tile> tiles;
@@ -48,16 +51,23 @@ std::vector<Tile> hopperTiles(const Nest &nest) {
 }
 
 std::vector<Tile> gatheringTiles(const Nest &nest) {
-  std::array needs{!suitsTma(nest, 0), !suitsTma(nest, 1)};
-  if (!needs[0] && !needs[1])
-    return {};
+  // The inputs that TMA cannot load at all, and those that it cannot load across rows.
+  std::array<bool, 2> must{}, may{};
+  for (size_t input : {0, 1}) {
+    may.at(input) = !suitsTma(nest, input, /*wraps=*/true);
+    must.at(input) = may.at(input) && !suitsTma(nest, input, /*wraps=*/false);
+  }
+  std::set choices{must, may};
+  choices.erase({false, false});
   int64_t unit = wgmmaDepthOf(nest.inputs[0].type);
-  int64_t terms = nest.volumeOf(Role::Reduction).typical();
+  Size inner = reductionWalk(nest).counts.back(), terms = nest.volumeOf(Role::Reduction);
   Extents depths{2 * unit, 4 * unit, 8 * unit};
-  if (terms <= 6 * unit)
-    depths = {roundUp(terms, unit)};
-  else if (reductionWalk(nest).counts.back().typical() % (2 * unit) != 0)
+  if (inner.isConstant() && inner % (2 * unit) != 0)
     depths.push_back(unit);
+  if (inner % (3 * unit) == 0)
+    depths.push_back(3 * unit);
+  if (terms.isConstant() && terms <= 6 * unit)
+    depths = {roundUp(terms.typical(), unit)};
 
   std::vector<Tile> tiles;
   for (int64_t rows : fittingSizes(nest.volumeOf(Role::Row).typical(), {64, 128, 192, 256}))
@@ -65,8 +75,9 @@ std::vector<Tile> gatheringTiles(const Nest &nest) {
                                         {8, 16, 32, 48, 64, 96, 128, 192, 256}))
       for (int64_t depth : depths)
         for (bool slides : {false, true})
-          if (rows * columns <= 40 << 10)
-            tiles.push_back({Engine::Wgmma, rows, columns, depth, slides, 1, needs});
+          for (std::array gathers : choices)
+            if (rows * columns <= 40 << 10)
+              tiles.push_back({Engine::Wgmma, rows, columns, depth, slides, 1, gathers});
   return tiles;
 }
 

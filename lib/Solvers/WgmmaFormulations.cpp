@@ -8,6 +8,11 @@
 
 namespace conv {
 
+/// The taps that one patch serves, where a row has too many for it.
+constexpr int64_t kSlidingTaps = 8;
+/// Under fewer, a band of 32 pixels is nearly all zeros.
+constexpr int64_t kFewestBandedTaps = 7;
+
 /// The group counts that make merged groups as wide as a line of 16 to 64 channels.
 static Extents usefulMerges(const Problem &problem) {
   int64_t groups = problem.conv.groups;
@@ -41,7 +46,7 @@ static Staging withFilterAligned(Staging staging) {
   return staging;
 }
 
-static bool movesFilter(const Staging &plain, const Staging &staged) {
+static bool copiesAnything(const Staging &plain, const Staging &staged) {
   return staged.gather || staged.plan.launches.size() > plain.plan.launches.size();
 }
 
@@ -70,15 +75,32 @@ static void addBands(std::vector<WgmmaFormulation> &forms, const WgmmaFormulatio
   }
 }
 
+/// A patch slides under a few taps at a time, so a long row of them is taken in parts.
+static std::optional<WgmmaFormulation> withTapsInParts(const WgmmaFormulation &whole,
+                                                       bool sumsWeights, Math math) {
+  std::vector<WindowAxes> windows = windowsOf(whole.nest);
+  if (windows.empty() || !channelAxisOf(whole.nest, sumsWeights ? Role::Column : Role::Reduction))
+    return std::nullopt;
+  AxisId tap = windows.back().tap;
+  int64_t taps = whole.nest[tap].extent;
+  if (taps <= 2 * kSlidingTaps || (math.isLocal && taps % kSlidingTaps != 0))
+    return std::nullopt;
+  WgmmaFormulation form = whole;
+  splitAxis(form.nest, tap, kSlidingTaps);
+  form.suffix += "-parts";
+  form.mustSlide = true;
+  return form;
+}
+
 /// A lone filter of a lone channel has no rows at all, so pixels become its rows.
 static void addDiagonals(std::vector<WgmmaFormulation> &forms, WgmmaFormulation form) {
-  constexpr int64_t kBand = 32, kFewestTaps = 7, kSlidingTaps = 8;
+  constexpr int64_t kBand = 32;
   std::vector<WindowAxes> windows = windowsOf(form.nest);
   if (windows.empty() || form.nest.volumeOf(Role::Row) != 1 ||
       channelAxisOf(form.nest, Role::Column))
     return;
   WindowAxes window = windows.back();
-  if (form.nest[window.tap].extent < kFewestTaps ||
+  if (form.nest[window.tap].extent < kFewestBandedTaps ||
       form.nest.inputs[1].dims[window.dim].index.coefficient(window.tap) != 1)
     return;
   bool hasRows = windows.size() > 1;
@@ -120,6 +142,36 @@ static void addRegroupedGradients(std::vector<WgmmaFormulation> &forms, WgmmaFor
   }
 }
 
+/// Adds the forms of `staging` that widen its product.
+static void addWidened(std::vector<WgmmaFormulation> &forms, const std::string &suffix,
+                       const Staging &staging, bool mayGather, Math math) {
+  WgmmaFormulation base{staging.formulation(suffix, Phases::Apart), mayGather};
+  if (staging.problem.direction == Direction::BackwardWeights)
+    addRegroupedGradients(forms, base);
+  else if (!math.isLocal)
+    addBands(forms, base);
+}
+
+/// A depthwise layer is a product along its rows of pixels, which must be contiguous.
+static void addDepthwise(std::vector<WgmmaFormulation> &forms, const Staging &plain, Math math) {
+  const Problem &problem = plain.problem;
+  bool isGradient = problem.direction == Direction::BackwardWeights;
+  if (problem.w.extents[1] != 1 || problem.w.extents[0] != problem.conv.groups)
+    return;
+  if (isGradient)
+    addDiagonals(forms, {plain.formulation("", Phases::Apart), true});
+  if (problem.x.strides.back() == 1 || problem.w.extents.back() < kFewestBandedTaps)
+    return;
+  Staging planar = plain;
+  for (Operand input : inputsOf(problem.direction))
+    if (input != Operand::W)
+      planar.alignChannelsFirst(input);
+  if (isGradient)
+    return addDiagonals(forms, {planar.formulation("-planes", Phases::Apart), true});
+  planar.writeInOrder(channelsFirst(problem.x.rank()));
+  addWidened(forms, "-planes", planar, /*mayGather=*/true, math);
+}
+
 std::vector<WgmmaFormulation> wgmmaFormulations(const Problem &problem, Math math) {
   std::vector<WgmmaFormulation> forms;
   auto add = [&](const std::string &suffix, const Staging &staging, bool mayGather = false) {
@@ -127,6 +179,7 @@ std::vector<WgmmaFormulation> wgmmaFormulations(const Problem &problem, Math mat
       forms.push_back({std::move(form), mayGather});
   };
   const Staging plain(problem);
+  bool sumsWeights = problem.direction == Direction::BackwardWeights;
   // The weight gradient moves last, since a split extends the last buffer of the workspace.
   auto aligned = [&](std::optional<Operand> except = std::nullopt) {
     Staging staging = plain;
@@ -137,38 +190,36 @@ std::vector<WgmmaFormulation> wgmmaFormulations(const Problem &problem, Math mat
   };
 
   add("", plain, /*mayGather=*/true);
-  Staging repacked = aligned();
-  if (problem.direction == Direction::BackwardWeights)
+  Staging repacked = aligned(), imagesOnly = aligned(Operand::W),
+          filterOnly = withFilterAligned(plain);
+  if (sumsWeights)
     repacked.sumChannelsLast();
   if (!repacked.plan.launches.empty() || repacked.gather)
     add("-repack", repacked);
-  Staging filterOnly = withFilterAligned(plain);
-  bool copiesImages = aligned(Operand::W).plan.launches.size() > plain.plan.launches.size();
-  if (copiesImages && movesFilter(plain, filterOnly))
+  if (copiesAnything(plain, imagesOnly) && copiesAnything(plain, filterOnly))
     add("-filter", filterOnly, /*mayGather=*/true);
-  if (problem.direction == Direction::BackwardWeights) {
-    addRegroupedGradients(
-        forms,
-        {filterOnly.formulation(movesFilter(plain, filterOnly) ? "-filter" : "", Phases::Apart),
-         true});
-    addDiagonals(forms, {plain.formulation("", Phases::Apart), true});
-    if (copiesImages)
-      addRegroupedGradients(forms, {repacked.formulation("-repack", Phases::Apart)});
-  } else if (!math.isLocal) {
-    addBands(forms, {plain.formulation("", Phases::Apart), true});
-    if (copiesImages)
-      addBands(forms, {aligned(Operand::W).formulation("-repack", Phases::Apart)});
-  }
+
+  // A band copies the filter itself.
+  bool movesFilter = sumsWeights && filterOnly.gather;
+  addWidened(forms, movesFilter ? "-filter" : "", movesFilter ? filterOnly : plain,
+             /*mayGather=*/true, math);
+  if (copiesAnything(plain, imagesOnly))
+    addWidened(forms, "-repack", sumsWeights ? repacked : imagesOnly, /*mayGather=*/false, math);
+  addDepthwise(forms, plain, math);
+  for (size_t form = 0, count = forms.size(); form < count; ++form)
+    if (std::optional<WgmmaFormulation> parted = withTapsInParts(forms[form], sumsWeights, math))
+      forms.push_back(std::move(*parted));
+
   // The phases of a stride would each store single elements into rows of pixels.
   const PlacedProblem &normal = plain.problem;
   if (normal.direction == Direction::BackwardData && normal.x.strides[1] != 1 &&
       normal.conv.windows.back().stride > 1) {
-    repacked.writeChannelsLast();
+    repacked.writeInOrder(channelsLast(normal.x.rank()));
     add("-unpack", repacked);
   }
   auto addFolded = [&](const std::string &suffix, const auto &fold) {
     Staging folded = plain;
-    if (problem.direction == Direction::BackwardWeights)
+    if (sumsWeights)
       folded.alignChannelsLast(Operand::Y);
     fold(folded);
     add(suffix, folded);
@@ -176,7 +227,7 @@ std::vector<WgmmaFormulation> wgmmaFormulations(const Problem &problem, Math mat
   if (plain.canFoldWidth())
     addFolded("-fold", [](Staging &it) { it.foldWidth(kFullAlignment); });
   // The zeros that pad a filter are only dropped from its gradient, and multiply nothing.
-  bool mayPadFilter = !math.isLocal || problem.direction == Direction::BackwardWeights;
+  bool mayPadFilter = !math.isLocal || sumsWeights;
   if (plain.canFoldStrides() && (mayPadFilter || plain.stridesFoldEvenly()))
     addFolded("-depth", [](Staging &it) { it.foldStrides(); });
   for (int64_t count : mayPadFilter ? usefulMerges(plain.problem) : Extents()) {

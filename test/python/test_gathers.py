@@ -21,7 +21,7 @@ DEPTHWISE = "convfp16 -n 32 -c 256 -k 256 -g 256 -H 28 -W 28 -y 31 -x 31 -p 15 -
 
 def draw_layer(rng, kind):
     """Packed and at unit stride, with rows that meet each width of load and each kind of patch."""
-    taps, layout = rng.choice([2, 3, 3, 3, 5, 7, 9]), rng.choice(["NCHW", "NCHW", "NHWC"])
+    taps, layout = rng.choice([2, 3, 3, 3, 5, 7, 9, 19]), rng.choice(["NCHW", "NCHW", "NHWC"])
     groups = rng.choice([1, 1, 1, 2, 6])
     channels, filters = rng.choice([1, 3, 16, 20, 32, 96, 128]), rng.choice([1, 3, 32, 48, 136])
     if groups == 6:
@@ -29,7 +29,8 @@ def draw_layer(rng, kind):
     return (
         f"{TYPES[kind]} --extended 1 -i 1 -n {rng.choice([1, 3])} -g {groups} "
         f"-c {channels * groups} -k {filters * groups} -H {rng.choice([9, 12])} "
-        f"-W {rng.choice([9, 14, 28, 30, 56, 64, 127, 128])} -y {rng.choice([3, taps])} -x {taps} "
+        f"-W {max(rng.choice([9, 14, 28, 30, 56, 64, 127, 128]), taps)} "
+        f"-y {rng.choice([3, min(taps, 9)])} -x {taps} "
         f"-p {rng.choice([0, 1])} -q {rng.choice([0, taps // 2])} "
         f"-I {layout} -f {layout} -O {layout} {'--out_type bf16' if kind == 'e4m3' else ''}"
     ).strip()
@@ -51,7 +52,7 @@ def draw_runs(kind, count, each):
         families = collections.defaultdict(list)
         for solver in record.get("solvers", []):
             for it in solver.get("configs", []):
-                if re.search("gather|band|stack|shift|block|diagonals", it["config"]):
+                if re.search("gather|band|stack|shift|block|diagonals|parts", it["config"]):
                     families[re.sub(r"\d|-split", "", it["config"])].append(it["config"])
         for family in rng.sample(sorted(families), min(each, len(families))):
             runs.append((record["problem"], rng.choice(families[family][:24])))
@@ -80,8 +81,8 @@ def test_what_is_offered_compiles(kind):
 
 def test_fp8_chains_of_a_single_step_stay_apart():
     require("sm_90a")
-    line = f"convfp8 --out_type bf16 -n 2 -c 256 -k 32 -H 16 -W 16 -y 1 -x 1 -F 1 -i 1 {LAST}"
-    assert_all_verify(drive([line], *WGMMA, "--config", "256x32x256"))
+    line = f"convfp8 --out_type bf16 -n 2 -c 128 -k 32 -H 16 -W 16 -y 1 -x 1 -F 1 -i 1 {LAST}"
+    assert_all_verify(drive([line], *WGMMA, "--config", "256x32x128"))
 
 
 @pytest.mark.parametrize(
@@ -94,6 +95,7 @@ def test_fp8_chains_of_a_single_step_stay_apart():
         (f"convfp16 -n 2 -c 32 -k 32 {VOLUME} -F 4", "-shift"),
         (f"{DEPTHWISE} -F 1", "-band"),
         (f"{DEPTHWISE} -F 4", "-diagonals"),
+        (f"{DEPTHWISE} -F 1 {LAST}", "-planes"),
     ],
 )
 def test_the_model_takes_each_form_where_it_is_meant_to(line, part):

@@ -23,6 +23,8 @@ struct Staging {
   /// Gives `input` contiguous channels and strides that are multiples of 16 bytes, unless it has
   /// them.
   void alignChannelsLast(Operand input);
+  /// The same with rows of pixels contiguous.
+  void alignChannelsFirst(Operand input);
   /// The same with the images or the filters contiguous, which gradients sum over.
   void alignOutermostLast(Operand input);
 
@@ -32,8 +34,8 @@ struct Staging {
   /// Sums the weight gradient with its channels last, unless it already is.
   void sumChannelsLast();
 
-  /// Writes the result with its channels last, and transposes it afterwards.
-  void writeChannelsLast();
+  /// Writes the result with its dimensions in `order`, and transposes it afterwards.
+  void writeInOrder(const Order &order);
 
   /// Treats the phases of the strides and the few channels of each as one channel axis (space to
   /// depth). What is left has unit strides and a smaller filter.

@@ -51,6 +51,10 @@ struct Gather {
   int64_t loads = 0, stores = 0, registers = 0;
   /// What the warpgroup's loads ask of the cache: one request for each line that each touches.
   double requests = 0;
+  /// The positions of the reduction that a thread works out one by one, in each step.
+  int64_t places = 0;
+  /// Whether taps that do not slide overlap in a row.
+  bool rereads = false;
 };
 
 struct GatherRequest {
