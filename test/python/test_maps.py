@@ -83,6 +83,15 @@ def test_the_lowering_to_linalg_matches_numpy(tmp_path, seed):
     program.check(results_of(tmp_path, program, "--reference"))
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_a_host_calls_the_runtime_for_maps_and_views(tmp_path, seed):
+    program = draw(SEED + seed)
+    hosted = program.text() + "\nfunc.func private @hosts_own(index)"
+    assert "convCallExecutable" in optimize(hosted, "--conv-pipeline=target=cpu").stdout
+    count = len(program.results)
+    program.check(execute(tmp_path, hosted, program.arrays(), "--target=cpu", results=count))
+
+
 def far_from_zero(layout, groups, placement, filter_groups):
     """An identity filter on f16 images of mean 1,000 and deviation 1."""
     program = Program(0)

@@ -3,6 +3,8 @@
 // RUN: conv-opt %s --emit-bytecode | conv-opt | FileCheck %s
 // RUN: conv-opt %s --convert-conv-to-linalg | FileCheck %s --check-prefix=LINALG --implicit-check-not=conv.
 // RUN: conv-opt %s --conv-outline | FileCheck %s --check-prefix=CALLS
+// RUN: mlir-opt --load-dialect-plugin=%build/lib/libconvopt-mlir.so %s \
+// RUN:     --one-shot-bufferize=bufferize-function-boundaries | FileCheck %s --check-prefix=CALLS
 
 !x = tensor<2x4x4x8xf16>
 !groups = tensor<2x2xf32>
