@@ -129,7 +129,7 @@ Tensor storedTensorAt(ConvOp op, Value tensor, const Sizes &sizes) {
 }
 
 Problem generalProblemOf(ConvOp op) {
-  const Problem typical = staticProblemOf(op);
+  Problem typical = staticProblemOf(op);
   if (!takesAnySize(op))
     return typical;
   Problem general = typical;
