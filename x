@@ -28,6 +28,7 @@ usage() {
 ./x fit [gather]    refit the cost model to bench/timings, or time more layers; see docs/cost-model.md
 ./x bench cpu|gpu   time layers against oneDNN or cuDNN, through PyTorch
 ./x bench models    time whole models against eager PyTorch and Inductor
+./x bench general   time the kernels that take any size against exact ones, on a GPU
 ./x bench norms     time layers with a norm's steps, fused and apart, on a GPU
 END
 }
@@ -164,7 +165,7 @@ fit)
   exec "$build/bin/conv-fit" "$@"
   ;;
 bench)
-  declare -A scripts=([cpu]=onednn.py [gpu]=cudnn.py [models]=models.py [norms]=norms.py)
+  declare -A scripts=([cpu]=onednn.py [gpu]=cudnn.py [models]=models.py [norms]=norms.py [general]=general.py)
   [[ -n ${1:-} && -v scripts[$1] ]] || { usage >&2; exit 2; }
   install_frameworks
   PYTHONPATH=$build/python exec "$python" "$root/bench/${scripts[$1]}" "${@:2}"
