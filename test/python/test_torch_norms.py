@@ -212,3 +212,11 @@ def test_frames_are_joined_with_their_channels_last(device, monkeypatch):
     assert_all_close([torch.compile(layer, backend="convopt")(*tensors)], [layer(*tensors)])
     (image,) = (it.layouts[0] for it in ours._layers.layers.values() if it.calls)
     assert (image.shape, image.strides[1]) == ((1, 8, 5, 4, 5), 1)
+
+
+def test_both_gradients_read_one_copy_of_a_norms_gradient(device, monkeypatch):
+    monkeypatch.setattr("convopt.torch._layouts._is_ours_to_lay_out", lambda _: True)
+    model = nn.Sequential(nn.Conv3d(4, 8, 3), nn.InstanceNorm3d(8, affine=True), nn.LeakyReLU())
+    assert_trains_as_eager(model.to(device), *leaves(device, (2, 4, 5, 6, 7)))
+    called = {it.work.direction: it.layouts for it in ours._layers.layers.values() if it.calls}
+    assert called[1][0] == called[2][1]

@@ -99,7 +99,11 @@ def _buffer_of(value: Any, order: Sequence[int]) -> Any:
     is_laid_out = ir.is_storage_and_layout(value) and isinstance(value.get_layout(), ir.FixedLayout)
     if is_laid_out or len(value.get_size()) != len(order):
         return ir.ExternKernel.realize_input(value)
-    return ir.ExternKernel.require_stride_order(value, _stride_order(order))
+    ordered = ir.ExternKernel.require_stride_order(value, _stride_order(order))
+    # A view is copied. Its later readers take the copy, or the image would be stored twice.
+    if isinstance(value, ir.TensorBox) and isinstance(ordered, ir.TensorBox):
+        value.data = ordered.data
+    return ordered
 
 
 def lay_out_saved_values() -> None:
