@@ -47,8 +47,9 @@ void Manifest::addBuffer(const Tensor &tensor) {
   const Extents &results = executable.results;
   auto result = std::ranges::find(results, std::ssize(buffers));
   Interval reach = tensor.reach();
+  // The names of types are literals, which end in a zero.
   buffers.push_back(
-      {.type = nameOf(tensor.type).data(),
+      {.type = nameOf(tensor.type).data(), // NOLINT(*-stringview-data-usage)
        .rank = tensor.rank(),
        .extents = tensor.extents.data(),
        .strides = tensor.strides.data(),
