@@ -8,8 +8,8 @@
 
 namespace conv {
 
-/// A tensor whose extents are arguments is packed. The thread keeps the list, so that a call
-/// allocates nothing.
+/// A tensor whose extents are arguments is packed, but for the dimensions that it is broadcast
+/// along. The thread keeps the list, so that a call allocates nothing.
 static std::span<const Footprint> footprintsAt(const SizeValues &valueOf,
                                                const Executable &executable,
                                                const std::vector<Footprint> &typical) {
@@ -19,8 +19,11 @@ static std::span<const Footprint> footprintsAt(const SizeValues &valueOf,
   auto footprint = footprints.begin();
   for (const Tensor &tensor : executable.parameters) {
     int64_t bytes = bytesOf(tensor.type);
-    for (const Size &extent : tensor.generalExtents)
-      bytes = saturatingMultiply(bytes, valueOf(extent));
+    for (size_t dim = 0; dim < tensor.generalExtents.size(); ++dim) {
+      int64_t extent = valueOf(tensor.generalExtents[dim]);
+      bytes = saturatingMultiply(bytes,
+                                 tensor.strides[dim] == 0 ? std::min<int64_t>(extent, 1) : extent);
+    }
     if (tensor.isGeneral())
       footprint->cover(bytes);
     ++footprint;

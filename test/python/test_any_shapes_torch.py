@@ -166,6 +166,20 @@ def test_symbolic_sizes_take_general_kernels_with_their_tails(device, has_induct
     assert entry.fusions == ("bias", "mul", "add", "relu")
 
 
+def test_a_broadcast_operand_takes_only_its_own_memory(device):
+    window = (1,), (0,), (0,), (1,), False, (0,), 1
+    epilogue = "%product = arith.mulf %sum, %e0 : f32 conv.yield %product : f32"
+    sites = pytest.importorskip("convopt.torch._sites")
+    site = sites.Site((0, window, epilogue, ((0, 1, None),), ("mul",), (("shapes", "any"),)))
+    x, w = image(device, 2, 4, 6), torch.randn(4, 4, 1, device=device)
+    memory = torch.randn(8 + 48, device=device)
+    gate, out = memory[:8].view(2, 4, 1), memory[8:].view(2, 4, 6)
+    site(x, w, gate, out=out)
+    assert_close(out, F.conv1d(x, w) * gate)
+    with pytest.raises(ValueError, match="overlaps buffer 2"):
+        site(x, w, gate, out=memory[4:-4].view(2, 4, 6))
+
+
 def test_our_own_functions_follow_symbolic_sizes(device):
     torch.compiler.reset()
     w = torch.randn(3, 2, 2, device=device, requires_grad=True)
