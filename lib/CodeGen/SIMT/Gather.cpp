@@ -203,6 +203,7 @@ std::optional<Values> Gather::loadFromBuffer(Index step) const {
   using namespace mlir::arith;
   std::vector<Point> moving;
   std::vector<Index> offsets;
+  offsets.reserve(runs.size());
   for (const Run &run : runs)
     offsets.push_back(offsetOf(run, moving.emplace_back(movingPart(run, step))));
   Size lowest = offsets.front().range().low;
