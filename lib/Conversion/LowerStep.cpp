@@ -1,4 +1,5 @@
 #include "LowerStep.h"
+#include "conv/Problem/Error.h"
 
 #include "LowerOp.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -38,7 +39,7 @@ static void buildPrologue(kernel::NestOp op, const Prologue &prologue, MapOp map
 static void buildTail(kernel::NestOp op, const Nest &nest, const TailYields &yields, MapOp map,
                       ptrdiff_t head) {
   ImplicitLocOpBuilder b(op.getLoc(), op.getContext());
-  const Tail &tail = nest.tail.value();
+  const Tail &tail = present(nest.tail);
   std::vector<View> views{nest.isMap() ? nest.inputs.front() : nest.output};
   llvm::append_range(views, tail.loads);
   Block *block = createBlockOn(b, op.getTail(), views);

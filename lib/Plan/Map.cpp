@@ -1,4 +1,5 @@
 #include "conv/Plan/Map.h"
+#include "conv/Problem/Error.h"
 
 namespace conv {
 
@@ -143,7 +144,7 @@ static void addStretch(Nest &nest, const MapProblem &problem, size_t dim) {
   Stretching it = problem.stretchingOf(dim);
   nest.stretches.push_back(
       {source, Linear(shown) - it.low, problem.extents[dim], it.repeat, it.edge, problem.fill});
-  for (std::vector<View> *views : {&nest.inputs, &nest.tail.value().loads})
+  for (std::vector<View> *views : {&nest.inputs, &present(nest.tail).loads})
     for (View &view : *views)
       for (Dimension &along : view.dims)
         along.index = along.index.substituted(shown, source);

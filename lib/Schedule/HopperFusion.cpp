@@ -10,7 +10,7 @@ constexpr int64_t kForAddresses = 38;
 HopperTail::HopperTail(const Nest &nest, const HopperSchedule &schedule, const View &plane)
     : width(runWidth(nest, nest.output, schedule.columns, 8)),
       rowsPerUnit(schedule.rows.size / schedule.consumers) {
-  int64_t words = sumWordsOf(nest.tail.value());
+  int64_t words = sumWordsOf(present(nest.tail));
   if (!schedule.transposesOutput || !isHalf(nest.output.type) || width < 4)
     objection = "the tile does not store 16-bit rows in runs of 8 bytes";
   else if (int64_t most = kTransposeBytesPerWarp / 4 / kTransposedColumns; words > most)
@@ -45,14 +45,14 @@ void HopperTail::shareOutRows(const Nest &nest, const HopperSchedule &schedule, 
     tilesPerSum = perImage / rows.size;
   }
   carriesSums =
-      sumWordsOf(nest.tail.value()) > 0 && tilesToNextTask && tilesPerSum > *tilesToNextTask;
+      sumWordsOf(present(nest.tail)) > 0 && tilesToNextTask && tilesPerSum > *tilesToNextTask;
 }
 
 /// Sums that are carried take their registers all the time, and the others only those that the
 /// tile's sums leave free.
 void HopperTail::fitRegisters(const Nest &nest, const HopperSchedule &schedule) {
   constexpr int64_t kPerRow = 3, kPerImage = 16, kFreedFirst = 32, kMostAhead = 3;
-  const Tail &tail = nest.tail.value();
+  const Tail &tail = present(nest.tail);
   int64_t words = sumWordsOf(tail) - std::ranges::count(tail.kinds, StoreKind::Count);
   images = std::ranges::count_if(tail.loads, [&](const View &view) {
     return std::ranges::any_of(schedule.rows.axes, [&](AxisId axis) { return view.uses(axis); });
@@ -80,7 +80,7 @@ void HopperTail::fitRegisters(const Nest &nest, const HopperSchedule &schedule) 
 }
 
 std::string objectionToRewriting(const Nest &nest, const HopperSchedule &schedule) {
-  size_t input = nest.prologue.value().input;
+  size_t input = present(nest.prologue).input;
   const View &view = nest.inputs[input];
   const HopperOperand &operand = schedule.operands.at(input);
   int64_t width = kFullAlignment / bytesOf(view.type);

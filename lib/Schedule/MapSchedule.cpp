@@ -1,4 +1,5 @@
 #include "conv/Schedule/MapSchedule.h"
+#include "conv/Problem/Error.h"
 
 #include <bit>
 
@@ -20,7 +21,7 @@ bool movesView(const Nest &nest, AxisId axis, const View &view) {
 
 static std::vector<const View *> mapLoadsOf(const Nest &nest) {
   std::vector<const View *> views{&nest.inputs.front()};
-  for (const View &view : nest.tail.value().loads)
+  for (const View &view : present(nest.tail).loads)
     views.push_back(&view);
   return views;
 }
@@ -80,7 +81,7 @@ static void scheduleOnGpu(MapSchedule &schedule, const Nest &nest, const Target 
     bytes += footprint(nest, *view);
   schedule.unroll = std::min<int64_t>(bytes > 3.5 * guideBytes ? 2 : 4, schedule.rowRuns());
 
-  int64_t words = sumWordsOf(nest.tail.value()) * (schedule.runsAlongRows() ? 1 : schedule.width);
+  int64_t words = sumWordsOf(present(nest.tail)) * (schedule.runsAlongRows() ? 1 : schedule.width);
   auto fitting = [&](int64_t threads) {
     while (threads * words * 4 > kSharedBytes)
       threads /= 2;
@@ -111,7 +112,7 @@ MapSchedule::MapSchedule(const Nest &nest, const Target &target) {
     return stride == 0 ? kSaturated : std::abs(stride);
   };
   team.alongIsFaster = distance(rows) < distance(kept);
-  bool hasSums = sumWordsOf(nest.tail.value()) > 0;
+  bool hasSums = sumWordsOf(present(nest.tail)) > 0;
   if (target.isGpu()) {
     width = runWidth(nest, guide, runWalk(), 8);
     scheduleOnGpu(*this, nest, target);
@@ -133,7 +134,7 @@ double mapTimeUs(const Nest &nest, double operations, const Target &target) {
   // Moving and converting an element, and adding it to a sum.
   constexpr double kPerView = 1.5, kPerWord = 1.5;
   Nest traffic = nest;
-  const Tail &tail = nest.tail.value();
+  const Tail &tail = present(nest.tail);
   for (const std::vector<View> *views : {&tail.loads, &tail.stores})
     traffic.inputs.insert(traffic.inputs.end(), views->begin(), views->end());
   double elements = 1.0 * nest.volumeOf(Role::Batch) * nest.volumeOf(Role::Row);

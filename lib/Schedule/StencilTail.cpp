@@ -31,7 +31,7 @@ StencilTail::StencilTail(const Nest &nest, const RegisterTiling &tiling, const V
   int64_t piece = team.alongIsFaster || kept.empty() ? 1 : pointsAcross(kept.front().count);
   team.across = std::min(countOf(kept), kThreads / team.along / piece * piece);
 
-  int64_t words = sumWordsOf(nest.tail.value()), turns = ceilDiv(rows, team.along);
+  int64_t words = sumWordsOf(present(nest.tail)), turns = ceilDiv(rows, team.along);
   if (words > 0)
     steps = std::clamp<int64_t>(keptTiles() * turns / (kBlocksPerUnit * target.computeUnits), 1,
                                 std::min(turns, kMostSteps));

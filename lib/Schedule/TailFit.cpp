@@ -1,4 +1,5 @@
 #include "conv/Schedule/TailFit.h"
+#include "conv/Problem/Error.h"
 
 #include "conv/Schedule/Estimate.h"
 #include "conv/Schedule/HopperFusion.h"
@@ -19,7 +20,7 @@ static TailFit fitHopperTail(const Nest &nest, const HopperSchedule &schedule, c
   TailFit fit{.objection = tail.objection,
               .units = tail.units,
               .instructions =
-                  1 + placing + perImage * tail.images + perWord * sumWordsOf(nest.tail.value())};
+                  1 + placing + perImage * tail.images + perWord * sumWordsOf(present(nest.tail))};
   for (AxisId axis : nest.allAxes())
     if (nest[axis].isParallel() && nest[axis].role != Role::Row && !plane.uses(axis))
       fit.unmerged.push_back(axis);
@@ -31,13 +32,13 @@ static TailFit fitStencilTail(const Nest &nest, const RegisterTiling &tiling, co
   // For each value of the sums: a thread's share of the block's merge.
   constexpr double kMerging = 12;
   StencilTail tail(nest, tiling, plane, target);
-  double words = sumWordsOf(nest.tail.value()), points = tail.steps;
+  double words = sumWordsOf(present(nest.tail)), points = tail.steps;
   for (AxisId axis : nest.allAxes())
     points *= nest[axis].isParallel() && !plane.uses(axis) ? tiling.sizeOf(axis) : 1;
   return {.objection = tail.objection,
           .units = tail.units,
           .instructions =
-              1 + 2.0 * std::ssize(nest.tail.value().loads) + words * (1.25 + kMerging / points)};
+              1 + 2.0 * std::ssize(present(nest.tail).loads) + words * (1.25 + kMerging / points)};
 }
 
 TailFit fitTail(const PlannedLaunch &planned, const View &plane, const Target &target) {

@@ -1,5 +1,6 @@
 // A map in the loads of a convolution. Each launch that would read the map's result gets views of
 // the map's operands with the same indices.
+#include "conv/Problem/Error.h"
 #include "conv/Schedule/HopperFusion.h"
 #include "conv/Schedule/RegisterTiling.h"
 #include "conv/Schedule/Simt.h"
@@ -159,7 +160,7 @@ static bool isInPlace(const MapProblem &map) {
 static Objection countElements(const PlannedLaunch &planned, const MapProblem &map,
                                const Target &target, double &elements) {
   const Nest &nest = planned.nest;
-  size_t input = nest.prologue.value().input;
+  size_t input = present(nest.prologue).input;
   if (planned.transform || (planned.tile && !target.isGpu()))
     return "the emitter of that launch has no prologue";
   if (!planned.tile) {

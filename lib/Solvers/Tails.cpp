@@ -1,5 +1,6 @@
 #include "Tails.h"
 
+#include "conv/Problem/Error.h"
 #include "conv/Runtime/Executable.h"
 #include "conv/Schedule/Estimate.h"
 
@@ -60,7 +61,7 @@ Objection TailAttacher::attach(FusedPlan &plan) const {
 
   Plan unused;
   for (const MapResult &it : PartialSums(map, 1, unused).planes)
-    nest.tail.value().kinds.push_back(it.kind);
+    present(nest.tail).kinds.push_back(it.kind);
   TailFit fit = fitTail(*last, plane, target);
   if (!fit.objection.empty())
     return fit.objection;
@@ -111,7 +112,7 @@ PartialSums TailAttacher::addPlanes(Plan &plan, PlannedLaunch &planned, View pla
     plane.dims.push_back({dim.index, dim.extent, dim.stride * partial.partStride});
   for (const MapResult &it : partial.planes) {
     plane.address = it.address;
-    nest.tail.value().stores.push_back(plane);
+    present(nest.tail).stores.push_back(plane);
   }
   return partial;
 }

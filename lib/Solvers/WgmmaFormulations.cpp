@@ -172,6 +172,26 @@ static void addDepthwise(std::vector<WgmmaFormulation> &forms, const Staging &pl
   addWidened(forms, "-planes", planar, /*mayGather=*/true, math);
 }
 
+/// The zeros that pad a filter are only dropped from its gradient, and multiply nothing.
+static bool mayPadFilter(const Staging &plain, Math math) {
+  return !math.isLocal || plain.problem.direction == Direction::BackwardWeights;
+}
+
+static void addFolded(std::vector<WgmmaFormulation> &forms, const Staging &plain, Math math) {
+  auto add = [&](const std::string &suffix, const auto &fold) {
+    Staging folded = plain;
+    if (plain.problem.direction == Direction::BackwardWeights)
+      folded.alignChannelsLast(Operand::Y);
+    fold(folded);
+    for (Formulation &form : formulate(suffix, folded, math))
+      forms.push_back({std::move(form), false});
+  };
+  if (plain.canFoldWidth())
+    add("-fold", [](Staging &it) { it.foldWidth(kFullAlignment); });
+  if (plain.canFoldStrides() && (mayPadFilter(plain, math) || plain.stridesFoldEvenly()))
+    add("-depth", [](Staging &it) { it.foldStrides(); });
+}
+
 std::vector<WgmmaFormulation> wgmmaFormulations(const Problem &problem, Math math) {
   std::vector<WgmmaFormulation> forms;
   auto add = [&](const std::string &suffix, const Staging &staging, bool mayGather = false) {
@@ -217,20 +237,8 @@ std::vector<WgmmaFormulation> wgmmaFormulations(const Problem &problem, Math mat
     repacked.writeInOrder(channelsLast(normal.x.rank()));
     add("-unpack", repacked);
   }
-  auto addFolded = [&](const std::string &suffix, const auto &fold) {
-    Staging folded = plain;
-    if (sumsWeights)
-      folded.alignChannelsLast(Operand::Y);
-    fold(folded);
-    add(suffix, folded);
-  };
-  if (plain.canFoldWidth())
-    addFolded("-fold", [](Staging &it) { it.foldWidth(kFullAlignment); });
-  // The zeros that pad a filter are only dropped from its gradient, and multiply nothing.
-  bool mayPadFilter = !math.isLocal || sumsWeights;
-  if (plain.canFoldStrides() && (mayPadFilter || plain.stridesFoldEvenly()))
-    addFolded("-depth", [](Staging &it) { it.foldStrides(); });
-  for (int64_t count : mayPadFilter ? usefulMerges(plain.problem) : Extents()) {
+  addFolded(forms, plain, math);
+  for (int64_t count : mayPadFilter(plain, math) ? usefulMerges(plain.problem) : Extents()) {
     Staging merged = aligned(Operand::W);
     merged.mergeGroups(count);
     add(concat("-merge", count), merged);

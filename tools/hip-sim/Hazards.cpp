@@ -8,7 +8,7 @@
 namespace conv::sim {
 namespace {
 
-RegisterSet registersOf(const Operand &operand) {
+RegisterSet registersOf(const Operand &operand) noexcept {
   RegisterSet set;
   if (operand.kind == Operand::Scalar || operand.kind == Operand::Vector)
     for (int part = 0; part < operand.count; ++part)
@@ -163,9 +163,8 @@ void noteRegisters(Instruction &it) {
   bool hasSecondResult = name.contains("_co_") || name.contains("64_") || name.contains("_scale");
   if (isStoreToMemory(it) || name.starts_with("s_cmp") || name.starts_with("s_bitcmp"))
     it.results = 0;
-  else if (name.contains("_swap"))
-    it.results = 2;
-  else if (it.isVectorAlu() && hasSecondResult && it.operands.size() > 3)
+  else if (name.contains("_swap") ||
+           (it.isVectorAlu() && hasSecondResult && it.operands.size() > 3))
     it.results = 2;
   for (size_t i = 0; i < it.operands.size(); ++i)
     (i < it.results ? it.writes : it.reads) |= registersOf(it.operands[i]);

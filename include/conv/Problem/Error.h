@@ -59,4 +59,11 @@ template <class... Parts> [[noreturn]] void refuse(const Parts &...parts) {
   throw Error(Status::BadParm, parts...);
 }
 
+/// The value of an optional that earlier steps must have set.
+template <class Optional> auto &present(Optional &optional) {
+  if (!optional)
+    throw Error(Status::InternalError, "a part of the plan is missing");
+  return *optional;
+}
+
 } // namespace conv

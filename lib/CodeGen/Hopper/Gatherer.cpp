@@ -1,6 +1,7 @@
 #include "Gatherer.h"
 
 #include "conv/CodeGen/Ptx.h"
+#include "conv/Problem/Error.h"
 
 namespace conv::hopper {
 
@@ -19,12 +20,12 @@ static Grid<Index> firstUnitOf(Index thread, const GatherPart &part) {
 
 Gatherer::Gatherer(const Pipeline &pipeline, size_t input, const Task &task, Index step)
     : pipeline(pipeline), k(pipeline.k), schedule(pipeline.schedule),
-      operand(schedule.operands.at(input)), gather(operand.gather.value()), input(input),
+      operand(schedule.operands.at(input)), gather(present(operand.gather)), input(input),
       task(task), step(step), slide(schedule.slideOf(input)) {
   for (int64_t copy = 0; copy < operand.copies; ++copy) {
     fetch(gather.body, /*isHalo=*/false, copy);
     if (gather.halo)
-      fetch(*gather.halo, /*isHalo=*/true, copy);
+      fetch(present(gather.halo), /*isHalo=*/true, copy);
   }
 }
 
@@ -112,7 +113,7 @@ void Gatherer::fetch(const GatherPart &part, bool isHalo, int64_t copy) {
       if (slide.taps > 1)
         point[slide.axis] = slide.firstTap();
       else if (operand.copies > 1)
-        point[schedule.slide.value().axis] = copy;
+        point[present(schedule.slide).axis] = copy;
       unit.loaded.push_back(k.loadRun(k.nest.inputs[input], point, part.unit[!gather.transposes]));
     }
   }

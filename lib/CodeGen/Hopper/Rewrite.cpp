@@ -16,10 +16,10 @@ class Rewriter {
 public:
   Rewriter(const Pipeline &pipeline, const Task &task, Index step, Index stage, Index consumer)
       : k(pipeline.k), schedule(pipeline.schedule), task(task), step(step), consumer(consumer),
-        input(k.nest.prologue.value().input), start(pipeline.offsetOf(input, step, stage)) {
+        input(present(k.nest.prologue).input), start(pipeline.offsetOf(input, step, stage)) {
     if (std::string objection = objectionToRewriting(k.nest, schedule); !objection.empty())
       refuse("the launch cannot run its prologue: ", objection);
-    for (View view : llvm::drop_begin(k.nest.prologue.value().loads)) {
+    for (View view : llvm::drop_begin(present(k.nest.prologue).loads)) {
       std::erase_if(view.dims, [](const Dimension &dim) { return dim.stride == 0; });
       loads.push_back(view);
     }
@@ -111,7 +111,7 @@ private:
 
   void rewrite(const Run &run) {
     Values arguments;
-    for (auto [stored, load] : llvm::zip(run.arguments, k.nest.prologue.value().loads))
+    for (auto [stored, load] : llvm::zip(run.arguments, present(k.nest.prologue).loads))
       arguments.push_back(k.widen(stored, load.type));
     Value made = k.narrow(k.evaluate(*k.prologue, arguments).front(), view.type);
     // Outside the image, TMA has left the zeros that belong there.

@@ -28,7 +28,7 @@ class TailStore {
 public:
   TailStore(const Pipeline &pipeline, const Task &task, Index consumer)
       : k(pipeline.k), schedule(pipeline.schedule), task(task), consumer(consumer), tail(k),
-        loads(k.nest.tail.value().loads),
+        loads(present(k.nest.tail).loads),
         fit(k.nest, schedule, tail.sums.empty() ? View() : *tail.sums.front().view) {
     if (!fit.objection.empty())
       refuse("the launch cannot run its tail: ", fit.objection);
@@ -124,7 +124,7 @@ private:
     return llvm::any_of(schedule.rows.axes, [&](AxisId axis) { return view.uses(axis); });
   }
   int64_t columnsPerRound() const {
-    int64_t most = kTransposeBytesPerWarp / 4 / sumWordsOf(k.nest.tail.value());
+    int64_t most = kTransposeBytesPerWarp / 4 / sumWordsOf(present(k.nest.tail));
     return most >= kWarpgroupSize ? kWarpgroupSize : kTransposedColumns;
   }
 

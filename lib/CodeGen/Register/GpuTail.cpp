@@ -79,7 +79,7 @@ private:
     Point point = runAt(origin, first);
     Values arguments{
         k.widen(k.finishRun(point, along, point[fit.vector.axis], k.pack(run)), nest.output.type)};
-    for (const View &view : nest.tail.value().loads) {
+    for (const View &view : present(nest.tail).loads) {
       Value &known = loaded[{&view, seenBy(view, first)}];
       if (!known)
         known = loadAlongWalk(k, view, along, fit.vector.width,
@@ -146,7 +146,7 @@ private:
 Launch emitStencilWithTail(const KernelRequest &request, const RegisterTiling &tiling,
                            const ItemOrder &order) {
   const Nest &nest = request.planned.nest;
-  bool hasSums = nest.tail.value().kinds.back() != StoreKind::Element;
+  bool hasSums = present(nest.tail).kinds.back() != StoreKind::Element;
   StencilTail fit(nest, tiling, hasSums ? *nest.writtenViews().back() : View(), request.target);
   if (!fit.objection.empty())
     refuse("the launch cannot run its tail: ", fit.objection);

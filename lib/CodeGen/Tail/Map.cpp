@@ -1,5 +1,6 @@
 // A map's own launch, for every target: see conv/Schedule/MapSchedule.h.
 #include "Sums.h"
+#include "conv/Problem/Error.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
 namespace conv {
@@ -16,7 +17,7 @@ public:
     for (AxisId axis : nest.axesOf(Role::Split))
       origin[axis] = part;
     views.push_back(&nest.inputs.front());
-    for (const View &view : nest.tail.value().loads)
+    for (const View &view : present(nest.tail).loads)
       views.push_back(&view);
   }
 

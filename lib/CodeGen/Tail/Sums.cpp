@@ -1,6 +1,7 @@
 #include "Sums.h"
 
 #include "conv/CodeGen/Gpu.h"
+#include "conv/Problem/Error.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/Matchers.h"
 
@@ -13,7 +14,7 @@ namespace conv {
 TailSums::TailSums(Kernel &k) : k(k) {
   OperandRange values = k.tail->front().getTerminator()->getOperands();
   size_t yielded = 0, kept = 0;
-  for (auto [kind, view] : llvm::zip(k.nest.tail.value().kinds, k.nest.writtenViews())) {
+  for (auto [kind, view] : llvm::zip(present(k.nest.tail).kinds, k.nest.writtenViews())) {
     size_t count = kind > StoreKind::Sum ? 3 : 1, first = std::exchange(yielded, yielded + count);
     if (kind == StoreKind::Element) {
       elements.push_back({view, kind, first, 0});

@@ -92,7 +92,11 @@ static Value elementFor(ImplicitLocOpBuilder &b, ConvOp op, OpOperand &operand, 
   AffineMap toResult = producer.getMatchingIndexingMap(producer.getDpsInitOperand(0));
   LaidOut input{operand.get(), ""};
   for (AffineExpr index : producer.getMatchingIndexingMap(&operand).getResults())
-    input.layout += isa<AffineDimExpr>(index) ? layout[*toResult.getResultPosition(index)] : '0';
+    if (std::optional<unsigned> position = toResult.getResultPosition(index);
+        position && isa<AffineDimExpr>(index))
+      input.layout += layout[*position];
+    else
+      input.layout += '0';
   ImplicitLocOpBuilder outside(producer.getLoc(), op);
   input = withoutUnits(outside, input, resultOf(op).layout);
   return narrowedElement(b, epilogueArgumentFor(op, input), operand.get());
