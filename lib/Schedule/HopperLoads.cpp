@@ -278,6 +278,12 @@ static void fitGather(const Nest &nest, HopperSchedule &schedule, size_t input, 
         (reduction.counts.back() % body.unit[isDeep] != 0 && isDeep && request.transposes
              ? body.unit.along
              : 1);
+  // A thread keeps the address and the bounds of each of its pixels for a whole task.
+  constexpr int64_t kPixelsForFree = 8, kRegistersPerPixel = 6;
+  if (side.axes.size() > 1 && side.counts.back() % side.size != 0 &&
+      side.length().typical() > reduction.length().typical())
+    operand.gather->registers +=
+        kRegistersPerPixel * std::max<int64_t>(body.rounds(!isDeep) - kPixelsForFree, 0);
   operand.gather->rereads = std::ranges::any_of(view.dims, [&](const Dimension &dim) {
     return dim.stride == 1 && dim.index.terms.size() > 1 && dim.index.uses(read.inner()) &&
            slide.taps == 1 && request.width == 1;
