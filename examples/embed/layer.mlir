@@ -1,4 +1,4 @@
-// A padded convolution and a ReLU, which conv-opt takes, and a sum, which it leaves.
+// A padded convolution and a ReLU, which --conv-pipeline takes, and a sum, which it leaves.
 func.func @main(%x: tensor<1x4x6xf32>, %w: tensor<2x4x3xf32>) -> tensor<f32> {
   %zero = arith.constant 0.0 : f32
   %zeros = arith.constant dense<0.0> : tensor<1x2x6xf32>

@@ -65,7 +65,7 @@ def test_what_has_no_general_kernel_is_exact_and_says_so(device):
         assert_close(convopt.forward(x[:, :, :5], w, shapes="any"), F.conv2d(x[:, :, :5], w))
     for part in x, x[:1]:
         with pytest.warns(UserWarning, match="no general kernel"):
-            y = convopt.forward(part, w, shapes="any", algorithm="winograd")
+            y = convopt.forward(part, w, shapes="any", algorithm="gemm")
         assert_close(y, F.conv2d(part, w))
 
 

@@ -47,7 +47,7 @@ SMALL = "conv -n 1 -c 2 -H 5 -W 5 -k 2"
             "half-precision: the operands are f32",
         ),
         (
-            "convfp16 -n 1 -H 3 -W 3 -F 1 --target sm_90a --explain --solver ImplicitGemmWgmma",
+            "conv -n 64 -c 1024 -H 2048 -W 2048 -F 1 --target sm_90a --explain --solver Winograd",
             "has-schedule",
         ),
         (

@@ -119,7 +119,7 @@ def test_general_kernels_are_described_at_one_size(tmp_path):
 def test_an_op_that_is_left_is_refused():
     text = (EXAMPLES.parent / "embed" / "layer.mlir").read_text()
     with pytest.raises(ValueError, match="cannot be lowered"):
-        convopt.export(text, "sm_80")
+        convopt.export(text.replace("arith.addf", "arith.mulf"), "sm_80")
 
 
 @pytest.mark.parametrize("options", [["--output=more"], ["--input=x.npy"], ["--reference"]])

@@ -11,7 +11,7 @@ LINE = (
     "convbfp16 --extended 1 -m trans -n 1 -c 13 -H 16 -W 63 -k 32 -y 3 -x 5 -p 1"
     " -I nhwc -f nhwc -O wcnh -F 4"
 )
-CHOICE = ("--compute-units", 5, "--solver", "ImplicitGemm", "--config", "16x128x32-split3")
+CHOICE = ("--compute-units", 5, "--solver", "ImplicitGemm", "--config", "16x128x32-split2")
 on_each_target = pytest.mark.parametrize("target", ["sm_80", "sm_90a"])
 
 
