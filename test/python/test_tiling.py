@@ -77,11 +77,11 @@ def tiling(sizes, op="%op"):
         : (!op) -> ({", ".join(["!op"] * (1 + loops))})"""
 
 
-def assert_same_results(folder, text, arrays, steps):
+def assert_same_results(folder, text, arrays, steps, reference=None):
     done = transform(text, steps)
     assert done.returncode == 0, done.stderr
     assert done.stdout.index("scf.for") < done.stdout.index("conv.")
-    runs = (text, "--reference"), (done.stdout, "--target=cpu")
+    runs = (reference or text, "--reference"), (done.stdout, "--target=cpu")
     whole, tiled = (execute(folder, it, arrays, how) for it, how in runs)
     np.testing.assert_allclose(tiled, whole, atol=1e-3)
 
@@ -108,7 +108,8 @@ def test_tiles_make_up_the_whole(tmp_path, name, sizes):
 
 @pytest.mark.parametrize(("name", "sizes"), [("strided", [0, 0, 5]), ("same", [1])])
 def test_extents_may_be_dynamic(tmp_path, name, sizes):
-    assert_same_results(tmp_path, *module_of(name, dynamic=True), tiling(sizes))
+    static, _ = module_of(name)
+    assert_same_results(tmp_path, *module_of(name, dynamic=True), tiling(sizes), static)
 
 
 def test_an_op_is_fused_into_the_loops_of_its_user(tmp_path):
