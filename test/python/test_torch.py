@@ -30,11 +30,13 @@ F = torch.nn.functional
 @pytest.fixture(params=["functions", "enable"])
 def front(request):
     """A block in which the module that it gives has our convolutions."""
+    is_enabled = request.param == "enable"
 
     @contextlib.contextmanager
     def block():
-        with ours.enable() if request.param == "enable" else contextlib.nullcontext():
-            yield F if request.param == "enable" else ours
+        # Exact kernels are shared by both fronts. test_any_shapes_torch.py has the general ones.
+        with ours.enable(shapes="exact") if is_enabled else contextlib.nullcontext():
+            yield F if is_enabled else ours
 
     return block
 
