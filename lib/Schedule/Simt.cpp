@@ -43,12 +43,14 @@ static int64_t registersOf(const SimtSchedule &schedule) {
                   fragmentRegisters(schedule) * (schedule.looksAhead ? 2 : 1) +
                   kForLoopAndAddresses;
   int64_t beingTransposed = 0;
+  // In halves of a register. A dot product's narrow runs are also packed into words.
+  int64_t perNarrowRun = schedule.fragment.instruction->engine == Engine::Dot ? 6 : 5;
   for (size_t input : {0, 1}) {
     const SimtOperand &operand = schedule.operands.at(input);
     int64_t held =
         operand.isCopied ? 0 : ceilDiv(operand.width * bytesOf(schedule.sharedType()), 4);
     // Each run has an offset, and those of the images a mask too. Narrow ones take more care.
-    count += schedule.runsOf(input) * (2 * held + (held == 1 ? 5 : 3)) / 2;
+    count += schedule.runsOf(input) * (2 * held + (held == 1 ? perNarrowRun : 3)) / 2;
     if (operand.stack > 1)
       beingTransposed = std::max(beingTransposed, operand.stack * held);
   }
