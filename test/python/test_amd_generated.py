@@ -32,7 +32,8 @@ def test_every_applicable_solver_matches_the_reference(chip):
 
 @pytest.mark.parametrize("chip", ["gfx1100", "gfx1201"])
 def test_wmma_and_the_other_kernels_of_rdna_match_the_reference(chip):
-    lines = [draw(random.Random(f"{SEED} {chip} {kind}"), kind, bias=True) for kind in TYPES]
+    rng = random.Random(f"{SEED} {chip}")
+    lines = [draw(rng, kind, bias=True) for kind in TYPES]
     records = run_on(chip, lines, "--survey", 1, "--compute-units", 3)
     assert_all_verify(records)
     layer = "-n 1 -c 40 -H 9 -W 9 -k 72 -I NHWC -f NHWC -O NHWC -F 1"

@@ -82,12 +82,29 @@ static Instruction onScalars(const std::string &vectorText) {
   return scalar;
 }
 
+/// Likewise, but the result is SCC.
+static Instruction comparingScalars(const std::string &textIntoVcc) {
+  Instruction vector = parseInstruction(textIntoVcc, false), scalar = vector;
+  scalar.kind = Class::Scalar;
+  scalar.writes.reset();
+  scalar.run = [vector](Wave &wave, const Instruction &) {
+    auto kept = wave.sgprs;
+    wave.sgprs[Wave::kExec] = 1;
+    vector.run(wave, vector);
+    wave.scc = (wave.vcc() & 1) != 0;
+    wave.sgprs = kept;
+  };
+  return scalar;
+}
+
 static Instruction parseOne(StringRef original) {
   std::string text = respelled(original.trim().str());
   auto [name, operands] = StringRef(text).split(' ');
   if (int count = 0; name.consume_front("s_wait_") && !operands.getAsInteger(0, count))
     return waitFor(name, count);
   bool isFloat = name.contains("_f32") || name.contains("_f16");
+  if (isFloat && name.consume_front("s_cmp_"))
+    return comparingScalars(("v_cmp_" + name + " vcc_lo, " + operands).str());
   if (isFloat && (name.consume_front("s_") || name.consume_front("v_s_")))
     return onScalars(("v_" + name + " " + operands).str());
   return parseInstruction(text, false);
