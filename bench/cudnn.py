@@ -127,6 +127,22 @@ def report_floors(results: list[Result]) -> None:
         print(f"| {group or '**all**'} | {mean:.2f} | {max(ratios):.2f} |")
 
 
+def start(
+    parser: argparse.ArgumentParser, arguments: argparse.Namespace, *, tf32: bool
+) -> dict[str, list[str]]:
+    """Checks the arguments, sets cuDNN up and names the card. Gives the suite's groups."""
+    groups = read_groups(arguments.problems)
+    if unknown := set(arguments.groups) - set(groups):
+        parser.error(f"there is no group {min(unknown)}; there are {', '.join(groups)}")
+    if not torch.cuda.is_available():
+        parser.error("PyTorch finds no GPU")
+
+    torch.backends.cudnn.benchmark = True
+    torch.backends.cudnn.allow_tf32 = tf32
+    print(torch.cuda.get_device_name(), "with PyTorch", torch.__version__)
+    return groups
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("groups", nargs="*", help="groups of the suite; all by default")
@@ -143,15 +159,7 @@ def main() -> int:
     parser.add_argument("--floor", action="store_true", help="also compare with an H100's limits")
     parser.add_argument("--json", type=Path, help="write every measurement here")
     arguments = parser.parse_args()
-    groups = read_groups(arguments.problems)
-    if unknown := set(arguments.groups) - set(groups):
-        parser.error(f"there is no group {min(unknown)}; there are {', '.join(groups)}")
-    if not torch.cuda.is_available():
-        parser.error("PyTorch finds no GPU")
-
-    torch.backends.cudnn.benchmark = True
-    torch.backends.cudnn.allow_tf32 = arguments.tf32
-    print(torch.cuda.get_device_name(), "with PyTorch", torch.__version__)
+    groups = start(parser, arguments, tf32=arguments.tf32)
     recorded = read_recorded(arguments.recorded) if arguments.recorded else {}
     cases = [
         case

@@ -11,8 +11,8 @@ from typing import Any
 
 import torch
 
-from cases import SUITE, read_groups
-from cudnn import graph_time_us
+from cases import SUITE
+from cudnn import graph_time_us, start
 from suite import Case, Tensors, cases_of
 
 _SETS_BYTES = 150e6
@@ -85,15 +85,7 @@ def main() -> int:
     parser.add_argument("--problems", type=Path, default=SUITE, help="another suite")
     parser.add_argument("--alone", action="store_true", help="leave cuDNN out")
     arguments = parser.parse_args()
-    groups = read_groups(arguments.problems)
-    if unknown := set(arguments.groups) - set(groups):
-        parser.error(f"there is no group {min(unknown)}; there are {', '.join(groups)}")
-    if not torch.cuda.is_available():
-        parser.error("PyTorch finds no GPU")
-
-    torch.backends.cudnn.benchmark = True
-    torch.backends.cudnn.allow_tf32 = False
-    print(torch.cuda.get_device_name(), "with PyTorch", torch.__version__)
+    groups = start(parser, arguments, tf32=False)
     names = arguments.groups or list(groups)
     with ThreadPoolExecutor() as pool:
         explained = pool.map(lambda name: cases_of(name, groups[name], "--shapes", "any"), names)
