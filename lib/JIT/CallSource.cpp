@@ -83,12 +83,23 @@ static void buildFunction(ImplicitLocOpBuilder &b, const Call &call) {
   func::ReturnOp::create(b, op->getResults());
 }
 
+/// Making a context takes far longer than building a call in it. It never frees a type, so it is
+/// renewed now and then.
+static MLIRContext &contextForCalls() {
+  constexpr int64_t kCallsPerContext = 256;
+  thread_local std::unique_ptr<MLIRContext> context;
+  thread_local int64_t calls = 0;
+  if (calls++ % kCallsPerContext == 0) {
+    context = std::make_unique<MLIRContext>(MLIRContext::Threading::DISABLED);
+    context->loadDialect<ConvDialect, arith::ArithDialect, func::FuncDialect>();
+  }
+  return *context;
+}
+
 template <class Use> static auto withModuleOf(const Call &call, Use use) {
   call.check();
   return withRoomToCompile([&] {
-    MLIRContext context(MLIRContext::Threading::DISABLED);
-    context.loadDialect<ConvDialect, arith::ArithDialect, func::FuncDialect>();
-    OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(&context));
+    OwningOpRef<ModuleOp> module = ModuleOp::create(UnknownLoc::get(&contextForCalls()));
     auto b = ImplicitLocOpBuilder::atBlockEnd(module->getLoc(), module->getBody());
     buildFunction(b, call);
     return use(*module);

@@ -29,6 +29,13 @@ void Compilation::run(function_ref<void(OpPassManager &)> add) {
   throwUnless(manager.run(*parsed));
 }
 
+void Compilation::runUnverified(std::unique_ptr<Pass> pass) {
+  PassManager manager(&context, ModuleOp::getOperationName());
+  manager.enableVerifier(false);
+  manager.addPass(std::move(pass));
+  throwUnless(manager.run(*parsed));
+}
+
 void Compilation::enter(std::string_view entry) {
   auto functions = parsed->getOps<func::FuncOp>();
   if (entry.empty() ? functions.empty() : !parsed->lookupSymbol(entry)) {

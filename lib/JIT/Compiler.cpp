@@ -32,7 +32,9 @@ static std::string choose(Compilation &compilation, std::string_view entry,
 }
 
 static ModuleOp lower(Compilation &compilation, const std::string &emit) {
-  compilation.run([&](OpPassManager &manager) { buildLowering(manager, {emit}); });
+  compilation.run([](OpPassManager &manager) { manager.addPass(createConvertConvToKernelPass()); });
+  // LLVM verifies the kernels once they are translated.
+  compilation.runUnverified(createConvertKernelToTargetPass({emit}));
   return compilation.module();
 }
 

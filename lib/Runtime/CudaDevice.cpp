@@ -1,6 +1,7 @@
 #include "Backends.h"
 #include "CudaDriver.h"
 #include "conv/Problem/Error.h"
+#include "conv/Problem/Processors.h"
 #include "conv/Runtime/TensorMapEncoding.h"
 
 #include <bit>
@@ -75,12 +76,17 @@ cuda::EncodedMap encode(const TensorMap &map, void *buffer, int driverVersion,
 }
 
 /// Calls `work` with options for the driver's compiler, and adds that compiler's log to a failure.
-void withJitLog(const auto &work) {
+void withJitOptions(size_t kernels, const auto &work) {
   std::array<char, 2048> log{};
-  std::array options{cuda::kJitErrorLog, cuda::kJitErrorLogBytes};
-  std::array<void *, 2> values{log.data(), std::bit_cast<void *>(log.size() - 1)};
+  int64_t threads = std::min<int64_t>(kernels, threadCount());
+  std::array options{cuda::kJitErrorLog, cuda::kJitErrorLogBytes, cuda::kJitThreads};
+  std::array<void *, 3> values{log.data(), std::bit_cast<void *>(log.size() - 1),
+                               std::bit_cast<void *>(threads)};
+  int version = 0;
+  driver().getVersion(&version);
+  bool shares = threads > 1 && version >= cuda::kFirstDriverWithJitThreads;
   try {
-    work(options.size(), options.data(), values.data());
+    work(options.size() - (shares ? 0 : 1), options.data(), values.data());
   } catch (const Error &error) {
     throw Error(error.status, error.what(), ": ", log.data());
   }
@@ -151,7 +157,8 @@ private:
     if (executable.assembled.empty() ||
         driver().loadModule.unchecked(&loaded, image, 0, nullptr, nullptr) != 0) {
       image = executable.binary.c_str();
-      withJitLog([&](auto... options) { driver().loadModule(&loaded, image, options...); });
+      withJitOptions(executable.launches.size(),
+                     [&](auto... options) { driver().loadModule(&loaded, image, options...); });
     }
     module = {loaded, releaseWithin(contexts.primary, driver().unloadModule)};
   }
@@ -296,7 +303,7 @@ public:
     if (executable.launches.empty() ||
         std::ranges::any_of(executable.launches, &Launch::movesRegisters))
       return;
-    executable.assembled = machineCodeOf(executable.binary);
+    executable.assembled = machineCodeOf(executable.binary, executable.launches.size());
   }
 
   // The driver's compiler takes several milliseconds to start, which can pass while ours works.
@@ -305,7 +312,8 @@ public:
       waking = std::async(std::launch::async | std::launch::deferred, [this] {
         machineCodeOf(concat(".version ", described.ptxVersion / 10, '.', described.ptxVersion % 10,
                              "\n.target ", described.name,
-                             "\n.address_size 64\n.visible .entry idle() { ret; }\n"));
+                             "\n.address_size 64\n.visible .entry idle() { ret; }\n"),
+                      1);
       });
     });
   }
@@ -322,10 +330,10 @@ private:
     int64_t free, total;
   };
 
-  std::string machineCodeOf(const std::string &ptx) const {
+  std::string machineCodeOf(const std::string &ptx, size_t kernels) const {
     std::string assembled;
     Within current(context.get());
-    withJitLog([&](auto... options) {
+    withJitOptions(kernels, [&](auto... options) {
       Handle link = nullptr;
       driver().createLink(options..., &link);
       OwnedHandle owned{link, driver().destroyLink.unchecked};

@@ -21,6 +21,9 @@ enum DeviceAttribute : uint8_t {
 };
 constexpr int kMaxDynamicSharedBytes = 8;
 constexpr int kJitErrorLog = 5, kJitErrorLogBytes = 6, kJitInputPtx = 1;
+/// The threads among which the compiler shares a module's kernels, and the first driver that has
+/// it.
+constexpr int kJitThreads = 34, kFirstDriverWithJitThreads = 13000;
 constexpr int kProgrammaticStreamSerialization = 6;
 
 struct LaunchAttribute {

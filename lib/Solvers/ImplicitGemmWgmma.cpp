@@ -2,6 +2,7 @@
 // first, or gathered by threads.
 #include "Solvers.h"
 #include "WgmmaFormulations.h"
+#include "conv/Problem/Parallel.h"
 #include "conv/Schedule/Hopper.h"
 
 namespace conv {
@@ -38,13 +39,19 @@ static std::vector<Candidate> wgmmaCandidates(const Context &at) {
                      return schedule.clocks(split, priced);
                    }};
   };
+  std::vector<WgmmaFormulation> forms = wgmmaFormulations(at.problem, at.math);
+  std::vector<std::vector<Candidate>> lists(2 * forms.size());
+  inParallel(lists.size(), [&](size_t number) {
+    WgmmaFormulation form = forms[number / 2];
+    if (number % 2 == 1) {
+      form.nest = swapped(form.nest);
+      form.suffix += "-swap";
+    }
+    addTiledCandidates(lists[number], form, tilesFor(form), fit, target);
+  });
   std::vector<Candidate> candidates;
-  for (WgmmaFormulation &form : wgmmaFormulations(at.problem, at.math)) {
-    addTiledCandidates(candidates, form, tilesFor(form), fit, target);
-    form.nest = swapped(form.nest);
-    form.suffix += "-swap";
-    addTiledCandidates(candidates, form, tilesFor(form), fit, target);
-  }
+  for (std::vector<Candidate> &list : lists)
+    std::ranges::move(list, std::back_inserter(candidates));
   return candidates;
 }
 

@@ -16,6 +16,8 @@ public:
   mlir::ModuleOp module() { return *parsed; }
   /// Runs the passes that `add` puts into a manager.
   void run(llvm::function_ref<void(mlir::OpPassManager &)> add);
+  /// Runs a pass whose result only the compiler sees, and spends no time on verifying it.
+  void runUnverified(std::unique_ptr<mlir::Pass> pass);
   /// Keeps the one module, however deep, that has the function `entry` or, if that is empty, any.
   void enter(std::string_view entry);
   /// Raises, fuses and infers shapes.
