@@ -64,6 +64,7 @@ GeneralSource::GeneralSource(const Source &given, std::string_view entry, Compil
     resize(op, valid);
     problem = conv::problemOf(op);
     op->removeAttr(kWidthMultiple);
+    op->removeAttr(kWidthLimit);
     // Refuses tensors that are not packed.
     op->setAttr(kAnySizes, DenseI64ArrayAttr::get(op.getContext(),
                                                   llvm::to_vector(llvm::seq(std::ssize(valid)))));
@@ -126,6 +127,7 @@ Source GeneralSource::sourceAt(const Extents &sizes, std::optional<SizeClass> ge
                                        op->getResultTypes()));
     op->removeAttr(kAnySizes);
     op->removeAttr(kWidthMultiple);
+    op->removeAttr(kWidthLimit);
     SmallVector<int64_t> open;
     for (auto [number, range] : llvm::enumerate(ranges))
       if (range.low < range.high)
@@ -134,6 +136,8 @@ Source GeneralSource::sourceAt(const Extents &sizes, std::optional<SizeClass> ge
       op->setAttr(kAnySizes, DenseI64ArrayAttr::get(op.getContext(), open));
     if (int64_t multiple = general ? stepOf(*general).widthMultiple : 1; multiple > 1)
       op->setAttr(kWidthMultiple, Builder(op).getI64IntegerAttr(multiple));
+    if (int64_t limit = general ? stepOf(*general).widthLimit : kMaxExtent; limit < kMaxExtent)
+      op->setAttr(kWidthLimit, Builder(op).getI64IntegerAttr(limit));
     return printed(compilation.module(), source.name);
   });
 }

@@ -15,16 +15,34 @@ static double elementsPerPixel(const Problem &problem, Operand image) {
                                                                 : 1 / strides);
 }
 
-/// Where pixels are contiguous, a GPU moves them 16 bytes at a time only if every row is aligned.
-int64_t GeneralSource::usefulWidthMultiple() const {
+static int64_t typicalWithin(int64_t limit) { return limit / 8 * 5; }
+
+int64_t GeneralSource::roomyExtent(size_t number) const {
+  constexpr int64_t kFewestOutputs = 4;
+  bool isStrided = number <= problem.conv.windows.size() && !problem.conv.transposed;
+  int64_t stride = isStrided ? problem.conv.windows[number - 1].stride : 1;
+  return ranges[number].low + (kFewestOutputs - 1) * stride;
+}
+
+std::vector<GeneralSource::Step> GeneralSource::stepsByWidth() const {
+  constexpr int64_t kNarrowImage = 32, kLongFilter = 7;
   size_t last = ranges.size() - 1;
+  if (!options.target.isGpu() || ranges[last].low == ranges[last].high ||
+      paddingPeriodOf(problem, last) != 1)
+    return {};
+  std::vector<Step> special;
+  // Much of what a long filter meets in a narrow image is padding, which a kernel need not walk.
+  if (problem.direction != Direction::BackwardBias && problem.w.extents[1] == 1 &&
+      problem.w.extents[0] == problem.conv.groups && problem.w.extents.back() >= kLongFilter &&
+      roomyExtent(last) <= typicalWithin(kNarrowImage))
+    special.push_back({.widthLimit = kNarrowImage});
+  // Where pixels are contiguous, a GPU moves them 16 bytes at a time only if every row is aligned.
   auto hasRowsOfPixels = [](const Tensor &image) {
     return image.rank() > 2 && image.strides.back() == 1 && image.strides[1] != 1;
   };
-  bool pays = options.target.isGpu() && ranges[last].low < ranges[last].high &&
-              paddingPeriodOf(problem, last) == 1 &&
-              (hasRowsOfPixels(problem.x) || hasRowsOfPixels(problem.y));
-  return pays ? kFullAlignment / bytesOf(problem.inputType()) : 1;
+  if (hasRowsOfPixels(problem.x) || hasRowsOfPixels(problem.y))
+    special.push_back({.widthMultiple = kFullAlignment / bytesOf(problem.inputType())});
+  return special;
 }
 
 // The best schedule depends on how many tiles each compute unit gets, until there are plenty. So
@@ -34,14 +52,13 @@ void GeneralSource::cutIntoClasses() {
     double firstElementsPerUnit, ratio;
     int steps;
   };
-  // The short ladder leaves one of a layer's six variants for large sizes with aligned rows.
-  constexpr Ladder kGpuLadder{1 << 10, 4, 5}, kShortGpuLadder{1 << 10, 6, 4},
-      kCpuLadder{1 << 13, 8, 4};
+  // Each class by width takes one of a layer's six variants from the ladder.
+  constexpr std::array kGpuLadders{Ladder{1 << 10, 4, 5}, Ladder{1 << 10, 6, 4},
+                                   Ladder{1 << 11, 10, 3}};
+  constexpr Ladder kCpuLadder{1 << 13, 8, 4};
   constexpr double kWideElements = 4e9, kMostTypicalElements = 2e8;
-  int64_t multiple = usefulWidthMultiple();
-  const Ladder &ladder = !options.target.isGpu() ? kCpuLadder
-                         : multiple > 1          ? kShortGpuLadder
-                                                 : kGpuLadder;
+  std::vector<Step> special = stepsByWidth();
+  const Ladder &ladder = options.target.isGpu() ? kGpuLadders.at(special.size()) : kCpuLadder;
   Operand tiled = problem.direction == Direction::BackwardData ? Operand::X : Operand::Y;
   double larger =
       std::max(elementsPerPixel(problem, Operand::X), elementsPerPixel(problem, Operand::Y));
@@ -54,8 +71,8 @@ void GeneralSource::cutIntoClasses() {
   for (int step = 1; step < ladder.steps; ++step, most *= ladder.ratio)
     steps.push_back({affordable(most / std::sqrt(ladder.ratio)), static_cast<int64_t>(most)});
   // The last step has no end, so its typical size lies further up.
-  if (multiple > 1)
-    steps.push_back({affordable(most), kMaxExtent, multiple});
+  for (const Step &step : special)
+    steps.push_back({affordable(most), kMaxExtent, step.widthMultiple, step.widthLimit});
   steps.push_back({affordable(most), kMaxExtent});
   steps.push_back({static_cast<int64_t>(kWideElements / larger), kMaxExtent});
 }
@@ -76,7 +93,8 @@ SizeClass GeneralSource::classOf(std::span<const int64_t> sizes) const {
     found.remainders = found.remainders * period + sizes[i] % period;
   }
   auto holds = [&](const Step &step) {
-    return count <= step.mostPixels && sizes.back() % step.widthMultiple == 0;
+    return count <= step.mostPixels && sizes.back() % step.widthMultiple == 0 &&
+           sizes.back() <= step.widthLimit;
   };
   found.number = count == 0 ? 0 : std::ranges::find_if(steps, holds) - steps.begin() + 1;
   return found;
@@ -119,7 +137,6 @@ std::vector<SizeClass> GeneralSource::allClasses() const {
 // Nothing is known of the image's shape, so the arguments share the pixels equally, but for a lone
 // spatial axis, which takes the share of two.
 Extents GeneralSource::typicalSizesOf(SizeClass sizes) const {
-  constexpr int64_t kFewestOutputs = 4;
   double left = stepOf(sizes).typicalPixels, open = 0;
   for (auto [low, high] : ranges) {
     left /= low == high ? std::max<int64_t>(low, 1) : 1;
@@ -132,14 +149,15 @@ Extents GeneralSource::typicalSizesOf(SizeClass sizes) const {
     typical[i] = ranges[i].low;
     if (ranges[i].low == ranges[i].high)
       continue;
-    bool isStrided = i > 0 && i <= problem.conv.windows.size() && !problem.conv.transposed;
-    int64_t stride = isStrided ? problem.conv.windows[i - 1].stride : 1;
-    int64_t least = i == 0 ? 2 : ranges[i].low + (kFewestOutputs - 1) * stride;
+    int64_t least = i == 0 ? 2 : roomyExtent(i);
     int64_t period = paddingPeriodOf(problem, i);
     double share = i > 0 && ranges.size() == 2 ? 2 / (open + 1) : 1 / open;
     --open;
     int64_t even = std::max<int64_t>(std::llround(std::pow(left, share)), least);
     int64_t multiple = i + 1 == ranges.size() ? stepOf(sizes).widthMultiple : 1;
+    // An image that is narrow is seldom tall.
+    if (i > 0)
+      even = std::min(even, std::max(typicalWithin(stepOf(sizes).widthLimit), least));
     typical[i] = roundUp(even, period * multiple) + sizes.remainders % period;
     sizes.remainders /= period;
     left /= typical[i];

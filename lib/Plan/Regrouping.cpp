@@ -123,9 +123,17 @@ static std::pair<AxisId, Linear> cutIntoBands(Nest &nest, const WindowAxes &wind
   int64_t sign = dim.index.coefficient(window.tap), taps = nest[window.tap].extent;
   int64_t first = dim.index.constant + (sign < 0 ? 1 - taps : 0), reach = taps + count - 1;
   // A lone band need not walk the padding.
-  if (dim.extent.isConstant() && isKnownAtMost(nest[window.pixel].extent, count)) {
-    reach = std::max<int64_t>(leastOf(first + reach, dim.extent) - std::max<int64_t>(first, 0), 1);
+  if (isKnownAtMost(nest[window.pixel].extent, count)) {
+    int64_t end = std::min(first + reach, dim.extent.bounds().high);
     first = std::max<int64_t>(first, 0);
+    reach = std::max<int64_t>(end - first, 1);
+  }
+  // In rows that are padded to whole lines, bands of whole lines load without a check for each.
+  if (int64_t line = kFullAlignment / bytesOf(nest.inputs[window.input].type);
+      !dim.extent.isConstant() && dim.stride == 1 && count % line == 0) {
+    int64_t start = floorDiv(first, line) * line;
+    reach = roundUp(reach + first - start, line);
+    first = start;
   }
   AxisId within =
       nest.addAxis(nest[window.pixel].name + "_within", sideRoleOf(1 - window.input), count);

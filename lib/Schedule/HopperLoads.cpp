@@ -281,9 +281,16 @@ static void fitGather(const Nest &nest, HopperSchedule &schedule, size_t input, 
   // A thread keeps the address and the bounds of each of its pixels for a whole task.
   constexpr int64_t kPixelsForFree = 8, kRegistersPerPixel = 6;
   if (side.axes.size() > 1 && side.counts.back() % side.size != 0 &&
-      side.length().typical() > reduction.length().typical())
-    operand.gather->registers +=
-        kRegistersPerPixel * std::max<int64_t>(body.rounds(!isDeep) - kPixelsForFree, 0);
+      side.length().typical() > reduction.length().typical()) {
+    // Where the width is an argument, a row may end anywhere in a unit, and each pixel takes its
+    // own divisions in each task.
+    bool isOpen = !side.counts.back().isConstant();
+    bool isCut = isOpen && side.counts.back() % body.unit[!isDeep] != 0;
+    int64_t pixels = body.rounds(!isDeep) * (isCut ? body.unit[!isDeep] : 1);
+    operand.gather->registers += kRegistersPerPixel * std::max<int64_t>(pixels - kPixelsForFree, 0);
+    if (isOpen)
+      operand.gather->places += pixels * std::ssize(side.axes) / reduction.tiles().typical();
+  }
   operand.gather->rereads = std::ranges::any_of(view.dims, [&](const Dimension &dim) {
     return dim.stride == 1 && dim.index.terms.size() > 1 && dim.index.uses(read.inner()) &&
            slide.taps == 1 && request.width == 1;

@@ -21,17 +21,33 @@ VectorAccess VectorAccess::within(const RegisterTiling &tiling) const {
   return width == 1 ? *this : VectorAccess{axis, std::gcd(width, tiling.sizeOf(axis))};
 }
 
+static double elementsAlong(const Dimension &dim, const RegisterTiling &tiling) {
+  double points = 1, reach = 1;
+  for (auto [axis, coefficient] : dim.index.terms) {
+    points *= tiling.sizeOf(axis);
+    reach += std::abs(coefficient) * tiling.unitOf(axis) * (tiling.sizeOf(axis) - 1.0);
+  }
+  return std::min(points, reach);
+}
+
 double RegisterTiling::elementsOf(const View &view) const {
   double elements = 1;
-  for (const Dimension &dim : view.dims) {
-    double points = 1, reach = 1;
-    for (auto [axis, coefficient] : dim.index.terms) {
-      points *= sizeOf(axis);
-      reach += std::abs(coefficient) * unitOf(axis) * (sizeOf(axis) - 1.0);
-    }
-    elements *= std::min(points, reach);
-  }
+  for (const Dimension &dim : view.dims)
+    elements *= elementsAlong(dim, *this);
   return elements;
+}
+
+/// The instructions that a tile's accesses take because sizes are arguments: a check for each place
+/// along such an extent, and an address for each along such a stride.
+static double issuesForArguments(const View &view, const RegisterTiling &tiling, double accesses) {
+  constexpr double kPerCheck = 2, kPerAddress = 2;
+  double checks = 1, addresses = 1;
+  for (const Dimension &dim : view.dims) {
+    checks *= dim.extent.isConstant() ? 1 : elementsAlong(dim, tiling);
+    addresses *= dim.stride.isConstant() ? 1 : elementsAlong(dim, tiling);
+  }
+  return kPerCheck * (std::min(checks, accesses) - 1) +
+         kPerAddress * (std::min(addresses, accesses) - 1);
 }
 
 /// The empty part of the last tile counts twice where the extent is an argument, since it weighs
@@ -119,7 +135,8 @@ private:
     double count = elements / vector.width;
     work.elements += elements;
     work.accesses += count;
-    work.issues += gpu.issuesPerAccess * count + conversions * elements;
+    work.issues += gpu.issuesPerAccess * count + conversions * elements +
+                   issuesForArguments(view, tiling, std::max(count, 1.0));
     // Loads come from the first-level cache in lines, but stores go through it in sectors.
     double bytes = vector.width * bytesOf(view.type);
     work.lines +=

@@ -152,6 +152,14 @@ static void addWidened(std::vector<WgmmaFormulation> &forms, const std::string &
     addBands(forms, base);
 }
 
+/// A copy pads its rows with zeros. To read those too keeps the loads wide at any width.
+static void readWholeLines(Nest &nest) {
+  for (View &view : nest.inputs)
+    for (Dimension &dim : view.dims)
+      if (view.address.buffer == kWorkspaceBuffer && dim.stride == 1 && !dim.extent.isConstant())
+        dim.extent = roundUp(dim.extent, kFullAlignment / bytesOf(view.type));
+}
+
 /// A depthwise layer is a product along its rows of pixels, which must be contiguous.
 static void addDepthwise(std::vector<WgmmaFormulation> &forms, const Staging &plain, Math math) {
   const Problem &problem = plain.problem;
@@ -166,10 +174,15 @@ static void addDepthwise(std::vector<WgmmaFormulation> &forms, const Staging &pl
   for (Operand input : inputsOf(problem.direction))
     if (input != Operand::W)
       planar.alignChannelsFirst(input);
-  if (isGradient)
-    return addDiagonals(forms, {planar.formulation("-planes", Phases::Apart), true});
-  planar.writeInOrder(channelsFirst(problem.x.rank()));
-  addWidened(forms, "-planes", planar, /*mayGather=*/true, math);
+  size_t first = forms.size();
+  if (isGradient) {
+    addDiagonals(forms, {planar.formulation("-planes", Phases::Apart), true});
+  } else {
+    planar.writeInOrder(channelsFirst(problem.x.rank()));
+    addWidened(forms, "-planes", planar, /*mayGather=*/true, math);
+  }
+  for (WgmmaFormulation &form : std::span(forms).subspan(first))
+    readWholeLines(form.nest);
 }
 
 /// The zeros that pad a filter are only dropped from its gradient, and multiply nothing.

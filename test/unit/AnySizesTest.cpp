@@ -222,10 +222,21 @@ TEST(SizeClasses, TheKernelsWithWideIndicesAreRightAtSmallSizes) {
 
 TEST(SizeClasses, ALayerHasAtMostSixBesideTheEmptyBatch) {
   for (const char *target : {"cpu", "sm_90a", "gfx942"})
-    for (const char *line : {"convfp16 -F 1", "convfp16 -I NHWC -O NHWC -F 4"}) {
+    for (const char *line : {"convfp16 -F 1", "convfp16 -I NHWC -O NHWC -F 4",
+                             "convfp16 -c 32 -g 32 -x 7 -q 3 -F 1"}) {
       GeneralSource source(callsOf(line).front(), {{}, Target::parse(target)});
       EXPECT_LE(std::ranges::count_if(source.allClasses(), &SizeClass::number), 6);
     }
+}
+
+TEST(SizeClasses, ANarrowImageUnderALongDepthwiseFilterHasAVariantThatTakesNoWiderOne) {
+  Call call = callsOf("convfp16 -c 32 -g 32 -x 31 -q 15 -I NHWC -O NHWC -F 1").front();
+  GeneralSource source(call, {{}, Target::parse("sm_90a")});
+  Extents narrow{1000, 32, 32}, wide{1000, 32, 33};
+  EXPECT_NE(source.classOf(narrow), source.classOf(wide));
+  Executable variant = source.variantFor(narrow, nullptr).first;
+  EXPECT_TRUE(variant.takes(narrow));
+  EXPECT_FALSE(variant.takes(wide));
 }
 
 } // namespace conv

@@ -18,6 +18,8 @@ namespace conv::ptx {
 
 /// `Code::advance` in one instruction, which LLVM would take apart into four.
 Value advanceAtOnce(Code &code, Value pointer, Index count, int64_t bytesEach);
+/// The upper half of the product of two unsigned words, which LLVM would take in 64 bits.
+Value highProduct(Code &code, Value x, Value y);
 
 } // namespace conv::ptx
 

@@ -48,6 +48,8 @@ public:
   /// The two parts. The base is null in a constant.
   mlir::Value computedPart() const;
   int64_t constantPart() const { return addend.constantTerm(); }
+  /// What the addend has beside its constant.
+  Size formulaPart() const { return addend - addend.constantTerm(); }
   /// The bits that the whole value needs: 32 or 64.
   unsigned bits() const;
   mlir::Value get(Code &code, unsigned bits) const;

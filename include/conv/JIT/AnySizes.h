@@ -65,14 +65,17 @@ public:
 private:
   struct Step {
     int64_t typicalPixels, mostPixels;
-    /// The class takes only the widths that this divides.
-    int64_t widthMultiple = 1;
+    /// The class takes only the widths that the one divides, and that are at most the other.
+    int64_t widthMultiple = 1, widthLimit = kMaxExtent;
   };
 
   const Step &stepOf(SizeClass sizes) const {
     return steps[std::max<int64_t>(sizes.number, 1) - 1];
   }
-  int64_t usefulWidthMultiple() const;
+  /// The least value of a spatial size that gives a few outputs.
+  int64_t roomyExtent(size_t number) const;
+  /// The classes for large sizes of particular widths, but for their pixels.
+  std::vector<Step> stepsByWidth() const;
   void cutIntoClasses();
   Extents typicalSizesOf(SizeClass sizes) const;
   /// For general kernels if there is a class.

@@ -1,5 +1,6 @@
 #include "conv/CodeGen/Arguments.h"
 
+#include "conv/CodeGen/Feeding.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 
@@ -133,7 +134,9 @@ Value Arguments::divide(Value dividend, const Size &divisor) {
   Value reciprocal = wordOf({bits == 32 ? Kind::Reciprocal32 : Kind::Reciprocal64, divisor}, bits);
   Value shift = wordOf({Kind::Shift, divisor}, bits);
   Value doubled = arith::AddIOp::create(b, dividend, dividend);
-  Value high = arith::MulUIExtendedOp::create(b, doubled, reciprocal).getHigh();
+  Value high = bits == 32 && written->target.vendor == Vendor::Nvidia
+                   ? ptx::highProduct(*written, doubled, reciprocal)
+                   : arith::MulUIExtendedOp::create(b, doubled, reciprocal).getHigh();
   return arith::ShRUIOp::create(b, high, shift);
 }
 

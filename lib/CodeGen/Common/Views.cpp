@@ -1,3 +1,4 @@
+#include "conv/CodeGen/Feeding.h"
 #include "conv/CodeGen/Kernel.h"
 #include "conv/CodeGen/Ptx.h"
 
@@ -5,7 +6,18 @@ namespace conv {
 
 Value Kernel::pointerTo(const View &view, const Point &point) {
   Value start = advance(buffers[view.address.buffer], view.address.offset);
-  return advance(start, point.offsetIn(view), bytesOf(view.type));
+  Index offset = point.offsetIn(view);
+  int64_t bytes = bytesOf(view.type);
+  Size apart = (offset - view.startOffset()).formulaPart();
+  if (target.vendor != Vendor::Nvidia || apart == 0 || apart.knownDivisor() * bytes > INT32_MAX)
+    return advance(start, offset, bytes);
+  // The points of a tile lie multiples of a stride from one address. Where the stride is an
+  // argument, LLVM would give each an index of its own, and keep them all in registers.
+  int64_t times = apart.knownDivisor() * (apart.terms().front().coefficient < 0 ? -1 : 1);
+  Size stride = (times < 0 ? -apart : apart) / std::abs(times);
+  Value shared = advance(start, offset - apart - offset.constantPart(), bytes);
+  return advance(ptx::advanceAtOnce(*this, shared, stride, times * bytes), offset.constantPart(),
+                 bytes);
 }
 
 Condition Kernel::isInBounds(const View &view, const Point &point, std::optional<AxisId> except) {

@@ -110,6 +110,12 @@ Value advanceAtOnce(Code &code, Value pointer, Index count, int64_t bytesEach) {
                   "=l,r,l", {count.get(code, 32), pointer});
 }
 
+Value highProduct(Code &code, Value x, Value y) {
+  return LLVM::CallIntrinsicOp::create(code.b, x.getType(),
+                                       code.b.getStringAttr("llvm.nvvm.mulhi.ui"), ValueRange{x, y})
+      .getResult(0);
+}
+
 void copyIf(Code &code, Condition condition, Value destination, Value source, int64_t bytes) {
   // Only 16 bytes can go past the first-level cache. NVVM's op takes no predicate but a count of
   // bytes, for which the assembler spends several instructions.

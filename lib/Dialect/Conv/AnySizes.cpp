@@ -90,11 +90,11 @@ void checkAnySizes(Operation *op, Attribute attribute) {
            "its spatial axes");
 }
 
-void checkWidthMultiple(Operation *op, Attribute attribute) {
-  auto multiple = dyn_cast<IntegerAttr>(attribute);
-  if (!multiple || !multiple.getType().isSignlessInteger(64) || multiple.getInt() < 1 ||
+void checkWidthPromise(Operation *op, NamedAttribute attribute) {
+  auto number = dyn_cast<IntegerAttr>(attribute.getValue());
+  if (!number || !number.getType().isSignlessInteger(64) || number.getInt() < 1 ||
       !op->hasAttr(kAnySizes))
-    refuse("conv.width_multiple must be a positive i64, beside conv.any_sizes");
+    refuse(attribute.getName().str(), " must be a positive i64, beside conv.any_sizes");
 }
 
 Sizes symbolsOf(ConvOp op) {
@@ -106,6 +106,11 @@ Sizes symbolsOf(ConvOp op) {
   if (sizes.back() % multiple != 0)
     refuse("conv.width_multiple is ", multiple, ", but the width is ", sizes.back());
   ranges.back().low = roundUp(ranges.back().low, multiple);
+  if (auto limit = op->getAttrOfType<IntegerAttr>(kWidthLimit)) {
+    if (sizes.back() > limit.getInt())
+      refuse("conv.width_limit is ", limit.getInt(), ", but the width is ", sizes.back());
+    ranges.back().high = std::min(ranges.back().high, limit.getInt());
+  }
   if (auto list = op->getAttrOfType<DenseI64ArrayAttr>(kAnySizes))
     for (int64_t number : list.asArrayRef())
       // An empty batch has a plan of its own.

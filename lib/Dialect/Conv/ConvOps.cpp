@@ -116,12 +116,12 @@ LogicalResult ConvDialect::verifyOperationAttribute(Operation *op, NamedAttribut
         refuse("has conv.constant_filter, which is a unit attribute for an op that reads a filter");
     } else if (name == kAnySizes) {
       checkAnySizes(op, attribute.getValue());
-    } else if (name == kWidthMultiple) {
-      checkWidthMultiple(op, attribute.getValue());
+    } else if (name == kWidthMultiple || name == kWidthLimit) {
+      checkWidthPromise(op, attribute);
     } else if (name != kLocal || !isa<UnitAttr>(attribute.getValue()) || !isa<ConvOp>(op)) {
       refuse("has the attribute ", name.str(), ", but the conv dialect knows only conv.target = ",
              "#conv.target<...>, conv.limits = #conv.limits<...> and, on its ops, conv.local, "
-             "conv.any_sizes and conv.width_multiple");
+             "conv.any_sizes, conv.width_multiple and conv.width_limit");
     }
   });
 }

@@ -11,13 +11,16 @@ namespace conv {
 constexpr llvm::StringLiteral kAnySizes = "conv.any_sizes";
 /// Beside that: an i64 that divides the last size, at every call.
 constexpr llvm::StringLiteral kWidthMultiple = "conv.width_multiple";
+/// Beside it too: an i64 that the last size never exceeds.
+constexpr llvm::StringLiteral kWidthLimit = "conv.width_limit";
 
 inline bool takesAnySize(ConvOp op) { return op->hasAttr(kAnySizes); }
 /// Makes all the sizes of a static op arguments or, if it cannot take any, warns.
 void markAnySizes(ConvOp op);
 /// Refuses a list that `op` cannot have.
 void checkAnySizes(mlir::Operation *op, mlir::Attribute attribute);
-void checkWidthMultiple(mlir::Operation *op, mlir::Attribute attribute);
+/// For either of the two attributes of the width.
+void checkWidthPromise(mlir::Operation *op, mlir::NamedAttribute attribute);
 
 /// The op's sizes: a symbol for each that is an argument, and a constant for any other.
 Sizes symbolsOf(ConvOp op);

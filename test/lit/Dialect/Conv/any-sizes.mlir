@@ -39,3 +39,13 @@ func.func @the_typical_width_is_a_multiple(%x: !x, %w: !w) -> !x {
   %y = conv.forward %x, %w layouts [ncw, kcw, ncw] {conv.any_sizes = array<i64: 1>, conv.width_multiple = 3} : (!x, !w) -> !x
   return %y : !x
 }
+
+// -----
+
+!x = tensor<2x4x8xf32>
+!w = tensor<4x4x1xf32>
+func.func @the_typical_width_keeps_its_limit(%x: !x, %w: !w) -> !x {
+  // expected-error @below {{conv.width_limit is 7, but the width is 8}}
+  %y = conv.forward %x, %w layouts [ncw, kcw, ncw] {conv.any_sizes = array<i64: 1>, conv.width_limit = 7} : (!x, !w) -> !x
+  return %y : !x
+}
