@@ -131,9 +131,12 @@ void SimtSchedule::planSlabs(const Nest &nest, const ChipFamily &family) {
   if (hasWholeSteps || reduction.axes.size() == 1 || !operands[0].readsAlongSide ||
       !operands[1].readsAlongSide || std::ranges::any_of(reduction.axes, isLimited))
     return;
-  // More slabs would scatter a step's loads.
-  constexpr int64_t kMostSlabs = 16;
-  int64_t most = std::gcd(kMostSlabs, reduction.counts.front().knownDivisor());
+  // More slabs would scatter a step's loads. Where a scalar unit does the divisions, twice as many
+  // leave a whole wave one place to work out.
+  constexpr int64_t kManySlabs = 16;
+  bool hasScalarUnit = family.bufferFormat != 0;
+  int64_t most =
+      std::gcd(kManySlabs * (hasScalarUnit ? 2 : 1), reduction.counts.front().knownDivisor());
   auto spreadOverSlabs = [&](Cell spot) {
     if (slabs < most && (spot[1] & ~slabBits) != 0) {
       slabBits |= spot[1];
@@ -141,7 +144,7 @@ void SimtSchedule::planSlabs(const Nest &nest, const ChipFamily &family) {
     }
   };
   // What a wave's lanes share is the scalar unit's work.
-  if (family.bufferFormat != 0 && most == kMostSlabs)
+  if (hasScalarUnit && most >= kManySlabs)
     for (size_t input : {1, 0})
       for (int64_t lane = 1; lane < family.waveSize; lane *= 2)
         spreadOverSlabs(spotOf(input, lane, 0));

@@ -21,6 +21,8 @@ MASKED = f"-n 2 -c 128 -H 1 -W 128 -k 40 -y 1 -x 1 {LAST}"
 # Sixteen slabs, so that a wave's lanes check their bounds together, in and across rows of channels.
 BY_WAVE = f"-n 16 -c 64 -H 5 -W 3 -k 32 -p 1 -q 1 {LAST}"
 ACROSS = f"-n 16 -c 24 -H 5 -W 4 -k 40 -p 1 -q 1 -u 2 -v 2 {LAST}"
+# Thirty-two, so that all of a wave's runs are at one place.
+ONE_PLACE = f"-n 32 -c 64 -H 3 -W 3 -k 32 -p 1 -q 1 {LAST}"
 # Loads of single elements.
 NARROW = "-n 2 -c 5 -H 7 -W 9 -k 11 -p 1 -q 1"
 
@@ -32,12 +34,12 @@ def named(config):
 @pytest.mark.parametrize(
     ("chip", "op", "config", "layers"),
     [
-        ("gfx942", "convfp16", "128x128x64", [WHOLE]),
+        ("gfx942", "convfp16", "128x128x64", [WHOLE, ONE_PLACE]),
         ("gfx942", "convbfp16", "256x256x64", [RAGGED]),
         ("gfx942", "convfp8", "64x64x32", [RAGGED]),
         ("gfx942", "convint8", "64x64x128", [RAGGED, FIRST]),
         ("gfx942", "convbfp16", "128x64x64", [MASKED, BY_WAVE, ACROSS]),
-        ("gfx1201", "convfp16", "64x64x32", [BY_WAVE, ACROSS]),
+        ("gfx1201", "convfp16", "64x64x32", [BY_WAVE, ACROSS, ONE_PLACE]),
         ("gfx950", "convbfp16", "128x128x64", [WHOLE]),
         ("gfx950", "convfp16", "64x32x32", [SHORT, FIRST, NARROW]),
         ("gfx950", "convbfp8", "64x64x64", [RAGGED]),
