@@ -1,6 +1,7 @@
 // The convolution as one matrix product whose inputs are gathered as they are loaded. It serves
 // every problem on every target.
 #include "Solvers.h"
+#include "conv/Plan/LateTaps.h"
 
 namespace conv {
 
@@ -26,6 +27,27 @@ static std::vector<Formulation> widelyLoaded(const Staging &plain, Math math) {
   return forms;
 }
 
+/// Few filters are joined as columns by the taps of the innermost axes.
+static std::vector<Formulation> withLateTaps(const Staging &plain) {
+  constexpr int64_t kFewFilters = 8, kMostColumns = 64;
+  const Formulation whole = plain.formulation("", Phases::Apart);
+  int64_t columns = whole.nest.volumeOf(Role::Column).typical();
+  if (plain.problem.direction == Direction::BackwardWeights || columns > kFewFilters ||
+      !whole.nest.axesOf(Role::Phase).empty() || !channelAxisOf(whole.nest, Role::Reduction))
+    return {};
+  std::vector<WindowAxes> windows = windowsOf(whole.nest);
+  std::vector<Formulation> forms;
+  for (size_t count = 1; count <= windows.size(); ++count) {
+    std::span late = std::span(windows).last(count);
+    columns *= whole.nest[late.front().tap].extent.typical();
+    if (columns > kMostColumns)
+      break;
+    sumTapsLate(forms.emplace_back(whole), late);
+    forms.back().suffix = concat("-late", count);
+  }
+  return forms;
+}
+
 static std::vector<Candidate> implicitGemmCandidates(const Context &at) {
   std::vector<Candidate> candidates;
   Staging staging(at.problem);
@@ -35,6 +57,10 @@ static std::vector<Candidate> implicitGemmCandidates(const Context &at) {
   if (ElementType type = at.problem.inputType();
       isHalf(type) && at.target.matrixInstructionFor(type) && !at.target.hasWgmma())
     for (const Formulation &form : widelyLoaded(staging, at.math))
+      addContractionsBothWays(candidates, form, at.target, at.math);
+  // NVIDIA's rates are fitted to timings, which have none of these.
+  if (at.target.isAmd() && at.target.matrixInstructionFor(at.problem.inputType()))
+    for (const Formulation &form : withLateTaps(staging))
       addContractionsBothWays(candidates, form, at.target, at.math);
   // The CPU's tasks transpose their part of the filter, which a constant one can be spared.
   if (const Problem &normal = staging.problem;

@@ -73,8 +73,7 @@ def test_both_suites_compile_without_spills_and_to_matrix_instructions(chip):
     def faults_of(record):
         code = assembly_of(record)
         layer = record["convolution"]
-        # A single filter makes a product with a vector, for which the stencil is far ahead.
-        is_dense = layer["groups"] == 1 and layer["y"]["shape"][1] > 1
+        is_dense = layer["groups"] == 1
         faults = re.findall(r"\.private_segment_fixed_size: +[1-9]\d*", code)
         wants_matrices = chip != "gfx906" and is_dense and layer["x"]["type"] != "f32"
         if wants_matrices and not re.search("v_mfma|v_wmma", code):
