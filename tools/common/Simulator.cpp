@@ -13,6 +13,8 @@ static const char *const kSimulatorName = "libamdhip64.so.7";
 void startSimulator(const std::string &target, bool foreignKernels) {
   if (target.empty() || !Target::parse(target).isAmd())
     refuse("--simulate needs an AMD target, such as --target gfx906");
+  if (!__builtin_cpu_supports("avx2"))
+    refuse("the simulator needs a processor with AVX2");
   setenv("HIP_SIM_TARGET", target.c_str(), /*overwrite=*/1);
   setenv("HIP_SIM_STRICT", foreignKernels ? "0" : "1", /*overwrite=*/0);
   Dl_info own;

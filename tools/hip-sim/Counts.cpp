@@ -4,6 +4,8 @@
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/ADT/StringRef.h"
 
+#include <span>
+
 namespace conv::sim {
 
 constexpr int kLineBytes = 128, kBankBytes = 4;
@@ -65,45 +67,64 @@ static LaneGroups laneGroupsOf(int bytes, bool isStore, Isa isa) {
   return groups;
 }
 
+/// The most different pieces that `lanes` want from one of the `slots`, a power of two up to 32.
+static int turnsOf(const Lanes<uint32_t> &pieces, uint64_t lanes, unsigned slots) {
+  // Mostly there is no conflict, and that is quick to see.
+  std::array<uint32_t, 32> last;
+  bool conflicts = false;
+  forEachLane(lanes, [&](int lane) { last[pieces[lane] & (slots - 1)] = pieces[lane]; });
+  forEachLane(lanes,
+              [&](int lane) { conflicts |= last[pieces[lane] & (slots - 1)] != pieces[lane]; });
+  if (!conflicts)
+    return lanes != 0 ? 1 : 0;
+
+  std::array<std::array<uint32_t, 32>, 32> wanted;
+  std::array<uint8_t, 32> count{};
+  forEachLane(lanes, [&](int lane) {
+    uint32_t slot = pieces[lane] & (slots - 1), *end = wanted[slot].data() + count[slot];
+    if (std::find(wanted[slot].data(), end, pieces[lane]) == end) {
+      *end = pieces[lane];
+      ++count[slot];
+    }
+  });
+  return std::ranges::max(count);
+}
+
 void Counts::addLdsAccess(const Lanes<uint32_t> &addresses, uint64_t lanes, int bytes, bool isStore,
                           Isa isa) {
   // A lane takes a whole piece of this size, whose banks then act as one.
   unsigned pieceBytes = std::bit_ceil<unsigned>(std::max(bytes, kBankBytes));
   LaneGroups groups = laneGroupsOf(static_cast<int>(pieceBytes), isStore, isa);
-  unsigned shift = std::countr_zero(pieceBytes),
-           lastSlot = groups.banks * kBankBytes / pieceBytes - 1;
+  Lanes<uint32_t> pieces = addresses;
+  for (uint32_t &piece : pieces)
+    piece >>= std::countr_zero(pieceBytes);
   for (uint64_t group : groups.masks) {
-    std::array<std::array<uint32_t, 32>, 32> wanted;
-    std::array<uint8_t, 32> count{};
-    int clocks = 0;
-    forEachLane(group & lanes, [&](int lane) {
-      uint32_t piece = addresses[lane] >> shift, slot = piece & lastSlot;
-      uint32_t *end = wanted[slot].data() + count[slot];
-      if (std::find(wanted[slot].data(), end, piece) == end) {
-        *end = piece;
-        clocks = std::max<int>(clocks, ++count[slot]);
-      }
-    });
+    int clocks = turnsOf(pieces, group & lanes, groups.banks * kBankBytes / pieceBytes);
     (*this)[LdsClocks] += clocks;
     (*this)[LdsConflictClocks] += std::max(clocks - 1, 0);
   }
 }
 
 void Counts::addGlobalAccess(const Lanes<std::byte *> &places, int bytes) {
-  llvm::SmallVector<uintptr_t, kLanes> starts;
-  for (const std::byte *place : places)
-    if (place)
-      starts.push_back(reinterpret_cast<uintptr_t>(place));
+  Lanes<uintptr_t> all;
+  size_t count = 0;
+  for (const std::byte *place : places) {
+    all[count] = reinterpret_cast<uintptr_t>(place);
+    count += place ? 1 : 0;
+  }
+  std::span starts(all.data(), count);
   if (!llvm::is_sorted(starts))
     std::ranges::sort(starts);
-  uintptr_t bytesEnd = 0, linesEnd = 0;
+  uintptr_t bytesEnd = 0, linesEnd = 0, touched = 0, lines = 0;
   for (uintptr_t start : starts) {
     uintptr_t end = start + bytes, lineEnd = (end + kLineBytes - 1) / kLineBytes * kLineBytes;
-    (*this)[GlobalBytes] += end - std::max(start, bytesEnd);
-    (*this)[LineBytes] += lineEnd - std::max(start / kLineBytes * kLineBytes, linesEnd);
+    touched += end - std::max(start, bytesEnd);
+    lines += lineEnd - std::max(start / kLineBytes * kLineBytes, linesEnd);
     bytesEnd = end;
     linesEnd = lineEnd;
   }
+  (*this)[GlobalBytes] += touched;
+  (*this)[LineBytes] += lines;
 }
 
 double Counts::clocksOfOneUnit(Isa isa) const {

@@ -146,7 +146,8 @@ static void readModifier(Instruction &it, StringRef word) {
                   it.extendsResult = text == "UNUSED_SEXT";
                 })
           // Caches are not simulated, and an operand shows whether there is an offset.
-          .Cases({"expcnt", "offen", "glc", "slc", "sc0", "sc1", "nt"}, [](auto &, auto) {})
+          .Cases({"expcnt", "offen", "glc", "slc", "sc0", "sc1", "nt", "dlc", "nv", "scope", "th"},
+                 [](auto &, auto) {})
           .Default(nullptr);
   if (read)
     read(it, value);
@@ -189,10 +190,12 @@ Instruction parseInstruction(const std::string &text, bool isGfx8) {
   for (StringRef word : llvm::drop_begin(words)) {
     if (!expectsOperand) {
       readModifier(it, word);
+      it.isPlain = false;
       continue;
     }
     expectsOperand = word.consume_back(",");
-    it.operands.push_back(parseOperand(word));
+    const Operand &operand = it.operands.emplace_back(parseOperand(word));
+    it.isPlain &= !operand.negates && !operand.takesMagnitude && !operand.isHighHalf;
   }
 
   if (isGfx8 && (name.starts_with("v_add") || name.starts_with("v_sub")) && name.ends_with("_u32"))

@@ -56,13 +56,17 @@ struct Instruction;
 using Semantics = std::function<void(Wave &, const Instruction &)>;
 
 struct Instruction {
+  // A long kernel outgrows the host's caches, so what every run reads lies together.
+  Semantics run;
+  std::vector<Operand> operands;
+  int bytes = 0;
+  /// Whether no modifier acts on a source or on the result.
+  bool isPlain = true;
+  Class kind = Class::Scalar;
+
   /// Without the suffix of its encoding, and as GFX9 spells it.
   std::string name;
   std::string text;
-  int64_t bytes = 0;
-  std::vector<Operand> operands;
-  Class kind = Class::Scalar;
-  Semantics run;
   /// So many of the operands, from the first on, are written.
   size_t results = 1;
   RegisterSet reads, writes;

@@ -7,7 +7,9 @@ namespace conv::sim {
 
 template <class T> static void select(Wave &wave, const Instruction &it) {
   Lanes<T> values = read<T>(wave, it, 0), chosen = read<T>(wave, it, 1);
-  forEachLane(wave.scalar(it.operands[3]), [&](int lane) { values[lane] = chosen[lane]; });
+  uint64_t mask = wave.scalar(it.operands[3]);
+  for (int lane = 0; lane < kLanes; ++lane)
+    values[lane] = (mask >> lane & 1) != 0 ? chosen[lane] : values[lane];
   write(wave, it, values);
 }
 

@@ -2,10 +2,12 @@
 #include "Operands.h"
 #include "conv/Problem/Error.h"
 #include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/Endian.h"
 
 #include <cstring>
 
 using llvm::StringRef;
+using namespace llvm::support::endian;
 
 namespace conv::sim {
 namespace {
@@ -37,25 +39,25 @@ struct Datum {
 using Places = Lanes<std::byte *>;
 
 void load(Wave &wave, int firstRegister, const Places &places, Datum datum) {
-  for (int part = 0; part < datum.words(); ++part) {
-    Lanes<uint32_t> &target = wave.vgpr(firstRegister + part);
-    if (datum.bytes >= 4) {
-      forEachLane(wave.exec(), [&](int lane) {
-        target[lane] = 0;
-        if (places[lane])
-          std::memcpy(&target[lane], places[lane] + 4 * part, 4);
-      });
-      continue;
+  static constexpr std::array<std::byte, 16> kZeros{};
+  auto sourceOf = [&](int lane) { return places[lane] ? places[lane] : kZeros.data(); };
+  if (datum.bytes >= 4) {
+    for (int part = 0; part < datum.words(); ++part) {
+      Lanes<uint32_t> &target = wave.vgpr(firstRegister + part);
+      forEachLane(wave.exec(),
+                  [&](int lane) { target[lane] = read32le(sourceOf(lane) + 4 * part); });
     }
-    forEachLane(wave.exec(), [&](int lane) {
-      uint32_t word = 0, shift = datum.isHighHalf ? 16 : 0, sign = 1U << (8 * datum.bytes - 1);
-      for (int byte = 0; places[lane] && byte < datum.bytes; ++byte)
-        word |= std::to_integer<uint32_t>(places[lane][byte]) << 8 * byte;
-      word = datum.isSigned ? (word ^ sign) - sign : word;
-      target[lane] =
-          datum.isHalf ? (target[lane] & 0xffff0000 >> shift) | (word & 0xffff) << shift : word;
-    });
+    return;
   }
+  Lanes<uint32_t> &target = wave.vgpr(firstRegister);
+  uint32_t shift = datum.isHighHalf ? 16 : 0,
+           sign = datum.isSigned ? 1U << (8 * datum.bytes - 1) : 0;
+  uint32_t kept = datum.isHalf ? 0xffff0000 >> shift : 0;
+  forEachLane(wave.exec(), [&](int lane) {
+    uint32_t word =
+        datum.bytes == 2 ? read16le(sourceOf(lane)) : std::to_integer<uint32_t>(*sourceOf(lane));
+    target[lane] = (target[lane] & kept) | (((word ^ sign) - sign) << shift & ~kept);
+  });
 }
 
 void store(Wave &wave, const Operand &source, const Places &places, Datum datum) {
@@ -65,8 +67,10 @@ void store(Wave &wave, const Operand &source, const Places &places, Datum datum)
       uint32_t word = words[lane] >> (datum.isHighHalf ? 16 : 0);
       if (places[lane] && datum.bytes >= 4)
         std::memcpy(places[lane] + 4 * part, &word, 4);
+      else if (places[lane] && datum.bytes == 2)
+        write16le(places[lane], word);
       else if (places[lane])
-        std::memcpy(places[lane], &word, datum.bytes);
+        *places[lane] = static_cast<std::byte>(word);
     });
   }
 }
@@ -177,20 +181,31 @@ struct Buffer {
   }
 };
 
+[[noreturn]] void refuseOverhang(uint64_t range) {
+  refuse("only its scalar offset or its width takes it past the buffer's ", range,
+         " bytes, and chips differ on whether those count");
+}
+
 Places bufferPlaces(Wave &wave, const Instruction &it, int part, int bytes) {
   Buffer buffer = Buffer::of(wave, it.operands[2]);
   uint32_t shared = wave.scalar(it.operands[3]);
   Lanes<uint32_t> offsets = wave.words(it.operands[1]);
-  return placesOf(wave, [&](int lane) -> std::byte * {
-    uint64_t offset = uint64_t{static_cast<uint32_t>(offsets[lane] + it.offset)} + 4 * part;
-    if (buffer.isPrivate)
-      return privateAt(wave, lane, offset + shared / (isRdna(wave.group.isa) ? 32 : kLanes), bytes);
-    if (buffer.isOff || offset >= buffer.bytes)
+  auto offsetOf = [&, added = it.offset](int lane) {
+    return uint64_t{static_cast<uint32_t>(offsets[lane] + added)} + 4 * part;
+  };
+  if (buffer.isPrivate)
+    return placesOf(wave, [&](int lane) {
+      return privateAt(wave, lane, offsetOf(lane) + shared / (isRdna(wave.group.isa) ? 32 : kLanes),
+                       bytes);
+    });
+  uint64_t range = buffer.isOff ? 0 : buffer.bytes;
+  return placesOf(wave, [&, start = buffer.base + shared](int lane) -> std::byte * {
+    uint64_t offset = offsetOf(lane);
+    if (offset >= range)
       return nullptr;
-    if (offset + shared + bytes > buffer.bytes && wave.group.isStrict)
-      refuse("only its scalar offset or its width takes it past the buffer's ", buffer.bytes,
-             " bytes, and chips differ on whether those count");
-    return wave.group.memory.at(buffer.base + shared + offset, bytes);
+    if (offset + shared + bytes > range && wave.group.isStrict)
+      refuseOverhang(range);
+    return wave.group.memory.at(start + offset, bytes);
   });
 }
 

@@ -89,13 +89,10 @@ Module::Module(const void *elf, const Target &target, AddressSpace &memory)
 
 Module::~Module() { memory.remove(image.data()); }
 
-Site &Module::siteAt(uint64_t address) {
-  uint64_t offset = address - reinterpret_cast<uintptr_t>(image.data());
+Site &Module::decode(uint64_t offset) {
   if (offset / 4 >= decoded.size())
     refuse("it jumps out of its code object");
   std::unique_ptr<Site> &slot = decoded[offset / 4];
-  if (slot)
-    return *slot;
   std::array<char, 256> text{};
   size_t bytes =
       LLVMDisasmInstruction(disassembler.get(), reinterpret_cast<uint8_t *>(&image[offset]),
@@ -103,14 +100,14 @@ Site &Module::siteAt(uint64_t address) {
   if (bytes == 0)
     refuse("its next bytes are no instruction");
   try {
-    slot =
-        std::make_unique<Site>(Site{isRdna(isa) ? parseRdnaInstruction(text.data())
-                                                : parseInstruction(text.data(), isa == Isa::Gfx8),
-                                    offset});
+    slot = std::make_unique<Site>(
+        Site{.instruction = isRdna(isa) ? parseRdnaInstruction(text.data())
+                                        : parseInstruction(text.data(), isa == Isa::Gfx8),
+             .offset = offset});
   } catch (const Error &error) {
     refuse(error.what(), ": ", StringRef(text.data()).trim().str());
   }
-  slot->instruction.bytes = static_cast<int64_t>(bytes);
+  slot->instruction.bytes = static_cast<int>(bytes);
   return *slot;
 }
 

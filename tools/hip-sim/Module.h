@@ -24,11 +24,11 @@ struct Function {
 
 /// An instruction, with what the launch that is running has gathered about it.
 struct Site {
+  uint64_t checkedPath = 0;
+  int64_t runs = 0;
   Instruction instruction;
   /// From the start of the code object.
   uint64_t offset;
-  uint64_t checkedPath = 0;
-  int64_t runs = 0;
   Counts counts;
 };
 
@@ -40,7 +40,11 @@ public:
   Module &operator=(const Module &) = delete;
   ~Module();
 
-  Site &siteAt(uint64_t address);
+  Site &siteAt(uint64_t address) {
+    uint64_t offset = address - reinterpret_cast<uintptr_t>(image.data());
+    return offset / 4 < decoded.size() && decoded[offset / 4] ? *decoded[offset / 4]
+                                                              : decode(offset);
+  }
   /// Those that have run since the last call, in their order, with their whole counts.
   void takeSites(llvm::function_ref<void(const Site &)> visit);
 
@@ -49,6 +53,8 @@ public:
   std::map<std::string, Function> functions;
 
 private:
+  Site &decode(uint64_t offset);
+
   AddressSpace &memory;
   std::vector<std::byte> image;
   /// For each word of the image.

@@ -12,6 +12,8 @@ static Lanes<uint32_t> permuted(const Wave &wave, const Instruction &it,
 }
 
 uint64_t enabledLanes(const Wave &wave, const Instruction &it) {
+  if (it.isPlain)
+    return wave.exec();
   uint64_t lanes = wave.exec() & it.writtenLanes;
   for (size_t lane = 0; lane < it.sourceLanes.size() && !it.readsZeroOutOfBounds; ++lane)
     if (int source = it.sourceLanes[lane]; source < 0 || (wave.exec() >> source & 1) == 0)
@@ -27,6 +29,8 @@ static uint32_t extracted(uint32_t word, Field field, bool extendsSign) {
 
 Lanes<uint32_t> readBits(const Wave &wave, const Instruction &it, const Operand &operand,
                          size_t number, int bits, Part part) {
+  if (it.isPlain && part != Part::High)
+    return wave.words(operand, 0, bits);
   bool takesHigh =
       ((part == Part::High ? it.opSelHigh : it.opSel) >> number & 1) != 0 || operand.isHighHalf;
   // Packed f32 takes its halves from a pair of registers.

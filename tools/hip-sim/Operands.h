@@ -40,11 +40,14 @@ template <class T> void flushSubnormals(Lanes<uint32_t> &words) {
     word = (word & (kSign - 1)) <= kFraction ? word & kSign : word;
 }
 
+template <class T> bool flushes(const Wave &wave) {
+  return kIsFloat<T> && (sizeof(T) == 2 ? wave.group.flushesHalves : wave.group.flushesFloats);
+}
+
 /// `words`, as the kernel's mode for subnormals of `T` leaves them.
 template <class T> Lanes<uint32_t> inMode(const Wave &wave, Lanes<uint32_t> words) {
-  if constexpr (kIsFloat<T>)
-    if (sizeof(T) == 2 ? wave.group.flushesHalves : wave.group.flushesFloats)
-      flushSubnormals<T>(words);
+  if (flushes<T>(wave))
+    flushSubnormals<T>(words);
   return words;
 }
 

@@ -34,15 +34,6 @@ template <const llvm::fltSemantics &(*Format)()> float decodeByte(uint32_t bits)
   return kValues[bits & 0xff];
 }
 
-/// Without a call, which is what a host that lacks F16C would make of a cast.
-float decodeHalf(uint32_t bits) {
-  uint32_t magnitude = bits & 0x7fff;
-  uint32_t wide = magnitude < 0x400
-                      ? toBits(static_cast<float>(magnitude) * 0x1p-24F)
-                      : (magnitude << 13) + (magnitude < 0x7c00 ? 112U << 23 : 224U << 23);
-  return fromBits<float>(wide | (bits & 0x8000) << 16);
-}
-
 /// Element `place` of each lane's word. Integers of 8 bits are exact as floats.
 Lanes<float> decode(const Wave &wave, const Lanes<uint32_t> &words, Element element, int place) {
   using llvm::APFloat;
@@ -58,7 +49,7 @@ Lanes<float> decode(const Wave &wave, const Lanes<uint32_t> &words, Element elem
   case Element::F32:
     return each([](uint32_t bits) { return fromBits<float>(bits); });
   case Element::F16:
-    return each([](uint32_t bits) { return decodeHalf(bits); });
+    return each([](uint32_t bits) -> float { return fromBits<Half>(bits); });
   case Element::Bf16:
     return each([](uint32_t bits) { return fromBits<float>(bits << 16); });
   case Element::Fp8:

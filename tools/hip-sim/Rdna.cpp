@@ -9,8 +9,8 @@ using llvm::StringRef;
 
 namespace conv::sim {
 
-/// `text` as GFX9 would spell it.
-static std::string respelled(std::string text) {
+/// `text`, in which @ stands for the operands, as GFX9 would spell it.
+static std::string respelledForm(std::string text) {
   using Rule = std::pair<std::regex, const char *>;
   static const auto kRules = std::to_array<Rule>({
       // These order memory, or tell the hardware of hazards, and change no value.
@@ -34,11 +34,22 @@ static std::string respelled(std::string text) {
       {std::regex("dot2acc"), "dot2c"},
       {std::regex("^v_dual_(cndmask.*)"), "v_$1, vcc_lo"},
       {std::regex("^v_dual_"), "v_"},
-      {std::regex(R"( (dlc|nv|(scope|th):\w+))"), ""},
   });
   for (const auto &[pattern, replacement] : kRules)
     text = std::regex_replace(text, pattern, replacement);
   return text;
+}
+
+static std::string respelled(StringRef text) {
+  // The rules take long, and a kernel has few mnemonics.
+  static std::map<std::string, std::string> forms;
+  auto [name, operands] = text.split(' ');
+  auto [entry, isNew] = forms.try_emplace(name.str());
+  if (isNew)
+    entry->second = respelledForm(entry->first + " @");
+  std::string form = entry->second;
+  size_t place = form.find('@');
+  return place == std::string::npos ? form : form.replace(place, 1, operands);
 }
 
 /// Both halves read their sources before either writes.
@@ -98,7 +109,7 @@ static Instruction comparingScalars(const std::string &textIntoVcc) {
 }
 
 static Instruction parseOne(StringRef original) {
-  std::string text = respelled(original.trim().str());
+  std::string text = respelled(original.trim());
   auto [name, operands] = StringRef(text).split(' ');
   if (int count = 0; name.consume_front("s_wait_") && !operands.getAsInteger(0, count))
     return waitFor(name, count);

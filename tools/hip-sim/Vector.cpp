@@ -3,7 +3,6 @@
 #include "Operands.h"
 
 #include <cmath>
-#include <tuple>
 
 namespace conv::sim {
 namespace {
@@ -16,38 +15,69 @@ using I16 = int16_t;
 using U64 = uint64_t;
 using I64 = int64_t;
 
-template <class Result, class... Sources, size_t... Numbers>
-Lanes<Result> compute(Result (*function)(Sources...), const Wave &wave, const Instruction &it,
-                      Part part, std::index_sequence<Numbers...>) {
-  std::tuple sources{read<Sources>(wave, it, Numbers, part)...};
-  Lanes<Result> results;
-  for (int lane = 0; lane < kLanes; ++lane)
-    results[lane] = function(std::get<Numbers>(sources)[lane]...);
-  return results;
+template <class Result, class... Sources>
+using WaveFunction = Lanes<Result> (*)(const Lanes<Sources> &...);
+
+/// `Function` is a lambda's type, so that the host computes several lanes at a time.
+template <class Function, class Result, class... Sources>
+WaveFunction<Result, Sources...> forWholeWave(Result (*)(Sources...)) {
+  return [](const Lanes<Sources> &...sources) {
+    Lanes<Result> results;
+    for (int lane = 0; lane < kLanes; ++lane)
+      results[lane] = Function()(sources[lane]...);
+    return results;
+  };
+}
+
+template <class Result, class... Sources>
+Lanes<Result> compute(WaveFunction<Result, Sources...> function, const Wave &wave,
+                      const Instruction &it, Part part) {
+  return [&]<size_t... Numbers>(std::index_sequence<Numbers...>) {
+    return function(read<Sources>(wave, it, Numbers, part)...);
+  }(std::index_sequence_for<Sources...>());
+}
+
+/// The commonest case by far: whole words, with no modifier. Registers are read where they lie.
+template <class Result, class... Sources>
+void computePlainly(WaveFunction<Result, Sources...> function, Wave &wave, const Instruction &it) {
+  std::array<Lanes<uint32_t>, sizeof...(Sources)> copies;
+  auto source = [&]<class T>(size_t number, T) -> const Lanes<T> & {
+    const Operand &operand = it.operands.at(1 + number);
+    if (operand.kind == Operand::Vector && !flushes<T>(wave))
+      return reinterpret_cast<const Lanes<T> &>(wave.arrived(operand));
+    return reinterpret_cast<const Lanes<T> &>(copies[number] =
+                                                  inMode<T>(wave, wave.words(operand)));
+  };
+  Lanes<Result> results = [&]<size_t... Numbers>(std::index_sequence<Numbers...>) {
+    return function(source(Numbers, Sources())...);
+  }(std::index_sequence_for<Sources...>());
+  auto &words = reinterpret_cast<Lanes<uint32_t> &>(results);
+  if (flushes<Result>(wave))
+    flushSubnormals<Result>(words);
+  wave.setWords(it.operands[0], 0, words, wave.exec());
 }
 
 struct Builder {
   Table table;
 
   template <class Result, class... Sources>
-  void plain(const std::string &name, Result (*function)(Sources...)) {
+  void plain(const std::string &name, WaveFunction<Result, Sources...> function) {
     // From GFX9 on, the 16-bit instructions with three sources write half a register.
     bool isHalfWriter = sizeof(Result) == 2 && sizeof...(Sources) == 3 &&
                         name.find("legacy") == std::string::npos && !name.starts_with("mac");
     table["v_" + name] = [=](Wave &wave, const Instruction &it) {
-      write(wave, it,
-            compute(function, wave, it, Part::Whole, std::index_sequence_for<Sources...>()),
+      if constexpr (sizeof(Result) == 4 && ((sizeof(Sources) == 4) && ...))
+        if (it.isPlain)
+          return computePlainly(function, wave, it);
+      write(wave, it, compute(function, wave, it, Part::Whole),
             isHalfWriter && wave.group.isa != Isa::Gfx8);
     };
   }
 
   template <class Result, class... Sources>
-  void packed(const std::string &name, Result (*function)(Sources...)) {
+  void packed(const std::string &name, WaveFunction<Result, Sources...> function) {
     table["v_pk_" + name] = [=](Wave &wave, const Instruction &it) {
-      auto half = [&](Part part) {
-        return finished(wave, it,
-                        compute(function, wave, it, part, std::index_sequence_for<Sources...>()));
-      };
+      auto half = [&](Part part) { return finished(wave, it, compute(function, wave, it, part)); };
       Lanes<U> low = half(Part::Low), high = half(Part::High);
       if (sizeof(Result) == 4)
         wave.setWords(it.operands[0], 1, high, wave.exec());
@@ -57,22 +87,13 @@ struct Builder {
     };
   }
 
-  /// For three f32 sources. These instructions are the commonest, so `function` is inlined.
-  template <class Function> void quick(const std::string &name, Function function) {
-    table["v_" + name] = [=](Wave &wave, const Instruction &it) {
-      Lanes<float> x = read<float>(wave, it, 0), y = read<float>(wave, it, 1),
-                   z = read<float>(wave, it, 2);
-      for (int lane = 0; lane < kLanes; ++lane)
-        x[lane] = function(x[lane], y[lane], z[lane]);
-      write(wave, it, x);
-    };
+  template <class Function> void add(const std::string &name, Function function) {
+    plain(name, forWholeWave<Function>(+function));
   }
-
-  void add(const std::string &name, auto function) { plain(name, +function); }
   /// With its packed form.
-  void both(const std::string &name, auto function) {
-    plain(name, +function);
-    packed(name, +function);
+  template <class Function> void both(const std::string &name, Function function) {
+    add(name, function);
+    packed(name, forWholeWave<Function>(+function));
   }
 };
 
@@ -83,9 +104,9 @@ template <class T> T saturated(double value) {
              : static_cast<T>(std::clamp<double>(value, Limits::min(), Limits::max()));
 }
 
-template <class T> T median(T a, T b, T c) {
-  return std::max(std::min(a, b), std::min(std::max(a, b), c));
-}
+template <class T>
+constexpr auto kMedian =
+    [](T a, T b, T c) { return std::max(std::min(a, b), std::min(std::max(a, b), c)); };
 I64 signed24(U value) { return static_cast<I>(value << 8) >> 8; }
 U64 unsigned24(U value) { return value & 0xffffff; }
 
@@ -114,7 +135,7 @@ template <class T> void addOrdering(Builder &b, const std::string &type) {
   b.both("max_" + type, [](T x, T y) { return std::max(x, y); });
   b.add("min3_" + type, [](T x, T y, T z) { return std::min({x, y, z}); });
   b.add("max3_" + type, [](T x, T y, T z) { return std::max({x, y, z}); });
-  b.plain("med3_" + type, median<T>);
+  b.add("med3_" + type, kMedian<T>);
   b.add("maxmin_" + type, [](T x, T y, T z) { return std::min(std::max(x, y), z); });
   b.add("minmax_" + type, [](T x, T y, T z) { return std::max(std::min(x, y), z); });
 }
@@ -130,10 +151,7 @@ template <class T> void addFloats(Builder &b, const std::string &type) {
   for (const char *stem : {"fma_", "fmac_", "fmaak_", "fmamk_"})
     b.both(stem + type, [](T x, T y, T z) { return T(std::fma(float(x), float(y), float(z))); });
   for (const char *stem : {"mad_", "mac_", "madak_", "madmk_"})
-    if constexpr (auto mad = [](T x, T y, T z) -> T { return T(x * y) + z; }; sizeof(T) == 4)
-      b.quick(stem + type, mad);
-    else
-      b.add(stem + type, mad);
+    b.add(stem + type, [](T x, T y, T z) -> T { return T(x * y) + z; });
 }
 
 float maximum(float x, float y) {
@@ -150,9 +168,9 @@ void addFunctions(Builder &b) {
   b.add("ceil_f32", [](float x) { return std::ceil(x); });
   b.add("rndne_f32", [](float x) { return std::nearbyint(x); });
   b.add("ldexp_f32", [](float x, I power) { return std::ldexp(x, power); });
-  b.plain("med3_f32", median<float>);
+  b.add("med3_f32", kMedian<float>);
   // Unlike max and min, these pass a NaN on, and put -0 below +0.
-  b.plain("maximum_f32", maximum);
+  b.add("maximum_f32", [](float x, float y) { return maximum(x, y); });
   b.add("minimum_f32", [](float x, float y) { return -maximum(-x, -y); });
   b.add("maximum3_f32", [](float x, float y, float z) { return maximum(maximum(x, y), z); });
   b.add("minimum3_f32", [](float x, float y, float z) { return -maximum(maximum(-x, -y), -z); });
@@ -260,7 +278,7 @@ void addBitwise(Builder &b) {
     b.add(name, [](U x) { return x; });
   b.add("mov_b64", [](U64 x) { return x; });
   b.add("not_b32", [](U x) { return ~x; });
-  b.plain("bfrev_b32", reversed);
+  b.add("bfrev_b32", [](U x) { return reversed(x); });
   b.add("and_b32", [](U x, U y) { return x & y; });
   b.add("or_b32", [](U x, U y) { return x | y; });
   b.add("xor_b32", [](U x, U y) { return x ^ y; });
@@ -282,7 +300,7 @@ void addBitwise(Builder &b) {
   });
   b.add("alignbit_b32", [](U x, U y, U by) -> U { return (U64{x} << 32 | y) >> (by & 31); });
   b.add("alignbyte_b32", [](U x, U y, U by) -> U { return (U64{x} << 32 | y) >> 8 * (by & 3); });
-  b.plain("perm_b32", permuteBytes);
+  b.add("perm_b32", [](U high, U low, U selectors) { return permuteBytes(high, low, selectors); });
   b.add("lshlrev_b32", [](U by, U x) { return x << (by & 31); });
   b.add("lshrrev_b32", [](U by, U x) { return x >> (by & 31); });
   b.add("ashrrev_i32", [](U by, I x) { return x >> (by & 31); });

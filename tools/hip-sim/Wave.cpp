@@ -20,32 +20,24 @@ bool AddressSpace::holds(const void *start, size_t bytes) const {
   return offset <= size && bytes <= size - offset;
 }
 
-std::byte *AddressSpace::at(uint64_t address, size_t bytes) {
+std::span<const std::byte> AddressSpace::rangeAround(uint64_t address, size_t bytes) const {
   auto *pointer = std::bit_cast<std::byte *>(address);
-  if (uint64_t offset = address - reinterpret_cast<uintptr_t>(latest.data());
-      offset < latest.size() && bytes <= latest.size() - offset)
-    return pointer;
   if (!holds(pointer, bytes))
     refuse("it accesses ", bytes, " bytes at ", static_cast<void *>(pointer),
            ", outside every allocation");
   auto [first, size] = *std::prev(ranges.upper_bound(pointer));
-  latest = {first, size};
-  return pointer;
+  return {first, size};
 }
 
-std::byte *Workgroup::ldsAt(uint64_t address, size_t bytes) {
-  if (address + bytes <= lds.size())
-    return &lds[address];
+std::byte *Workgroup::outsideLds(uint64_t address) const {
   if (isStrict)
     refuse("it accesses byte ", address, " of an LDS of ", lds.size(), " bytes");
   return nullptr;
 }
 
-void Wave::checkArrived(const Operand &operand, int part) const {
-  auto [queue, place] = arrivals.at(operand.slot(part));
-  if (place > finished.at(static_cast<size_t>(queue)))
-    refuse("it uses ", operand.kind == Operand::Vector ? 'v' : 's', operand.first + part,
-           " before s_waitcnt has waited for its load");
+void Wave::refuseEarlyUse(const Operand &operand, int part) {
+  refuse("it uses ", operand.kind == Operand::Vector ? 'v' : 's', operand.first + part,
+         " before s_waitcnt has waited for its load");
 }
 
 uint64_t Wave::scalar(const Operand &operand, int bits) const {
@@ -80,17 +72,13 @@ void Wave::setScalar(const Operand &operand, uint64_t value) {
   }
 }
 
-Lanes<uint32_t> &Wave::vgpr(int number) {
-  if (number >= std::ssize(vgprs))
-    refuse("it uses v", number, ", but the kernel reserves ", vgprs.size(), " registers");
-  return vgprs[number];
+void Wave::refuseRegister(int number) const {
+  refuse("it uses v", number, ", but the kernel reserves ", vgprs.size(), " registers");
 }
 
 Lanes<uint32_t> Wave::words(const Operand &operand, int part, int bits) const {
-  if (operand.kind == Operand::Vector) {
-    checkArrived(operand, part);
-    return const_cast<Wave *>(this)->vgpr(operand.first + part);
-  }
+  if (operand.kind == Operand::Vector)
+    return arrived(operand, part);
   Lanes<uint32_t> values;
   values.fill(scalar(operand, bits) >> 32 * part);
   return values;

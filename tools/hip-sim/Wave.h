@@ -17,9 +17,16 @@ public:
   bool remove(void *start);
   bool holds(const void *start, size_t bytes) const;
   /// Refuses an access that is not within one range.
-  std::byte *at(uint64_t address, size_t bytes);
+  std::byte *at(uint64_t address, size_t bytes) {
+    uint64_t offset = address - reinterpret_cast<uintptr_t>(latest.data());
+    if (offset >= latest.size() || bytes > latest.size() - offset)
+      latest = rangeAround(address, bytes);
+    return std::bit_cast<std::byte *>(address);
+  }
 
 private:
+  std::span<const std::byte> rangeAround(uint64_t address, size_t bytes) const;
+
   std::map<const std::byte *, size_t> ranges;
   std::span<const std::byte> latest;
 };
@@ -39,7 +46,10 @@ struct Workgroup {
   Counts *counts = nullptr;
 
   /// Null outside the LDS, unless that is checked.
-  std::byte *ldsAt(uint64_t address, size_t bytes);
+  std::byte *ldsAt(uint64_t address, size_t bytes) {
+    return address + bytes <= lds.size() ? &lds[address] : outsideLds(address);
+  }
+  std::byte *outsideLds(uint64_t address) const;
 };
 
 /// Loads finish in order within each of the first two. Scalar loads may overtake each other.
@@ -85,14 +95,29 @@ public:
   /// Leaves so many accesses of each kind in flight, or all of them for -1.
   void await(int memory, int lds, bool awaitsScalars);
   /// Refuses a register that the kernel's descriptor does not reserve.
-  Lanes<uint32_t> &vgpr(int number);
+  Lanes<uint32_t> &vgpr(int number) {
+    if (number >= std::ssize(vgprs))
+      refuseRegister(number);
+    return vgprs[number];
+  }
+  /// The same for register `part` of a vector operand, which must not be in flight.
+  const Lanes<uint32_t> &arrived(const Operand &operand, int part = 0) const {
+    checkArrived(operand, part);
+    return const_cast<Wave *>(this)->vgpr(operand.first + part);
+  }
 
 private:
   struct Arrival {
     Queue queue = Queue::VectorMemory;
     int64_t number = 0;
   };
-  void checkArrived(const Operand &operand, int part) const;
+  void checkArrived(const Operand &operand, int part) const {
+    auto [queue, place] = arrivals.at(operand.slot(part));
+    if (place > finished[static_cast<size_t>(queue)])
+      refuseEarlyUse(operand, part);
+  }
+  [[noreturn]] static void refuseEarlyUse(const Operand &operand, int part);
+  [[noreturn]] void refuseRegister(int number) const;
 
   std::array<Arrival, kSlots> arrivals;
   std::array<int64_t, 3> issued{}, finished{};
