@@ -6,6 +6,8 @@
 #include <atomic>
 #include <cmath>
 #include <cstring>
+#include <map>
+#include <mutex>
 #include <random>
 
 namespace conv {
@@ -15,8 +17,19 @@ int64_t HostTensor::bytesFor(const Tensor &tensor) {
   return saturatingMultiply(reach.high - reach.low + 1, bytesOf(tensor.type));
 }
 
+static std::span<const float> everyValueOf(ElementType type) {
+  static std::mutex turn;
+  static std::map<ElementType, std::vector<float>> tables;
+  std::scoped_lock lock(turn);
+  std::vector<float> &values = tables[type];
+  for (size_t bits = values.size(); bytesOf(type) <= 2 && bits >> 8 * bytesOf(type) == 0; ++bits)
+    values.push_back(static_cast<float>(decode(type, reinterpret_cast<const std::byte *>(&bits))));
+  return values;
+}
+
 HostTensor::HostTensor(Tensor described, int64_t guardBytes)
-    : tensor(std::move(described)), size(bytesOf(tensor.type)) {
+    : tensor(std::move(described)), size(bytesOf(tensor.type)),
+      valuesByBits(everyValueOf(tensor.type)) {
   Interval reach = tensor.reach();
   int64_t aligned = std::max(tensor.alignment, kFullAlignment);
   origin = roundUp(guardBytes - reach.low * size, aligned) + tensor.alignment % aligned;

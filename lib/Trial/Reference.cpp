@@ -11,19 +11,29 @@ namespace {
 /// Offsets into the two inputs.
 using Pair = std::pair<int64_t, int64_t>;
 
-/// Adds the product of `a` and `b` at every combination of one pair from each list.
+/// Adds the product of `a` and `b` at every combination of one pair from each of two or more lists.
 void addProducts(ReferenceSum &sum, const HostTensor &a, const HostTensor &b,
                  std::span<const std::vector<Pair>> lists, Pair base) {
-  if (lists.size() > 1) {
+  if (lists.size() > 2) {
     for (auto [inA, inB] : lists.front())
       addProducts(sum, a, b, lists.subspan(1), {base.first + inA, base.second + inB});
     return;
   }
   // A copy can stay in registers.
   ReferenceSum running = sum;
-  for (auto [inA, inB] : lists.front())
-    running.add(a.at(base.first + inA) * b.at(base.second + inB));
+  for (auto [outerA, outerB] : lists.front())
+    for (auto [inA, inB] : lists.back())
+      running.add(a.at(base.first + outerA + inA) * b.at(base.second + outerB + inB));
   sum = running;
+}
+
+/// Empty ones. They keep their memory from the thread's last sum.
+std::span<std::vector<Pair>> emptyLists(size_t count) {
+  thread_local std::vector<std::vector<Pair>> lists;
+  lists.resize(count);
+  for (std::vector<Pair> &list : lists)
+    list.clear();
+  return lists;
 }
 
 int64_t offsetAt(const HostTensor &tensor, int64_t first, int64_t second) {
@@ -33,7 +43,7 @@ int64_t offsetAt(const HostTensor &tensor, int64_t first, int64_t second) {
 ReferenceSum sumIntoNarrow(const Convolution &conv, const HostTensor &wide, const HostTensor &w,
                            const Extents &at) {
   int64_t channels = w.tensor.extents[1], group = at[1] / (w.tensor.extents[0] / conv.groups);
-  std::vector<std::vector<Pair>> lists(at.size() - 1);
+  std::span lists = emptyLists(at.size() - 1);
   for (int64_t c = 0; c < channels; ++c)
     lists.back().emplace_back(offsetAt(wide, at[0], group * channels + c), offsetAt(w, at[1], c));
   for (size_t dim = 2; dim < at.size(); ++dim)
@@ -51,7 +61,7 @@ ReferenceSum sumIntoNarrow(const Convolution &conv, const HostTensor &wide, cons
 ReferenceSum sumIntoWide(const Convolution &conv, const HostTensor &narrow, const HostTensor &w,
                          const Extents &at) {
   int64_t channels = w.tensor.extents[1], filters = w.tensor.extents[0] / conv.groups;
-  std::vector<std::vector<Pair>> lists(at.size() - 1);
+  std::span lists = emptyLists(at.size() - 1);
   for (int64_t k = at[1] / channels * filters, end = k + filters; k < end; ++k)
     lists.back().emplace_back(offsetAt(narrow, at[0], k), offsetAt(w, k, at[1] % channels));
   for (size_t dim = 2; dim < at.size(); ++dim)
@@ -70,7 +80,7 @@ ReferenceSum sumIntoFilter(const Convolution &conv, const HostTensor &wide,
                            const HostTensor &narrow, const Extents &at) {
   int64_t channels = wide.tensor.extents[1] / conv.groups;
   int64_t c = at[0] / (narrow.tensor.extents[1] / conv.groups) * channels + at[1];
-  std::vector<std::vector<Pair>> lists(at.size() - 1);
+  std::span lists = emptyLists(at.size() - 1);
   for (int64_t n = 0; n < wide.tensor.extents[0]; ++n)
     lists.front().emplace_back(offsetAt(wide, n, c), offsetAt(narrow, n, at[0]));
   for (size_t dim = 2; dim < at.size(); ++dim)

@@ -17,12 +17,10 @@ public:
   int64_t offsetOf(std::span<const int64_t> index) const;
   double at(int64_t offset) const {
     const std::byte *element = &bytes[origin + offset * size];
-    // The reference spends its time here, and most of that on a call.
-    if (tensor.type != ElementType::F32)
-      return decode(tensor.type, element);
-    float value = 0;
-    std::memcpy(&value, element, sizeof value);
-    return value;
+    // The reference spends its time here, so it makes no call.
+    if (size <= 2)
+      return valuesByBits[size == 1 ? read<uint8_t>(element) : read<uint16_t>(element)];
+    return tensor.type == ElementType::F32 ? double{read<float>(element)} : read<int32_t>(element);
   }
   void set(int64_t offset, double value) {
     encode(tensor.type, value, &bytes[origin + offset * size]);
@@ -49,7 +47,15 @@ public:
   std::vector<std::byte> bytes;
 
 private:
+  template <class T> static T read(const std::byte *element) {
+    T value{};
+    std::memcpy(&value, element, sizeof value);
+    return value;
+  }
+
   int64_t size, origin;
+  /// Of a type of one or two bytes.
+  std::span<const float> valuesByBits;
   Allocation onDevice;
 };
 
