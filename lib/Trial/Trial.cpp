@@ -151,22 +151,26 @@ Verification Trial::compare(double bound) const {
   return outcome;
 }
 
-Verification Trial::verify(const LoadedExecutable &loaded, double bound) {
+Verification Trial::verify(const LoadedExecutable &loaded, double bound, const Watcher &watcher) {
   sharedWorkspace = nullptr;
   workspaceBytes = 0;
   int64_t words = ceilDiv(loaded.executable.workspaceBytes, 4);
   HostTensor workspace(Tensor::packed(ElementType::F32, {words}, {0}), kGuardBytes);
   workspace.poison();
   void *scratch = workspace.upload(device);
-  auto run = [&] {
+  auto run = [&](const Watcher &watch) {
     resetResult();
+    if (watch)
+      watch([&] { loaded.run(buffers, scratch, nullptr); });
+    else
+      loaded.launchAll(buffers, scratch, nullptr);
+    // The host still has the old values that beta blends in.
     if (expected.empty())
       computeExpectations();
-    loaded.launchAll(buffers, scratch, nullptr);
     result.download(device);
     return std::hash<std::string_view>{}(result.content());
   };
-  uint64_t firstBits = run();
+  uint64_t firstBits = run(watcher);
   Verification outcome = compare(bound);
   if (!outcome.fault.empty())
     return outcome;
@@ -181,7 +185,7 @@ Verification Trial::verify(const LoadedExecutable &loaded, double bound) {
   else if (!std::ranges::all_of(band.first(kGuardBytes), isIntact) ||
            !std::ranges::all_of(band.last(kGuardBytes), isIntact))
     outcome.fault = "memory outside the workspace was written";
-  else if (run() != firstBits)
+  else if (run({}) != firstBits)
     outcome.fault = "a second run gave other bits";
   return outcome;
 }

@@ -43,16 +43,19 @@ static double elapsedUs(llvm::function_ref<void()> work) {
 
 static void measure(Report &report, Trial &trial, const LoadedExecutable &loaded, const Call &call,
                     const DriverFlags &flags, double bound, Device &device) {
-  bool simulates = device.target().isSimulated();
-  if (simulates) {
+  bool simulates = device.target().isSimulated(), verifies = isSet(flags, "verify");
+  Trial::Watcher count = [&](const std::function<void()> &work) {
     SimulatedCounts::take();
-    report.simulatedUs = device.timeUs([&] { trial.run(loaded); });
+    report.simulatedUs = device.timeUs(work);
     report.counts = SimulatedCounts::take();
-  } else {
+  };
+  // The simulator is slow, so it counts one of the calls that are verified.
+  if (!simulates)
     trial.run(loaded);
-  }
-  if (isSet(flags, "verify"))
-    report.verification = trial.verify(loaded, bound);
+  else if (!verifies)
+    count([&] { trial.run(loaded); });
+  if (verifies)
+    report.verification = trial.verify(loaded, bound, simulates ? count : nullptr);
   if (isSet(flags, "dump_output"))
     dumpTensorFiles(trial, call);
   if (simulates)

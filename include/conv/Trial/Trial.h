@@ -21,7 +21,11 @@ class Trial {
 public:
   Trial(const Call &call, Device &device);
 
-  Verification verify(const LoadedExecutable &loaded, double bound);
+  /// Makes the call that it is given, once.
+  using Watcher = std::function<void(const std::function<void()> &call)>;
+
+  /// Makes two calls. With a `watcher`, the first is as in `run`, and goes through that.
+  Verification verify(const LoadedExecutable &loaded, double bound, const Watcher &watcher = {});
   /// One call as a user would make it, which is checked and logged. It also warms the code up.
   void run(const LoadedExecutable &loaded);
   /// Unchecked calls, for the host's clock.
