@@ -48,6 +48,20 @@ def draw_shape(rng):
     return " ".join(f"-{letter} {value}" for letter, value in flags.items())
 
 
+def admitted(lines, chip, solver):
+    """Those that the solver takes in all their directions, judged a few at a time."""
+    for first in range(0, len(lines), 5 * SHAPES):
+        some = lines[first : first + 5 * SHAPES]
+        refused = {
+            record["problem"]
+            for record in drive(some, "--target", chip, "--policy", "miopen", "--explain")
+            if not any(
+                it["name"] == solver and it["applicable"] for it in record.get("solvers", [])
+            )
+        }
+        yield from (line for line in some if line not in refused)
+
+
 @pytest.mark.parametrize(
     ("chip", "solver", "variant"),
     [(chip, *rest) for chips, *rest in VARIANTS for chip in chips if chip in CHIPS],
@@ -56,12 +70,7 @@ def test_each_winograd_variant_is_right_within_its_rule(chip, solver, variant):
     rng = random.Random(f"{SEED} {chip} {variant}")
     op, flags = variant.split(maxsplit=1)
     drawn = list(dict.fromkeys(f"{op} {draw_shape(rng)} {flags}" for _ in range(40 * SHAPES)))
-    refused = {
-        record["problem"]
-        for record in drive(drawn, "--target", chip, "--policy", "miopen", "--explain")
-        if not any(it["name"] == solver and it["applicable"] for it in record.get("solvers", []))
-    }
-    lines = [line for line in drawn if line not in refused][:SHAPES]
+    lines = list(itertools.islice(admitted(drawn, chip, solver), SHAPES))
     assert len(lines) == SHAPES
     assert_all_verify(run_on(chip, lines, "--solver", solver, "--compute-units", 3, *FOREIGN))
 

@@ -10,7 +10,7 @@ import pytest
 from amd import CARD, CHIPS, SEED, run_on
 from miopen_problems import RULES, draw_inside
 from random_problems import TYPES, draw
-from tools import MASKS, PROCESSORS, SUITE, assembly_of, assert_all_verify, drive
+from tools import MASKS, PROCESSORS, SUITE, assert_all_verify, drive, run
 
 DRAWS = int(os.environ.get("CONV_AMD_DRAWS", "3"))
 
@@ -53,7 +53,8 @@ def test_miopen_solvers_match_the_reference_within_their_rules(chip, solver):
         for mask in masks
         for _ in range(DRAWS - 1)
     ]
-    assert_all_verify(run_on(chip, lines, "--solver", solver))
+    # Another process would take longer to start than its share of these takes.
+    assert_all_verify(run_on(chip, lines, "--solver", solver, workers=1))
 
 
 @pytest.mark.parametrize("chip", CHIPS)
@@ -66,24 +67,30 @@ def test_a_sum_of_three_byte_products_is_exact(chip):
 SPILL_CHIPS = ["gfx906", "gfx942", "gfx950", "gfx1100", "gfx1201"]
 
 
+def faults_in(lines, chip):
+    records = drive(lines, "--target", chip, "--explain")
+    emit = ["--target", chip, "--emit", "asm", "--problems", "-"]
+    done = run("conv-driver", *emit, stdin="\n".join(lines), timeout=3000)
+    assert done.returncode == 0, done.stderr
+    found = []
+    for record, code in zip(records, done.stdout.split(".amdgcn_target")[1:], strict=True):
+        layer = record["convolution"]
+        faults = re.findall(r"\.private_segment_fixed_size: +[1-9]\d*", code)
+        wants_matrices = chip != "gfx906" and layer["groups"] == 1 and layer["x"]["type"] != "f32"
+        if wants_matrices and not re.search("v_mfma|v_wmma", code):
+            faults.append("no matrix instruction")
+        names = (record[key] for key in ("chosen", "config", "direction", "problem"))
+        found += [" ".join([*faults, *names])] if faults else []
+    return found
+
+
 @pytest.mark.parametrize("chip", SPILL_CHIPS)
 def test_both_suites_compile_without_spills_and_to_matrix_instructions(chip):
     every = int(os.environ.get("CONV_AMD_EVERY", "29"))
-
-    def faults_of(record):
-        code = assembly_of(record)
-        layer = record["convolution"]
-        is_dense = layer["groups"] == 1
-        faults = re.findall(r"\.private_segment_fixed_size: +[1-9]\d*", code)
-        wants_matrices = chip != "gfx906" and is_dense and layer["x"]["type"] != "f32"
-        if wants_matrices and not re.search("v_mfma|v_wmma", code):
-            faults.append("no matrix instruction")
-        return [(fault, record["chosen"], record["config"], record["problem"]) for fault in faults]
-
     text = SUITE.read_text() + SUITE.with_name("frontier.txt").read_text()
     lines = re.findall("^conv.*", text, re.MULTILINE)[SPILL_CHIPS.index(chip) % every :: every]
-    records = drive(lines, "--target", chip, "--explain")
+    batches = [lines[first::PROCESSORS] for first in range(min(PROCESSORS, len(lines)))]
     with ThreadPoolExecutor(PROCESSORS) as pool:
-        faults = [" ".join(map(str, it)) for some in pool.map(faults_of, records) for it in some]
-    assert records
+        faults = [it for some in pool.map(faults_in, batches, [chip] * PROCESSORS) for it in some]
+    assert lines
     assert not faults, "\n".join(faults)
