@@ -7,13 +7,12 @@
 
 namespace conv {
 
-/// A row of unknown length wastes half a run on average, so the run is a small part of it. It is
-/// even part of a vector, if each element that is packed has enough `uses` to pay for that.
-static int64_t runOfOpenRow(const Walk &walk, int64_t most, int64_t lanes, int64_t uses) {
-  constexpr int64_t kRunsPerRow = 8, kUsesPerHalfVector = 128;
-  int64_t shortest = uses >= kUsesPerHalfVector && walk.axes.size() > 1 ? lanes / 2 : lanes;
+constexpr int64_t kRunsPerOpenRow = 8;
+
+/// A row of unknown length wastes half a run on average, so the run is a small part of it.
+static int64_t runOfOpenRow(const Walk &walk, int64_t most, int64_t lanes) {
   return std::bit_floor<uint64_t>(
-      std::clamp(walk.counts.back().typical() / kRunsPerRow, shortest, most));
+      std::clamp(walk.counts.back().typical() / kRunsPerOpenRow, lanes, most));
 }
 
 /// The length to cut into even tiles. A task stops at the end of a side whose length is an
@@ -33,14 +32,26 @@ static double filledShare(const TiledWalk &side, int64_t granule) {
 
 /// Cuts `walk` into tiles of at most about `most` positions, each a whole number of runs, and
 /// returns the length of a run. Long rows are cut at multiples of `granule`.
-static int64_t cutIntoRuns(TiledWalk &walk, int64_t most, int64_t granule, int64_t uses = 1) {
+static int64_t cutIntoRuns(TiledWalk &walk, int64_t most, int64_t granule) {
   int64_t inner = walk.counts.back().typical();
   int64_t run = inner <= most ? inner : roundUp(evenPiece(inner, most), granule);
   if (!walk.counts.back().isConstant())
-    run = runOfOpenRow(walk, most, granule, uses);
+    run = runOfOpenRow(walk, most, granule);
   walk.padInnerTo(run);
   walk.size = run * evenPiece(lengthToCut(walk) / run, std::max<int64_t>(most / run, 1));
   return run;
+}
+
+/// The same for a side, which is left ragged if even a run of one vector would waste much of a row.
+int64_t CpuSchedule::cutSide(size_t input, int64_t most, int64_t lanes) {
+  TiledWalk &side = sideOf(input);
+  const Size &row = side.counts.back();
+  isRagged.at(input) =
+      side.axes.size() > 1 && !row.isConstant() && row.typical() < kRunsPerOpenRow * lanes;
+  if (!isRagged.at(input))
+    return cutIntoRuns(side, most, lanes);
+  side.size = roundUp(evenPiece(lengthToCut(side), most), lanes);
+  return 1;
 }
 
 /// The clocks that a strip takes for one position of the reduction, on a core with two multipliers.
@@ -67,9 +78,12 @@ void CpuSchedule::chooseRegisterTile(int64_t height, int64_t lanes) {
     // Beside the sums, registers hold a line of the panel, an element of a row and a spare.
     int64_t most = std::min((vectorRegistersFor(lanes) - 2 - width) / width,
                             readsRowsInPlace ? kMostRowsInPlace : kMostPackedRows);
+    // Columns whose number is an argument end in the middle of a panel.
+    Size length = columns.length();
+    double paidShare = length.isConstant() ? 1 : 1 + width * lanes / 2.0 / length;
     for (int64_t strip : {evenPiece(height, most), evenPiece(height, ceilDiv(most * 3, 4))}) {
       double clocks = ceilDiv(height, strip) * stripClocks(strip, vectors, width, kStartingRates) *
-                      (vectors % width == 0 ? 1 : kTwoWidthsHandicap);
+                      (vectors % width == 0 ? 1 : kTwoWidthsHandicap) * paidShare;
       if (clocks < least)
         std::tie(least, stripRows, panelVectors) = std::tuple(clocks, strip, width);
     }
@@ -130,13 +144,12 @@ CpuSchedule::CpuSchedule(const Nest &nest, const Tile &tile, const Target &targe
   transposesStretches = stretches[1] >= target.lanes &&
                         (stretches[1] == reduction.size || reductionRun % perWord == 0);
 
-  columnRun = cutIntoRuns(columns, tile.columns, target.lanes,
-                          std::min(rows.length().typical(), tile.rows));
+  columnRun = cutSide(1, tile.columns, target.lanes);
   hasWholeVectors = columnRun == columns.size || columnRun % target.lanes == 0;
   storesFromRegisters = hasWholeVectors && nest.output.strideOf(columns.inner()) == 1;
 
   if (readsAlongSide[0])
-    rowRun = cutIntoRuns(rows, tile.rows, target.lanes, columns.size);
+    rowRun = cutSide(0, tile.rows, target.lanes);
   else
     rows.size = evenPiece(lengthToCut(rows), tile.rows);
   chooseRegisterTile(rows.size, target.lanes);
@@ -148,10 +161,14 @@ double CpuSchedule::clocks(const Nest &nest, const Target &target) const {
   const auto &rates = ratesOf(target).cpuTile;
   int64_t lanes = target.lanes, vectors = ceilDiv(columns.size, lanes);
   auto copyClocks = [&](const View &view, const Walk &walk, int64_t run) {
+    bool isWholeRow = (&walk == &rows && isRagged[0]) || (&walk == &columns && isRagged[1]);
+    run = isWholeRow ? walk.counts.back().typical() : run;
     int64_t stride = run > 1 ? view.strideOf(walk.inner()).typical() : 1;
     bool isPicked = &view != &nest.output && picksLanes(stride, bytesOf(view.type));
     double perVector =
         stride == 1 || isPicked ? rates.clocksPerVector * stride : rates.clocksPerLane * lanes;
+    if (isWholeRow)
+      return (rates.clocksPerRun + perVector) * expectedPieces(walk.counts.back(), lanes) / run;
     return (rates.clocksPerRun + ceilDiv(run, lanes) * perVector) / run;
   };
   auto packClocks = [&](size_t input) {

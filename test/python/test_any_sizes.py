@@ -92,3 +92,15 @@ def test_a_long_depthwise_filter_is_right_on_both_sides_of_the_narrow_class(layo
     assert all("typical_sizes" in record for record in records)
     assert any("-band" in record["config"] for record in records)
     assert any("-diagonals" in record["config"] for record in records)
+
+
+@pytest.mark.parametrize("config", ["24x64x256", "24x64x256-swap"])
+@pytest.mark.parametrize("kind", ["f32", "bf16", "i8"])
+def test_the_cpus_tiles_take_parts_of_short_rows(kind, config):
+    layer = f"{TYPES[kind]} -c 32 -k 40 -p 1 -q 1 -v {2 if kind == 'f32' else 1} -b 1 -F 1 -i 1"
+    lines = [line_at(layer, [2, 3, width]) for width in (1, 5, 16, 17, 47)]
+    records = drive(
+        lines, "--target", "cpu", *OPTIONS, "--solver", "ImplicitGemm", "--config", config
+    )
+    assert_all_verify(records)
+    assert all("typical_sizes" in record for record in records)

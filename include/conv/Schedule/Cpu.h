@@ -26,6 +26,9 @@ struct CpuSchedule : Tiling {
   int64_t perWord = 1;
   /// The positions of each walk that are copied as one run along its inner axis.
   int64_t rowRun = 1, columnRun = 1, reductionRun = 1;
+  /// Whether a side's rows, whose length is an argument, follow each other with no padding. Such a
+  /// side has no runs: a tile takes whatever parts of rows fall into it.
+  std::array<bool, 2> isRagged{};
   /// Whether each input is read in runs along its side, and not along the reduction.
   std::array<bool, 2> readsAlongSide{};
   /// For each input, the positions of the reduction that are neighbours in memory, and all in
@@ -65,6 +68,7 @@ struct CpuSchedule : Tiling {
 
 private:
   int64_t stretchOf(const Nest &nest, size_t input) const;
+  int64_t cutSide(size_t input, int64_t most, int64_t lanes);
   void chooseRegisterTile(int64_t height, int64_t lanes);
 };
 

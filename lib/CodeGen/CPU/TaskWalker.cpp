@@ -63,6 +63,28 @@ void TaskWalker::forEachVector(const Point &start, AxisId axis, int64_t run, Ind
   visitGroup(run / group * group, run % group);
 }
 
+void TaskWalker::forEachRaggedVector(
+    size_t input, llvm::function_ref<void(const Point &, const Lanes &, Index)> visit) const {
+  const TiledWalk &side = schedule.sideOf(input);
+  Walk rows = side;
+  rows.axes.pop_back();
+  rows.counts.pop_back();
+  int64_t lanes = k.target.lanes;
+  const Size &width = side.counts.back();
+  Index begin = task.tile.at(input) * side.size, end = Index::min(begin + side.size, side.length());
+  k.loop(begin / width, (end + (width - 1)) / width, 1, {}, [&](Index row, const Values &) {
+    Point point = k.placed(task.point, rows, row);
+    Index start = row * width, last = Index::min(end - start, width);
+    return k.loop(Index::max(begin - start, 0), last, lanes, {}, [&](Index pixel, const Values &) {
+      point[side.inner()] = pixel;
+      Index count = Index::min(last - pixel, lanes).knownIn({1, lanes});
+      visit(point, {side.inner(), lanes, count},
+            (start + pixel - begin).knownIn({0, side.size - 1}));
+      return Values();
+    });
+  });
+}
+
 Index TaskWalker::runsIn(size_t input, int64_t run) const {
   const TiledWalk &side = schedule.sideOf(input);
   int64_t runs = side.size / run;
@@ -98,6 +120,13 @@ void TaskWalker::forEachInputRun(size_t input, int64_t run, Index step, Index fi
 
 void TaskWalker::forEachInput(size_t input, Index step, Index first, Index count,
                               Visit visit) const {
+  if (schedule.readsAlongSide.at(input) && schedule.isRagged.at(input))
+    return forEachRaggedVector(input, [&](const Point &start, const Lanes &which, Index place) {
+      const TiledWalk &deep = schedule.reduction;
+      k.loop(count, [&](Index line) {
+        visit(k.placed(start, deep, step * deep.size + first + line), which, line, place);
+      });
+    });
   int64_t run = schedule.runOf(input);
   forEachInputRun(input, run, step, first, count, [&](const Point &start, Index line, Index place) {
     forEachVector(start, schedule.alongLines(input).inner(), run, line, place, visit);
@@ -115,6 +144,12 @@ void TaskWalker::forEachOutputRun(Index first, VisitRun visit) const {
 }
 
 void TaskWalker::forEachOutput(Index first, Visit visit) const {
+  if (schedule.isRagged[1])
+    return forEachRaggedVector(1, [&](const Point &start, const Lanes &which, Index place) {
+      k.loop(Index::min(Index(schedule.rows.size) - first, schedule.stripRows), [&](Index row) {
+        visit(movedAlong(start, schedule.rows, onSide(0, first + row)), which, row, place);
+      });
+    });
   forEachOutputRun(first, [&](const Point &start, Index row, Index place) {
     forEachVector(start, schedule.columns.inner(), schedule.columnRun, row, place, visit);
   });

@@ -53,6 +53,11 @@ private:
   std::pair<Point, Lanes> vectorAt(Point start, AxisId axis, int64_t run, Index place) const;
   void forEachVector(const Point &start, AxisId axis, int64_t run, Index line, Index number,
                      Visit visit) const;
+  /// Visits the vectors of a ragged side's tile, each with its place there. They come in order, so
+  /// each overwrites what the one before it stored past the end of its row.
+  void
+  forEachRaggedVector(size_t input,
+                      llvm::function_ref<void(const Point &, const Lanes &, Index)> visit) const;
 
   Kernel &k;
   const CpuSchedule &schedule;
