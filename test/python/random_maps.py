@@ -83,7 +83,7 @@ def convolve(direction, first, second, shapes, stride, pad, groups):
 
 class Program:
     def __init__(self, seed, element="f16", layout="nhwc"):
-        self.rng = np.random.default_rng(seed)
+        self.seed, self.rng = seed, np.random.default_rng(seed)
         self.element, self.layout = element, layout
         self.letters = "nc" + "dhw"[5 - len(layout) :]
         self.arguments, self.lines, self.results = [], [], []
@@ -92,7 +92,7 @@ class Program:
         return choices[self.rng.integers(len(choices))]
 
     def value(self, array, element=None, layout=None, letters=None, bound=0.0):
-        name = f"%v{len(self.lines)}_{len(self.arguments)}"
+        name = f"%v{self.seed}_{len(self.lines)}_{len(self.arguments)}"
         layout = self.layout if layout is None else layout
         return Value(name, element or self.element, letters or self.letters, layout, array, bound)
 
@@ -133,7 +133,7 @@ class Program:
                 it = self.summed(values[value], kind, layout, groups, element)
             else:
                 it = self.value(rounded(values[value], element), element, layout)
-            made.append(it._replace(name=f"%m{len(self.lines)}_{number}"))
+            made.append(it._replace(name=f"%m{self.seed}_{len(self.lines)}_{number}"))
             kinds.append(f"{kind or ''} {it.laid_out}")
         operands = [("in", source), ("scale", scale), ("shift", shift)]
         if shift.array.shape == source.array.shape and len(shift.layout) == len(self.letters):
@@ -210,6 +210,16 @@ class Program:
                 f"at {np.argwhere(~is_right)[:4].tolist()} "
                 f"and {(~is_right).sum()} places in all, of\n{self.text()}"
             )
+
+
+def joined(programs):
+    """One function that runs them all. Their seeds must differ, and keep their names apart."""
+    whole = Program(0)
+    for program in programs:
+        whole.arguments += program.arguments
+        whole.lines += program.lines
+        whole.results += program.results
+    return whole
 
 
 def layout_by(program, letters):

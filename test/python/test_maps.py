@@ -8,12 +8,14 @@ import pytest
 
 import amd
 from modules import execute, optimize
-from random_maps import Program, draw, draw_for_prologues, draw_for_tails
+from random_maps import Program, draw, draw_for_prologues, draw_for_tails, joined
 from tools import require
 
 SEED = int(os.environ.get("CONV_SEED", "0")) * 10_000
 DRAWS = int(os.environ.get("CONV_MAP_DRAWS", "24"))
 STATISTICS = ("mean", "variance")
+# A process takes longer to open a GPU than to run a program.
+PROGRAMS_IN_A_PROCESS = 8
 
 
 def options_for(target):
@@ -32,23 +34,35 @@ def results_of(folder, program, *options):
     return execute(folder, program.text(), program.arrays(), *options, results=len(program.results))
 
 
+def batches_of(count):
+    return [
+        range(count)[at:][:PROGRAMS_IN_A_PROCESS] for at in range(0, count, PROGRAMS_IN_A_PROCESS)
+    ]
+
+
+def assert_all_match(folder, programs, *options):
+    results = iter(results_of(folder, joined(programs), *options))
+    for program in programs:
+        program.check([next(results) for _ in program.results])
+
+
 def placements_of(program, target):
     chosen = optimize(program.text(), f"--conv-select-algorithm=target={target} compute-units=2")
     return re.findall(r"placement (\w+)", chosen.stdout)
 
 
-@pytest.mark.parametrize("seed", range(DRAWS))
+@pytest.mark.parametrize("seeds", batches_of(DRAWS))
 @pytest.mark.parametrize("target", ["cpu", "sm_80", "sm_90a"])
-def test_drawn_programs_match_numpy(tmp_path, target, seed):
-    options, program = options_for(target), draw(SEED + seed)
-    program.check(results_of(tmp_path, program, *options))
+def test_drawn_programs_match_numpy(tmp_path, target, seeds):
+    options = options_for(target)
+    assert_all_match(tmp_path, [draw(SEED + it) for it in seeds], *options)
 
 
-@pytest.mark.parametrize("seed", range(DRAWS // 4))
+@pytest.mark.parametrize("seeds", batches_of(DRAWS // 4))
 @pytest.mark.parametrize("target", ["gfx942", "gfx1100"])
-def test_drawn_programs_match_numpy_on_amd(tmp_path, target, seed):
-    options, program = options_for(target), draw(SEED + seed + len(target) * 100)
-    program.check(results_of(tmp_path, program, *options))
+def test_drawn_programs_match_numpy_on_amd(tmp_path, target, seeds):
+    options = options_for(target)
+    assert_all_match(tmp_path, [draw(SEED + it + len(target) * 100) for it in seeds], *options)
 
 
 DRAW_FOR = {"tail": draw_for_tails, "prologue": draw_for_prologues}
@@ -63,12 +77,12 @@ FUSIONS = {
 
 
 @pytest.mark.parametrize(
-    ("placement", "target", "solver", "seed"),
-    [(*it, seed) for it, count in FUSIONS.items() for seed in range(count)],
+    ("placement", "target", "solver", "seeds"),
+    [(*it, seeds) for it, count in FUSIONS.items() for seeds in batches_of(count)],
 )
-def test_fused_maps_match_numpy(tmp_path, placement, target, solver, seed):
-    options, program = options_for(target), DRAW_FOR[placement](SEED + seed, solver)
-    program.check(results_of(tmp_path, program, *options))
+def test_fused_maps_match_numpy(tmp_path, placement, target, solver, seeds):
+    options = options_for(target)
+    assert_all_match(tmp_path, [DRAW_FOR[placement](SEED + it, solver) for it in seeds], *options)
 
 
 @pytest.mark.parametrize(("placement", "target", "solver"), FUSIONS)
@@ -77,10 +91,9 @@ def test_most_of_those_maps_are_fused(placement, target, solver):
     assert sum(placement in placements_of(it, target) for it in programs) >= 4
 
 
-@pytest.mark.parametrize("seed", range(DRAWS // 3))
-def test_the_lowering_to_linalg_matches_numpy(tmp_path, seed):
-    program = draw(SEED + seed)
-    program.check(results_of(tmp_path, program, "--reference"))
+@pytest.mark.parametrize("seeds", batches_of(DRAWS // 3))
+def test_the_lowering_to_linalg_matches_numpy(tmp_path, seeds):
+    assert_all_match(tmp_path, [draw(SEED + it) for it in seeds], "--reference")
 
 
 @pytest.mark.parametrize("seed", range(2))
