@@ -18,7 +18,7 @@ import torch
 
 import convopt.torch
 import steps
-from zoo import SUITES
+from zoo import EXTRAS, SUITES
 
 # The compiler of `torch.compile`, if any. Ours are measured against the backend before them.
 BACKENDS = {"eager": None, "enable": None, "inductor": "inductor", "convopt": "convopt"}
@@ -154,14 +154,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     default = "cuda" if torch.cuda.is_available() else "cpu"
     parser.add_argument("--device", choices=SUITES, default=default)
-    parser.add_argument("--models", nargs="+", help="by default, all of the device's")
+    parser.add_argument("--models", nargs="+", help="by default, the device's, but for the extras")
     parser.add_argument("--backends", nargs="+", choices=BACKENDS, default=list(BACKENDS))
     parser.add_argument("--at-once", type=int, help="the most models, if memory is short")
     parser.add_argument("--no-cudnn-search", action="store_true", help="leave cudnn.benchmark off")
     parser.add_argument("--profile", action="store_true", help="add each kernel's time to the JSON")
     parser.add_argument("--json", type=Path)
     options = parser.parse_args()
-    models = options.models or list(SUITES[options.device])
+    models = options.models or [it for it in SUITES[options.device] if it not in EXTRAS]
     if unknown := set(models) - SUITES[options.device].keys():
         parser.error(f"no model is named {min(unknown)}; see bench/zoo.py")
 

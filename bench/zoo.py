@@ -7,14 +7,8 @@ from typing import Any, NamedTuple
 import torch
 from torch import nn
 
-
-class Skip(nn.Module):  # type: ignore[misc]
-    def __init__(self, *layers: nn.Module) -> None:
-        super().__init__()
-        self.branch = nn.Sequential(*layers)
-
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return x + self.branch(x)
+import video
+from blocks import Skip
 
 
 def _normed(inputs: int, outputs: int) -> list[nn.Module]:
@@ -95,6 +89,12 @@ def _chain(layers: Callable[[], Iterator[nn.Module]], *shape: int, **more: Any) 
 
 
 _DEFAULTS = {"dtype": torch.float32, "channels_last": False}
+_CLIP = 1, 16, 8, 60, 104
+# These run only when they are named.
+EXTRAS = {
+    "video-rms-norm": _chain(video.with_rms_norms, *_CLIP, channels_last=False),
+    "video-group-norm": _chain(video.with_group_norms, *_CLIP, channels_last=False),
+}
 SUITES = {
     "cuda": {
         "resnet50-infer": _images("torchvision:resnet50", 128),
@@ -107,6 +107,7 @@ SUITES = {
         "vae-decoder": _chain(vae_decoder, 1, 16, 128, 128),
         "unet3d-train": _chain(unet3d, 2, 1, 128, 128, 128, channels_last=False, trains=True),
         "vocoder": _chain(vocoder, 8, 80, 800, dtype=torch.float16, channels_last=False),
+        **EXTRAS,
     },
     "cpu": {
         f"{name}-batch{batch}": _images(f"torchvision:{name}", batch, **_DEFAULTS)
