@@ -1,12 +1,16 @@
 """What the backend fuses around a convolution beside its tail, against eager PyTorch."""
 
+import ast
 import copy
+import math
+import re
 
 import pytest
 
-from torch_checks import assert_all_close, leaves, ours, ramp, torch
+from torch_checks import BOUNDS, assert_all_close, leaves, ours, ramp, torch
 
 nn, F = torch.nn, torch.nn.functional
+run_and_get_code = pytest.importorskip("torch._inductor.utils").run_and_get_code
 
 
 def fusions(direction):
@@ -188,6 +192,22 @@ def test_norms_and_edges_are_prologues(device, either_way, every_prologue):
     assert sum(it.calls for it in ours.report() if not it.fusions) >= 3
 
 
+def test_edges_of_16_bit_images_are_prologues_and_idle_ones_are_dropped(device, every_prologue):
+    def layers(clip, scale, cube, point):
+        normed = F.silu(F.group_norm(clip, 2, scale, scale))
+        causal = F.conv3d(F.pad(normed, (1, 1, 1, 1, 2, 0), "replicate"), cube)
+        mirrored = F.conv3d(F.pad(clip, (1, 0, 0, 1, 0, 0), "reflect"), cube)
+        return causal, mirrored, F.conv3d(F.pad(clip, (0,) * 6, "replicate"), point)
+
+    shapes = (1, 8, 3, 6, 5), (8,), (4, 8, 3, 3, 3), (4, 8, 1, 1, 1)
+    tensors = [it.detach().bfloat16() for it in leaves(device, *shapes)]
+    actual = torch.compile(layers, backend="convopt")(*tensors)
+    assert_all_close(actual, layers(*(it.double() for it in tensors)), BOUNDS[torch.bfloat16])
+    idle, mirrored, causal = sorted(fusions("forward"), key=lambda it: len("".join(it)))
+    assert (idle, mirrored) == ((), ("prologue(reflect)",))
+    assert {"exp", "replicate)"} <= set(causal[0].split())
+
+
 def test_an_image_may_be_only_summed_or_be_copied_first(device):
     def layers(x, w):
         pooled = F.conv2d(x, w).relu().mean((2, 3))
@@ -220,3 +240,34 @@ def test_both_gradients_read_one_copy_of_a_norms_gradient(device, monkeypatch):
     assert_trains_as_eager(model.to(device), *leaves(device, (2, 4, 5, 6, 7)))
     called = {it.work.direction: it.layouts for it in ours._layers.layers.values() if it.calls}
     assert called[1][0] == called[2][1]
+
+
+@pytest.mark.parametrize("norm", [nn.InstanceNorm2d(8, affine=True), nn.GroupNorm(2, 8)])
+def test_a_norm_and_its_gradient_store_no_image_in_another_shape(device, norm):
+    model = nn.Sequential(nn.Conv2d(4, 8, 3), norm, nn.SiLU(), nn.Conv2d(8, 4, 3)).to(device)
+    (x,) = leaves(device, (3, 4, 9, 13))
+    _, sources = run_and_get_code(assert_trains_as_eager, model, x)
+    shapes = re.findall(r"empty_strided_\w+\((\([\d, ]+\))", "".join(sources))
+    images = {it for it in map(ast.literal_eval, shapes) if math.prod(it) == 3 * 8 * 7 * 11}
+    assert images == {(3, 8, 7, 11)}
+
+
+def test_a_result_overwrites_an_operand_only_if_that_is_spent(device):
+    def blocks(x, w):
+        def layer(image):
+            return F.conv2d(image, w, padding=1)
+
+        spent = layer(x)
+        again = (layer(layer(spent).relu()) + spent).relu()
+        chained = layer(layer(again)) * again
+        input_too, returned, viewed, read_later = (layer(x * scale) for scale in (2, 3, 4, 5))
+        part = viewed[:, 1:]
+        kept = [layer(input_too) + input_too, layer(chained) + x]
+        kept += [layer(chained) + it for it in (returned, viewed, read_later)]
+        return *kept, returned, part * 2, layer(read_later)
+
+    x, w = (it.detach() for it in leaves(device, (2, 8, 6, 5), (8, 8, 3, 3)))
+    x = x.to(memory_format=torch.channels_last)
+    assert_all_close(torch.compile(blocks, backend="convopt")(x, w), blocks(x, w))
+    layers = ours._layers.layers.values()
+    assert sum(it.calls for it in layers if it.work.overwritten is not None) == 2

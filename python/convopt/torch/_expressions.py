@@ -65,6 +65,28 @@ class Frame:
         spans = {(1, images * channels): "nc", (images, channels): "c"}
         return spans.get((math.prod(view[: min(long)]), size))
 
+    def vector(self, node: Node, user: Node) -> Operand | None:
+        """`node` as `user` broadcasts it, unless it varies with the pixel."""
+        own, view = static_shape(node), static_shape(user)
+        if own is None or view is None:
+            return None
+        dims = [len(view) - len(own) + i for i, it in enumerate(own) if it > 1]
+        if (along := self.along(view, dims)) is not None:
+            return Operand(node, along)
+        for rank in range(max(dims) + 1, len(view) + 1):
+            if math.prod(view[:rank]) == math.prod(self.shape[:2]):
+                return Operand(node, "nc", (*view[:rank], *[1] * (len(view) - rank)))
+        return None
+
+    @staticmethod
+    def packed(vector: Operand, shape: Sequence[int]) -> Node:
+        """With a value for each index of the dimensions that it varies along."""
+        node = vector.node
+        if vector.spread:
+            node = _nodes.emit(aten.expand.default, node, list(vector.spread))
+            node = _nodes.emit(aten.clone.default, node, memory_format=torch.contiguous_format)
+        return _nodes.emit(aten.reshape.default, node, list(shape))
+
 
 class Expressions:
     """Traces nodes back to the `given` ones, and to tensors that exist before `deadline`."""
@@ -95,19 +117,6 @@ class Expressions:
         )
         return {operand} if is_readable and self._is_early(node) else None
 
-    def _vector(self, node: Node, user: Node) -> Operand | None:
-        """`node` as `user` broadcasts it, unless it varies with the pixel."""
-        own, view = static_shape(node), static_shape(user)
-        if own is None or view is None:
-            return None
-        dims = [len(view) - len(own) + i for i, it in enumerate(own) if it > 1]
-        if (along := self._frame.along(view, dims)) is not None:
-            return Operand(node, along)
-        for rank in range(max(dims) + 1, len(view) + 1):
-            if math.prod(view[:rank]) == math.prod(self._frame.shape[:2]):
-                return Operand(node, "nc", (*view[:rank], *[1] * (len(view) - rank)))
-        return None
-
     def _is_computed(self, node: Node) -> bool:
         if node.target in (*RESHAPES, aten.expand.default, aten.clone.default):
             return True
@@ -119,7 +128,7 @@ class Expressions:
             return set()
         if self._frame.is_whole(node):
             return self.operands_of(node, depth)
-        vector = self._vector(node, user)
+        vector = self._frame.vector(node, user)
         return self._read(vector) if vector else None
 
     def _trace(self, node: Node, depth: int) -> set[Operand] | None:
@@ -159,7 +168,7 @@ class Expressions:
                 return constant
             if self._frame.is_whole(node):
                 return value_of(node)
-            vector = self._vector(node, user)
+            vector = self._frame.vector(node, user)
             assert vector, "it has been traced"
             return load(vector)
 
@@ -180,15 +189,12 @@ class Expressions:
 
     def buffer_of(self, operand: Operand) -> Node:
         """In the shape that a map takes, and ahead of the deadline."""
-        node, along, spread = operand
+        node, along, _ = operand
         _nodes.hoist(node, self._deadline)
         if along == EVERYWHERE:
             return node
         with node.graph.inserting_before(self._deadline):
-            if spread:
-                node = _nodes.emit(aten.expand.default, node, list(spread))
-                node = _nodes.emit(aten.clone.default, node, memory_format=torch.contiguous_format)
-            return _nodes.emit(aten.reshape.default, node, list(self._frame.shape_along(along)))
+            return self._frame.packed(operand, self._frame.shape_along(along))
 
 
 def _constant_of(node: Node) -> float | None:

@@ -66,7 +66,7 @@ def _tail_of(head: Node, stored_types: tuple[torch.dtype, ...]) -> list[Node]:
 
 
 def _with_prologue(match: Match, found: _prologues.Found) -> Match:
-    """Only one that is fused: Inductor's own pass over the image is as good as ours."""
+    """Inductor's own pass over the image is as good as ours, but before edges it takes two."""
     (prologue, names, (image, *vectors)), w = found, match.inputs[1]
     if None in map(static_shape, [w, *match.operands]):
         return match
@@ -74,7 +74,8 @@ def _with_prologue(match: Match, found: _prologues.Found) -> Match:
     work = match.work._replace(prologue=tuple(prologue), fusions=fusions)
     operands = [*vectors, *match.operands]
     buffers = [it.meta["val"] for it in (image, w, *operands)]
-    if not _placements.is_all_fused(work, [*buffers, match.result]):
+    saves_a_pass = prologue.body and prologue.edges and match.result.is_cuda
+    if not saves_a_pass and not _placements.is_all_fused(work, [*buffers, match.result]):
         return match
     return match._replace(work=work, inputs=(image, w), operands=operands)
 
@@ -115,7 +116,7 @@ def _replace(head: Node, direction: Direction, window: Window, emit: Emit, fuses
     bias = source.args[2] if is_forward else None
     prologue = None
     if is_forward:
-        x, window = _padding.without_zeros(inputs[0], window)
+        x, window = _padding.without_zeros(_padding.without_idle_pads(inputs[0]), window)
         inputs = x, inputs[1]
         prologue = _prologues.prologue_of(x, head) if fuses else None
     # Whoever reads a wider image would read more bytes, but a filter's gradient is small.

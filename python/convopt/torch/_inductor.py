@@ -17,11 +17,11 @@ import convopt
 
 from .._frameworks import name_of
 from .._problems import Direction
-from . import _graph, _layers, _layouts, _norms, _strides
+from . import _graph, _layers, _layouts, _norms, _reshapes, _strides
+from ._overwriting import PIPE, spent_operand
 from ._source import Prologue
 
 aten = torch.ops.aten
-_PIPE = "convopt_pipe"
 # By the target of its node, from the pass until its lowering.
 _matches: dict[Any, _graph.Match] = {}
 _IMPORT = "from convopt.torch import _sites as convopt_sites"
@@ -40,6 +40,9 @@ class _Launch(ir.ExternKernelOut):  # type: ignore[misc]
         ]
         self.work = work
 
+    def _buffers(self) -> list[Any]:
+        return [*self.inputs, self.output_view or self]
+
     def _forms(self) -> Any:
         """A symbol has its value in the example."""
         hint = V.graph.sizevars.optimization_hint
@@ -49,13 +52,13 @@ class _Launch(ir.ExternKernelOut):  # type: ignore[misc]
                 tuple(map(hint, it.get_size())),
                 tuple(map(hint, it.get_stride())),
             )
-            for it in (*self.inputs, self)
+            for it in self._buffers()
         ]
 
     def codegen(self, wrapper: Any) -> None:
         work = self.work
         # A stride alone may be a symbol, in a slice of a larger tensor.
-        if any(free_symbols([*it.get_size(), *it.get_stride()]) for it in (*self.inputs, self)):
+        if any(free_symbols([*it.get_size(), *it.get_stride()]) for it in self._buffers()):
             work = work.at_any_size()
         if config.freezing and work.direction != Direction.BACKWARD_WEIGHTS:
             is_frozen = self.inputs[1].get_name() in V.graph.constants
@@ -66,10 +69,23 @@ class _Launch(ir.ExternKernelOut):  # type: ignore[misc]
         wrapper.add_import_once(_IMPORT)
         wrapper.add_import_once(f"{self.python_kernel_name} = {site}")
         # An image that is only summed has no reader, and yet is written.
-        if self.get_name() in V.graph.removed_buffers:
+        if self.should_allocate() and self.get_name() in V.graph.removed_buffers:
             V.graph.removed_buffers.remove(self.get_name())
             wrapper.codegen_allocation(self)
         super().codegen(wrapper)
+
+
+class _LaunchInPlace(_Launch):
+    """Its result is `image`, whose old values its tail reads."""
+
+    def __init__(self, image: Any, inputs: Sequence[Any], work: _layers.Work) -> None:
+        nothing = ir.NoneLayout(device=image.get_device())
+        super().__init__(nothing, inputs, [], work)
+        self.output_view = image
+        self.mutation_outputs = [ir.MutationOutput(nothing, image, self)]
+
+    def should_allocate(self) -> bool:
+        return False
 
 
 class _Count(ir.ExternKernel):  # type: ignore[misc]
@@ -128,6 +144,12 @@ def _lower(inputs: Sequence[Any], *operands: Any) -> Any:
     size = ir.convert_shape_to_inductor(result.shape)
     strides = ir.FlexibleLayout.stride_ordered(size, _stride_order(order))
     layout = ir.FixedLayout(result.device, result.dtype, size, strides)
+    place = spent_operand(node, match)
+    if place is not None and operands[place].get_layout() == layout:
+        number = place - len(Prologue(*match.work.prologue).operands)
+        image = buffers.pop(len(inputs) + place)
+        _LaunchInPlace(image, buffers, match.work._replace(overwritten=number))
+        return operands[place]
     empty = lowering.lowerings[aten.empty_strided.default]
     sums = [empty(it.shape, it.stride(), dtype=it.dtype, device=it.device) for it in match.sums]
     image = ir.TensorBox.create(_Launch(layout, buffers, sums, match.work))
@@ -157,7 +179,7 @@ def _emit(match: _graph.Match) -> Node:
         if inputs.args[0] is not match.inputs[0]:
             inputs.update_arg(0, match.inputs[0])
             inputs.update_arg(4, _enough_padding(match.work))
-        inputs.meta[_PIPE] = True
+        inputs.meta[PIPE] = True
 
     def convolution(*_: Any) -> Any:
         """Inductor's passes call it on fake tensors."""
@@ -173,7 +195,7 @@ def _register_lowerings() -> None:
 
     @functools.wraps(original)
     def lower_unless_pipe(*arguments: Any, **keywords: Any) -> Any:
-        if V.graph.current_node.meta.get(_PIPE):
+        if V.graph.current_node.meta.get(PIPE):
             return arguments[:2]
         return original(*arguments, **keywords)
 
@@ -205,6 +227,8 @@ class _Pass(CustomGraphPass):  # type: ignore[misc]
             with graph.inserting_before(next(it for it in graph.nodes if it.op != "placeholder")):
                 graph.call_function(torch.fx.node.has_side_effect(lay_out_saved_values))
         _graph.rewrite(graph, _emit, count_fallback, not config.emulate_precision_casts)
+        _reshapes.restore(graph, [it for match in _matches.values() for it in match.inputs])
+        _layouts.sum_what_is_stored(graph)
         _layouts.lay_out_concatenations(graph, _matches)
 
     def uuid(self) -> Any:

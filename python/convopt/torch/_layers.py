@@ -43,6 +43,8 @@ class Work(NamedTuple):
     # Those of a `_source.Prologue` on the first input, if there is one.
     prologue: tuple[Any, ...] = ()
     has_constant_filter: bool = False
+    # The operand of the epilogue that the result holds at first. It has no buffer of its own.
+    overwritten: int | None = None
 
     def at_any_size(self) -> "Work":
         return self._replace(options=(*self.options, _general.ANY_SHAPES))

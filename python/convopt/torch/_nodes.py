@@ -6,15 +6,16 @@ from typing import Any
 import torch
 from torch._guards import detect_fake_mode
 from torch.fx import Node
+from torch.utils._pytree import tree_leaves
 
 CAST = torch.ops.prims.convert_element_type.default
 _UNNAMED = ("convert_element_type", "clone", "getitem", "reshape", "view", "unsafe_view")
 
 
-def emit(target: Any, first: Node | list[Node], *rest: Any, **keywords: Any) -> Node:
+def emit(target: Any, *arguments: Any, **keywords: Any) -> Node:
     """A new node, at the graph's point of insertion."""
-    graph = (first if isinstance(first, Node) else first[0]).graph
-    node = graph.call_function(target, (first, *rest), keywords)
+    graph = next(it.graph for it in tree_leaves(arguments) if isinstance(it, Node))
+    node = graph.call_function(target, arguments, keywords)
     examples = torch.fx.map_arg(node.args, lambda it: it.meta["val"])
     with detect_fake_mode(examples):
         node.meta["val"] = target(*examples, **keywords)

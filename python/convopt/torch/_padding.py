@@ -17,6 +17,7 @@ from ._window import Window
 aten = torch.ops.aten
 # Along an axis, the source's row that each row holds, or one of these.
 Rows = tuple[int, ...]
+Padded = tuple[Node, tuple[Edge, ...], float]
 _FILLED, _UNSET = -1, -2
 _MODES: dict[str, Callable[[int, int], int]] = {
     "constant": lambda row, rows: row if 0 <= row < rows else _FILLED,
@@ -138,8 +139,7 @@ def _edge_of(rows: Rows, extent: int) -> Edge | None:
     return None
 
 
-def edges_of(x: Node) -> tuple[Node, tuple[Edge, ...], float]:
-    """The image that `x` pads, how it pads each axis, and the constant. Or else `x`, unpadded."""
+def _edges_in_one_type(x: Node) -> Padded:
     example = x.meta["val"]
 
     @functools.cache
@@ -161,3 +161,26 @@ def edges_of(x: Node) -> tuple[Node, tuple[Edge, ...], float]:
         if len(edges) == len(axes):
             return source, edges, fill or 0.0
     return x, (), 0.0
+
+
+def edges_of(x: Node) -> Padded:
+    """The image that `x` pads, how it pads each axis, and the constant. Or else `x`, unpadded."""
+    if x.target is not _nodes.CAST or len(x.args[0].users) > 1:
+        return _edges_in_one_type(x)
+    # PyTorch pads 16-bit images in float32.
+    wide, edges, fill = _edges_in_one_type(x.args[0])
+    dtype = x.meta["val"].dtype
+    if not edges or wide.meta["val"].dtype != torch.float32:
+        return x, (), 0.0
+    if wide.target is _nodes.CAST and wide.args[0].meta["val"].dtype == dtype:
+        return wide.args[0], edges, fill
+    with x.graph.inserting_before(x):
+        return _nodes.cast(wide, dtype), edges, fill
+
+
+def without_idle_pads(x: Node) -> Node:
+    """A layer of one tap may still pad, by nothing, which would copy the image."""
+    if not all(static_shape(x) or [0]):
+        return x
+    source, edges, _ = edges_of(x)
+    return x if any(low or high for low, high, _ in edges) else source

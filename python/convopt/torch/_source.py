@@ -148,11 +148,19 @@ def module_of(work: "Work", layouts: Sequence[Layout]) -> str:
     buffers = iter(layouts)
     first, second = next(buffers), next(buffers)
     vectors = [next(buffers) for _ in prologue.operands]
-    extras = [_type_of(_stretched(next(buffers), it, layouts[-1])) for it in work.operand_dims]
+    extras = [
+        _type_of(
+            layouts[-1] if i == work.overwritten else _stretched(next(buffers), it, layouts[-1])
+        )
+        for i, it in enumerate(work.operand_dims)
+    ]
     types = list(map(_type_of, buffers))
     count = len(summing.operands) if summing else 0
     groups = {"p": list(map(_type_of, vectors)), "t": extras, "m": types[:count]}
-    arguments = "".join(f", %{key}{i}: {it}" for key in groups for i, it in enumerate(groups[key]))
+    named = {f"%{key}{i}": it for key in groups for i, it in enumerate(groups[key])}
+    if held := named.pop(f"%t{work.overwritten}", None):
+        named[f"%t{work.overwritten}"] = held + " {conv.holds_result = 0}"
+    arguments = "".join(f", {name}: {it}" for name, it in named.items())
 
     a = _Value("%a", _type_of(first), letters[0])
     # A view has one layout for its source and its result.
