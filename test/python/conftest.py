@@ -13,6 +13,8 @@ sys.path.insert(0, str(BUILD / "python"))
 os.environ["CONV_CACHE_DIR"] = ""
 # JAX would take most of a GPU's memory from the tests that run beside it.
 os.environ["XLA_PYTHON_CLIENT_PREALLOCATE"] = "false"
+# Inductor would try out each set of vector instructions, in every process.
+os.environ["TORCHINDUCTOR_VEC_ISA_OK"] = "1"
 
 
 @pytest.fixture(scope="session")
@@ -33,7 +35,9 @@ def device(request):
     torch.manual_seed(0)
     torch.compiler.reset()
     ours.report(reset=True)
-    with torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+    # Inductor's own kernels for the CPU compile faster without vectors.
+    scalar = pytest.importorskip("torch._inductor.config").patch({"cpp.simdlen": 1})
+    with scalar, torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         yield request.param
 
 
