@@ -53,6 +53,23 @@ def test_each_pair_needs_its_wait_states_and_no_more(chip):
                 hasty()
 
 
+def test_an_mfma_waits_only_for_the_latest_to_write_its_sums():
+    step = "v_mfma_f32_16x16x4f32 v[{}], v4, v5, v[{}];".format
+    first, last = step("22:25", "22:25"), step("20:23", "20:23")
+    run_body("gfx90a", first + step("20:23", "22:25") + last)
+    with pytest.raises(KernelError, match="an MFMA's result"):
+        run_body("gfx90a", first + step("26:29", "22:25") + last)
+
+
+@pytest.mark.parametrize("chip", ["gfx906", "gfx1030"])
+@pytest.mark.parametrize("op", ["v_or_b32", "v_max_f16"])
+@pytest.mark.parametrize(("unused", "word"), [("PAD", 0x12340000), ("PRESERVE", 0x12341234)])
+def test_sdwa_says_what_becomes_of_the_rest_of_a_register(chip, op, unused, word):
+    rows = rows_for(chip) + 0x1234
+    run_body(chip, f"{op}_sdwa v4, v5, v6 dst_sel:WORD_1 dst_unused:UNUSED_{unused}", rows)
+    assert set(rows[:, 0]) == {word}
+
+
 def test_wait_states_are_counted_along_a_branch():
     loop = f"s_mov_b32 s5, 0; 1: {DPP}; s_add_u32 s5, s5, 1; s_cmp_lt_u32 s5, 2; v_mov_b32 v4, 1;"
     run_body("gfx906", loop + "s_nop 0; s_cbranch_scc1 1b")

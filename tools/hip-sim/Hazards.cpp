@@ -131,9 +131,10 @@ constexpr auto kRules = std::to_array<Rule>({
 });
 
 /// An MFMA's result takes a state for each pass of 4 clocks, and a few more. Only an MFMA that adds
-/// to the very same sums need not wait.
-int statesAfterMfma(const Pair &pair, Isa isa) {
-  if (pair.first.kind != Class::Matrix || isRdna(isa) || !pair.wrote(pair.then.reads))
+/// to the very same sums need not wait. It is the latest MFMA to write a register that counts, so
+/// `awaited` holds those of the registers read that none has written since.
+int statesAfterMfma(const Pair &pair, const RegisterSet &awaited, Isa isa) {
+  if (pair.first.kind != Class::Matrix || isRdna(isa) || !pair.wrote(awaited))
     return 0;
   int passes = matrixClocksOf(pair.first, isa) / 4;
   if (pair.passesProduct() && !pair.passesFactor()) {
@@ -177,6 +178,7 @@ void noteRegisters(Instruction &it) {
 void Trail::check(const Instruction &it, Isa isa) const {
   constexpr int kLongestWait = 20;
   int passed = 0;
+  RegisterSet awaited = it.reads;
   for (size_t back = 1; back <= std::min(length, latest.size()) && passed < kLongestWait; ++back) {
     Pair pair{*latest[(length - back) % latest.size()], it};
     auto demand = [&](int states, const char *what) {
@@ -188,7 +190,9 @@ void Trail::check(const Instruction &it, Isa isa) const {
       if (int states = rule.states.at(static_cast<size_t>(isa));
           states > passed && rule.applies(pair))
         demand(states, rule.what);
-    demand(statesAfterMfma(pair, isa), "it reads an MFMA's result");
+    demand(statesAfterMfma(pair, awaited, isa), "it reads an MFMA's result");
+    if (pair.first.kind == Class::Matrix)
+      awaited &= ~pair.first.writes;
     passed += statesOf(pair.first, isa);
   }
 }

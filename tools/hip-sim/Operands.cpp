@@ -56,8 +56,9 @@ Lanes<uint32_t> readBits(const Wave &wave, const Instruction &it, const Operand 
 void writeBits(Wave &wave, const Instruction &it, Lanes<uint32_t> values, int bits,
                bool keepsOtherHalf) {
   Field field = it.resultField;
-  keepsOtherHalf |= isRdna(wave.group.isa);
-  if (bits == 16 && keepsOtherHalf) {
+  // SDWA says itself what becomes of the rest.
+  keepsOtherHalf = bits == 16 && field.bits == 32 && (keepsOtherHalf || isRdna(wave.group.isa));
+  if (keepsOtherHalf) {
     bool isHigh = it.operands[0].isHighHalf || (it.opSel >> (it.operands.size() - 1) & 1) != 0;
     field = {isHigh ? 16 : 0, 16};
   }
