@@ -271,3 +271,16 @@ def test_a_result_overwrites_an_operand_only_if_that_is_spent(device):
     assert_all_close(torch.compile(blocks, backend="convopt")(x, w), blocks(x, w))
     layers = ours._layers.layers.values()
     assert sum(it.calls for it in layers if it.work.overwritten is not None) == 2
+
+
+def test_a_poolings_gradient_outweighs_its_sources_and_an_activations_does_not():
+    from convopt.torch._expressions import outweighs_its_sources
+
+    def gradients(mask, pooled, image):
+        return [torch.where(mask, it.expand(image.shape) / 6, 0.0).neg() for it in (pooled, image)]
+
+    image = torch.randn(2, 4, 2, 3)
+    trace = torch.fx.experimental.proxy_tensor.make_fx(gradients, tracing_mode="fake")
+    graph = trace(image > 0, torch.randn(2, 4, 1, 1), image).graph
+    nodes = graph.find_nodes(op="call_function", target=torch.ops.aten.where.self)
+    assert list(map(outweighs_its_sources, nodes)) == [True, False]

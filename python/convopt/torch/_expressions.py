@@ -40,6 +40,25 @@ def is_stored(node: Node) -> bool:
     return any(it.op == "output" or it.target in readers or "site" in it.meta for it in node.users)
 
 
+def outweighs_its_sources(node: Node) -> bool:
+    """Whether it is computed from fewer bytes than it has, as a pooling's gradient is."""
+    if node.target not in RULES or static_shape(node) is None:
+        return False
+    left, seen, waiting = node.meta["val"].nbytes, set(), list(node.all_input_nodes)
+    while waiting and left > 0:
+        if (source := waiting.pop()) in seen:
+            continue
+        seen.add(source)
+        if static_shape(source) is None:
+            return False
+        is_inlined = source.target in (*RULES, *RESHAPES, aten.expand.default)
+        if is_inlined and not is_stored(source):
+            waiting += source.all_input_nodes
+        else:
+            left -= source.meta["val"].nbytes
+    return bool(left > 0)
+
+
 class Frame:
     """The shape of an image, by which those of its views are understood."""
 

@@ -18,6 +18,7 @@ import convopt
 from .._frameworks import name_of
 from .._problems import Direction
 from . import _graph, _layers, _layouts, _norms, _reshapes, _strides
+from ._expressions import outweighs_its_sources, static_shape
 from ._overwriting import PIPE, spent_operand
 from ._source import Prologue
 
@@ -137,8 +138,12 @@ def _lower(inputs: Sequence[Any], *operands: Any) -> Any:
     result, first = match.result, list(range(match.result.dim()))
     order = [0, *first[2:], 1] if _layouts.wants_channels_last(match) else first
     buffers = [_buffer_of(it, order) for it in (*inputs, *operands)]
-    users = _layouts.image_of(node, match).users
-    is_output = V.graph.is_inference and all(it.op == "output" for it in users)
+    made = _layouts.image_of(node, match)
+    for operand, buffer in zip(node.args[1:], buffers[len(inputs) :], strict=True):
+        # Fused with another reader of its sources, it would be stored long before this call.
+        if static_shape(operand) == static_shape(made) and outweighs_its_sources(operand):
+            V.graph.no_fuse_buffer_names.add(buffer.get_name())
+    is_output = V.graph.is_inference and all(it.op == "output" for it in made.users)
     if is_output or match.work.direction == Direction.BACKWARD_WEIGHTS:
         order = list(_strides.memory_order(result))
     size = ir.convert_shape_to_inductor(result.shape)
