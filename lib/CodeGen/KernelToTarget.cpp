@@ -11,6 +11,7 @@
 #include "conv/Schedule/Cpu.h"
 #include "conv/Schedule/Hopper.h"
 #include "conv/Schedule/Simt.h"
+#include "conv/Schedule/Transposition.h"
 #include "mlir/Pass/PassManager.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -51,8 +52,10 @@ static Launch emitKernel(const KernelRequest &request) {
     return emitLongTransform(request, request.planned.transform->factor);
   if (request.planned.transform)
     return emitTransform(request, *request.planned.transform);
-  if (!request.planned.tile)
-    return emitRegisterTiles(request);
+  if (!request.planned.tile) {
+    std::optional<Transposition> boxes = Transposition::of(request.planned.nest, request.target);
+    return boxes ? emitTransposition(request, *boxes) : emitRegisterTiles(request);
+  }
   const Tile &tile = *request.planned.tile;
   if (!isOffered(tile, request.planned.nest, request.target))
     refuse(request.target.name, " has no such tile for these operands");

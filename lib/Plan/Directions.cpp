@@ -91,7 +91,10 @@ struct NestBuilder {
     AxisId phase = nest.addAxis(name("phase_", dim), role, u / g);
     AxisId gap = nest.addAxis(name("gap_", dim), role, g);
     AxisId t = nest.addAxis(name("t", dim), Role::Reduction, ceilDiv(taps, u / g));
-    Linear first = phase * d + gap - window.padLow, firstTap = phase + gap * taps;
+    int64_t absent = ceilDiv(window.padLow, u) * u - window.padLow;
+    if (phases != Phases::Aligned || d != 1 || ceilDiv(taps + absent, u) > ceilDiv(taps, u))
+      absent = 0;
+    Linear first = phase * d + gap - window.padLow - absent, firstTap = phase + gap * taps - absent;
 
     // j counts from the shift that brings the phase's first input into [0, u).
     Interval firsts = nest.rangeOf(first);
@@ -120,10 +123,10 @@ static Nest forwardNest(const PlacedProblem &problem) {
   return at.nest;
 }
 
-static Nest dataGradientNest(const PlacedProblem &problem, Phases phases) {
+static Nest dataGradientNest(const PlacedProblem &problem, Phases phases, size_t aligned = 0) {
   NestBuilder at(problem, Role::Row, Role::Reduction, Role::Column);
   for (size_t dim = 2; dim < problem.x.rank(); ++dim)
-    at.addInvertedWindow(dim, phases);
+    at.addInvertedWindow(dim, dim + aligned < problem.x.rank() ? phases : Phases::Aligned);
   at.nest.inputs = {problem.view(Operand::Y, at.y), problem.view(Operand::W, at.w)};
   problem.writeResult(at.nest, at.x);
   return at.nest;
@@ -162,6 +165,10 @@ Nest writtenNestOf(const PlacedProblem &problem, Phases phases) {
     break;
   }
   return biasGradientNest(problem);
+}
+
+Nest wovenNestOf(const PlacedProblem &problem, size_t count) {
+  return simplified(dataGradientNest(problem, Phases::Apart, count));
 }
 
 static std::vector<Dimension> overrunTapsOf(const Nest &dataGradient) {

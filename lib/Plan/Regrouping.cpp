@@ -75,8 +75,7 @@ bool canBand(const Nest &nest, const WindowAxes &window) {
          std::abs(dim.index.coefficient(window.tap)) == 1 && nest.axesOf(Role::Phase).empty();
 }
 
-/// Copies the filter, so that its lines run along the axis that the image's do.
-static void materializeFilter(Formulation &formulation) {
+void materializeFilter(Formulation &formulation) {
   Nest &nest = formulation.nest;
   constexpr int64_t kFewestInLine = 8;
   View &filter = nest.inputs[1];
@@ -103,9 +102,8 @@ static void materializeFilter(Formulation &formulation) {
   // TMA has only five dimensions.
   deep.axes.pop_back();
   append(deep.axes);
-  Walk columns = Walk::through(nest, nest.axesOf(Role::Column), nest.output);
-  for (size_t digit = columns.axes.size(); digit-- > 0;)
-    append({columns.axes[digit]});
+  append(Walk::through(nest, nest.axesOf(Role::Column), nest.output).axes);
+  append(nest.axesOf(Role::Phase));
   append(nest.axesOf(Role::Batch));
   packed.address = formulation.before.allocate(stride * bytesOf(filter.type));
 
@@ -145,8 +143,9 @@ static std::pair<AxisId, Linear> cutIntoBands(Nest &nest, const WindowAxes &wind
   return {within, tap};
 }
 
-void band(Formulation &formulation, const WindowAxes &window, int64_t count) {
-  cutIntoBands(formulation.nest, window, count);
+void band(Formulation &formulation, std::initializer_list<Band> bands) {
+  for (const auto &[window, count] : bands)
+    cutIntoBands(formulation.nest, window, count);
   formulation.nest = simplified(std::move(formulation.nest));
   materializeFilter(formulation);
 }

@@ -6,6 +6,7 @@
 #include "conv/Schedule/LongTransform.h"
 #include "conv/Schedule/RegisterTiling.h"
 #include "conv/Schedule/Simt.h"
+#include "conv/Schedule/Transposition.h"
 
 namespace conv {
 
@@ -21,6 +22,8 @@ LaunchCost costOf(const PlannedLaunch &planned, const Target &target) {
     return [nest, transform = *planned.transform](const Target &priced) {
       return launchTimeUs(nest, priced, {transformClocks(nest, transform, priced)});
     };
+  if (std::optional<Transposition> boxes = Transposition::of(nest, target))
+    return costOfTiles(nest, *boxes);
   if (!planned.tile)
     return [nest, registerTile = planned.registers ? *planned.registers
                                                    : bestRegisterTilings(nest, target).front()](

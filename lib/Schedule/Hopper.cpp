@@ -4,12 +4,28 @@
 #include "HopperStores.h"
 #include "conv/Problem/Float8.h"
 #include "conv/Schedule/HopperFusion.h"
+#include "conv/Schedule/Rates.h"
 
 namespace conv {
 
+constexpr int64_t kSharedPerUnit = 228 << 10, kReservedPerBlock = 1024;
+
 int64_t HopperSchedule::barrierOffset() const {
   bool isBuffered = transposesOutput || storesAlongRows;
-  return transposeOffset() + (isBuffered ? consumers * 4 * kTransposeBytesPerWarp : 0);
+  return transposeOffset() + (isBuffered ? consumers * 4 * 16 * transposePitch : 0);
+}
+
+double HopperSchedule::cachefulsPerStep() const {
+  constexpr int64_t kBothKiB = 256, kLineBytes = 128;
+  constexpr std::array<int64_t, 7> kSharedKiB{16, 32, 64, 100, 132, 164, 196};
+  auto share =
+      std::ranges::lower_bound(kSharedKiB, ceilDiv(sharedBytes() + kReservedPerBlock, 1024));
+  double requests = 0;
+  for (const HopperOperand &operand : operands)
+    if (operand.gather && !operand.isKept)
+      requests += operand.copies * operand.gather->requests;
+  return requests * kLineBytes /
+         ((kBothKiB << 10) - (share == kSharedKiB.end() ? kSharedPerUnit : *share << 10));
 }
 
 int64_t HopperSchedule::registersAtLaunch() const {
@@ -52,7 +68,8 @@ static bool shareRegisters(const Nest &nest, HopperSchedule &schedule) {
       std::min(wanted, schedule.consumerRegisters) > atLaunch ||
       (schedule.gathers() && producing + 16 > atLaunch && schedule.producerRegisters > atLaunch);
   return (schedule.producers > 1 ? wanted : least) <= schedule.consumerRegisters &&
-         producing <= kMost && schedule.columns.size / 2 + kBesideOneWgmma <= atLaunch;
+         producing <= kMost &&
+         schedule.columns.size / 2 + (schedule.holdsRows() ? 4 : 0) + kBesideOneWgmma <= atLaunch;
 }
 
 /// Takes as many producers as the registers allow, since each waits for its own loads.
@@ -65,12 +82,25 @@ static bool allotRegisters(const Nest &nest, HopperSchedule &schedule) {
   return true;
 }
 
+/// Whether the gathers would wait for room in the first-level cache, and get more from a ring that
+/// is a stage shorter.
+static bool isShortOfCache(HopperSchedule schedule) {
+  constexpr double kShareThatShows = 0.6;
+  const auto &rates = kStartingRates.hopper;
+  double cachefuls = schedule.cachefulsPerStep();
+  double multiplying = 1.0 * schedule.rows.size / kWgmmaRows * schedule.instructionsPerSlab() *
+                       schedule.columns.size / 2;
+  --schedule.stages;
+  double ring = schedule.usesTma() ? rates.ringClocks / (schedule.stages - 1) : 0;
+  return schedule.cachefulsPerStep() < cachefuls &&
+         cachefuls * rates.clocksPerCacheful > kShareThatShows * std::max(multiplying, ring);
+}
+
 /// Gives the ring as many stages as shared memory has room for. Gathers wait in registers and pass
 /// through the first-level cache, which is what shared memory leaves, so they take few.
-static void allotStages(HopperSchedule &schedule) {
-  constexpr int64_t kSharedPerUnit = 228 << 10, kReservedPerBlock = 1024, kMostStages = 8;
+static void allotStages(HopperSchedule &schedule, int64_t most = 8) {
   constexpr int64_t kGatheredStages = 4;
-  schedule.stages = !schedule.gathers() ? kMostStages : kGatheredStages;
+  schedule.stages = schedule.gathers() ? std::min(most, kGatheredStages) : most;
   while (schedule.stages > 0 &&
          schedule.sharedBytes() > kSharedPerUnit / schedule.resident - kReservedPerBlock)
     --schedule.stages;
@@ -102,23 +132,20 @@ static void tryKeeping(const Nest &nest, HopperSchedule &schedule) {
 
 /// Chooses the warpgroups and the stages, and says whether the tile fits.
 static bool allotResources(const Nest &nest, HopperSchedule &schedule) {
+  constexpr int64_t kFewestStages = 3;
   int64_t slabs = schedule.rows.size / kWgmmaRows;
   schedule.consumers = slabs == 3 ? 3 : std::min<int64_t>(slabs, 2);
   if (!allotRegisters(nest, schedule))
     schedule.consumers = 1;
 
-  int64_t bytes = bytesOf(nest.output.type);
-  schedule.transposesOutput = bytes <= 2 && schedule.columns.size % 16 == 0 &&
-                              nest.output.strideOf(schedule.columns.inner()) == 1 &&
-                              !rowsInterleave(nest, schedule);
-  schedule.storesAlongRows = bytes == 2 && schedule.columns.size % 16 == 0 &&
-                             !schedule.transposesOutput &&
-                             runWidth(nest, nest.output, schedule.rows, 2) == 2;
+  chooseStores(nest, schedule);
   allotStages(schedule);
   if (!allotRegisters(nest, schedule) ||
-      schedule.stages < (schedule.resident > 1 && !schedule.gathers() ? 2 : 3))
+      schedule.stages < (schedule.resident > 1 && !schedule.gathers() ? 2 : kFewestStages))
     return false;
   tryKeeping(nest, schedule);
+  if (schedule.gathers() && schedule.stages > kFewestStages && isShortOfCache(schedule))
+    allotStages(schedule, schedule.stages - 1);
   return allotRegisters(nest, schedule);
 }
 

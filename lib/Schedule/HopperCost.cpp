@@ -58,6 +58,9 @@ static double multiplyClocks(const HopperSchedule &schedule, bool isLone,
     clocks *= rates.shortLineSlowdown;
   if (schedule.slide && schedule.slide->isAlongSide)
     clocks *= rates.sideSlideSlowdown;
+  if (schedule.holdsRows())
+    clocks = std::max(clocks * rates.heldRowsSlowdown, instructions * rates.clocksPerHeldRows /
+                                                           schedule.consumers / schedule.resident);
   if (isLone)
     clocks = std::max(clocks * rates.loneSlowdown, instructions * rates.loneClocksPerWgmma);
   if (schedule.chain > 0) {
@@ -131,24 +134,45 @@ static double shortRunSlowdown(const HopperSchedule &schedule) {
   return bytesPerColumn(1.0 * columns / runs) / bytesPerColumn(kTransposedColumns);
 }
 
+/// Single 16-bit elements take two instructions for a line, and each has two partial sectors.
+static double offSectorSlowdown(const Nest &nest, const HopperSchedule &schedule,
+                                const HopperRates &rates) {
+  bool isOdd =
+      bytesOf(nest.output.type) == 2 && runWidth(nest, nest.output, schedule.columns, 2) == 1;
+  return rates.offSectorStoreSlowdown * shortRunSlowdown(schedule) *
+         (isOdd ? rates.oddStoreSlowdown : 1);
+}
+
+/// The share of the tiles that lie within one run of the output, and are realigned.
+static double realignedShare(const Nest &nest, const HopperSchedule &schedule) {
+  return schedule.realigns
+             ? 1 - 1.0 * schedule.columns.size / nest[schedule.columns.inner()].extent.typical()
+             : 0;
+}
+
 static double storeClocks(const HopperSchedule &schedule, const Nest &nest,
                           const HopperRates &rates) {
-  int64_t bytes = bytesOf(nest.output.type),
-          rowStride = nest.output.strideOf(schedule.rows.inner()).typical();
+  int64_t bytes = bytesOf(nest.output.type);
   double perSum = bytes / rates.storedBytesPerClock;
   if (schedule.storesAlongRows)
     perSum *= rates.alongRowsSlowdown;
   // Phases that share a sector write it in tasks that are far apart.
   std::optional<AxisId> nearest = contiguousAxis(nest, nest.output);
   double perPartial = nearest && nest[*nearest].role == Role::Phase ? rates.clocksPerSharedSector
-                                                                    : rates.clocksPerPartialSector;
+                      : nest.volumeOf(Role::Phase) > 1 &&
+                              schedule.columns.counts.back().typical() * bytes < kSectorBytes
+                          ? rates.clocksPerWovenSector
+                          : rates.clocksPerPartialSector;
   bool storesLines = schedule.transposesOutput &&
                      (schedule.columns.axes.size() == 1 ||
                       schedule.columns.counts.back().typical() * bytes >= kSectorBytes);
   if (!storesLines)
     perSum += perPartial * partialSectorsPerSum(nest, schedule);
-  else if (rowStride % (kSectorBytes / bytes) != 0)
-    perSum *= rates.offSectorStoreSlowdown * shortRunSlowdown(schedule);
+  else if (startsOffSector(nest, schedule))
+    perSum = std::lerp(perSum * offSectorSlowdown(nest, schedule, rates),
+                       perSum * rates.realignedSlowdown +
+                           2 * rates.clocksPerSharedSector / schedule.columns.size,
+                       realignedShare(nest, schedule));
   if (bytes <= 2 && !schedule.transposesOutput && !schedule.storesAlongRows)
     perSum = std::max(perSum,
                       rates.clocksPerDirectSum / runWidth(nest, nest.output, schedule.columns, 2));
@@ -174,7 +198,8 @@ Clocks HopperSchedule::clocks(const Nest &nest, const Target &target) const {
                                                                  : 1);
   double ring = (rates.ringClocks + rates.ringLoadShare * load) / ((stages - 1) * together);
   double team = gatherClocks(*this, rates).team;
-  double step = overlapped({multiply, load, usesTma() ? ring : 0, team / (producers * together)},
+  double step = overlapped({multiply, load, usesTma() ? ring : 0, team / (producers * together),
+                            cachefulsPerStep() * rates.clocksPerCacheful},
                            rates.stepNorm);
   double task = stepsPerTask(nest) * step + store;
   double longestTask = stepsOfLongestTask(nest) * step + store;

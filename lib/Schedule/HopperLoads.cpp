@@ -19,6 +19,11 @@ static std::optional<int64_t> chooseRun(const TiledWalk &walk, int64_t least, in
   return std::nullopt;
 }
 
+/// Whether `input` can be multiplied as TMA loads it, in lines along its side.
+static bool mayLieAlongSide(ElementType type, size_t input) {
+  return wgmmaTransposes(type) || (input == 0 && threadsTranspose(type));
+}
+
 /// The walk that the lines of `input` step through.
 static TiledWalk &acrossLines(HopperSchedule &schedule, size_t input) {
   return schedule.operands.at(input).liesAlongSide ? schedule.reduction : schedule.sideOf(input);
@@ -51,16 +56,18 @@ static bool fillPanels(const Nest &nest, const Tile &tile, HopperSchedule &sched
   TiledWalk &side = schedule.sideOf(slide.input);
   size_t other = 1 - slide.input;
   bool isGathered = tile.gathers.at(slide.input);
-  if (slide.shift < 0 || !wgmmaTransposes(nest.inputs[0].type) ||
+  ElementType type = nest.inputs[0].type;
+  bool isHeld = !wgmmaTransposes(type);
+  if (slide.shift < 0 || !mayLieAlongSide(type, slide.input) || (isHeld && isGathered) ||
       !(isGathered || tile.gathers.at(other) || schedule.operands.at(other).liesAlongSide))
     return false;
   auto fills = [&](AxisId axis) {
     if (axis == slide.axis || !nest[axis].extent.isConstant())
       return false;
     int64_t line = nest[axis].extent, span = slide.taps * line;
-    return line >= schedule.wgmmaDepth && 64 % line == 0 &&
+    return line >= schedule.wgmmaDepth && 4 * schedule.wgmmaDepth % line == 0 &&
            (side.size == span ||
-            (slide.input == 0 && side.size % span == 0 && span % kWgmmaRows == 0));
+            (slide.input == 0 && side.size % span == 0 && (isHeld || span % kWgmmaRows == 0)));
   };
   std::vector<AxisId> lines = isGathered ? side.axes : std::vector{side.inner()};
   auto line = std::find_if(lines.rbegin(), lines.rend(), fills);
@@ -174,7 +181,7 @@ static bool matchBoxes(const Nest &nest, const Tile &tile, HopperSchedule &sched
     TiledWalk &side = schedule.sideOf(input);
     std::optional<int64_t> sideRun = cut(side, alongSide, 8);
     Slide slide = schedule.slideOf(input);
-    if (!sideRun || !deepRun || (alongSide && !wgmmaTransposes(operand.type)) ||
+    if (!sideRun || !deepRun || (alongSide && !mayLieAlongSide(operand.type, input)) ||
         (slide.taps > 1 && !wraps))
       return false;
     shapePanels(schedule, input, alongSide ? *sideRun : *deepRun);

@@ -113,6 +113,21 @@ static bool appendPixels(TmaLoad &load, const Nest &nest, std::vector<Dimension>
   return append(load, nest, images, 1) && cornersFit(load, nest) && box.lines <= kMostPixels;
 }
 
+/// Whether the positions of a side's `walk` are those of one dimension, and move no other.
+static bool isOneDimension(const Nest &nest, const std::vector<Dimension> &dims, const Walk &walk) {
+  Linear position;
+  for (size_t digit = 0; digit < walk.axes.size(); ++digit) {
+    if (!walk.counts[digit].isConstant() || nest[walk.axes[digit]].role == Role::Reduction)
+      return false;
+    position = position * walk.counts[digit] + walk.axes[digit];
+  }
+  auto moves = [&](const Dimension &dim) {
+    return std::ranges::any_of(walk.axes, [&](AxisId axis) { return dim.index.uses(axis); });
+  };
+  return std::ranges::count_if(dims, moves) == 1 &&
+         std::ranges::find_if(dims, moves)->index == position;
+}
+
 std::optional<TmaLoad> matchTmaLoad(const Nest &nest, const View &view, const BoxShape &box) {
   std::vector<Dimension> dims = view.dims;
   std::optional<Dimension> line = takeDimension(dims, box.line);
@@ -132,7 +147,8 @@ std::optional<TmaLoad> matchTmaLoad(const Nest &nest, const View &view, const Bo
   if (!append(load, nest, *line, 1))
     return std::nullopt;
   if (TmaLoad tiled = load;
-      (!box.wraps || box.across.axes.size() == 1) && appendTiled(tiled, nest, dims, box))
+      (!box.wraps || box.across.axes.size() == 1 || isOneDimension(nest, dims, box.across)) &&
+      appendTiled(tiled, nest, dims, box))
     return tiled;
   if (box.wraps && appendPixels(load, nest, dims, box))
     return load;

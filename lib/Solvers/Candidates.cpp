@@ -4,7 +4,7 @@
 #include "conv/Plan/FilterWork.h"
 #include "conv/Plan/Split.h"
 #include "conv/Schedule/Cpu.h"
-#include "conv/Schedule/LongTransform.h"
+#include "conv/Schedule/Estimate.h"
 #include "conv/Schedule/RegisterTiling.h"
 
 #include <cmath>
@@ -15,10 +15,7 @@ namespace conv {
 
 /// The time of a launch that is not a contraction.
 static double timeUs(const PlannedLaunch &planned, const Target &target) {
-  const Nest &nest = planned.nest;
-  double clocks = planned.transform ? transformClocks(nest, *planned.transform, target)
-                                    : bestRegisterTilings(nest, target).front().clocks;
-  return launchTimeUs(nest, target, {clocks});
+  return costOf(planned, target)(target);
 }
 
 /// Equal terms round the same way each time, so that a chain of n errs by up to n / 5e7.

@@ -69,10 +69,28 @@ static void addBands(std::vector<WgmmaFormulation> &forms, const WgmmaFormulatio
           (outwards > 0 && !channelAxisOf(base.nest, Role::Reduction)))
         continue;
       WgmmaFormulation &form = forms.emplace_back(base);
-      band(form, window, count);
+      band(form, {{window, count}});
       form.suffix += concat(outwards > 0 ? "-stack" : "-band", count);
     }
   }
+}
+
+/// In a volume, the pixels of a few planes join those of a few rows.
+static void addBoxes(std::vector<WgmmaFormulation> &forms, const WgmmaFormulation &base) {
+  constexpr int64_t kWide = 96, kPlanes = 4;
+  std::vector<WindowAxes> windows = windowsOf(base.nest);
+  auto stacks = [&](const WindowAxes &window) {
+    return canBand(base.nest, window) && base.nest[window.pixel].extent.typical() > kPlanes / 2;
+  };
+  if (windows.size() < 3 || !stacks(windows[0]) || !stacks(windows[1]) ||
+      !channelAxisOf(base.nest, Role::Reduction))
+    return;
+  for (int64_t rows : {2, 4, 8})
+    if (kPlanes * rows * base.nest.volumeOf(Role::Column).typical() <= kWide) {
+      WgmmaFormulation &form = forms.emplace_back(base);
+      band(form, {{windows[0], kPlanes}, {windows[1], rows}});
+      form.suffix += concat("-stack", kPlanes, "x", rows);
+    }
 }
 
 /// A patch slides under a few taps at a time, so a long row of them is taken in parts.
@@ -112,18 +130,20 @@ static void addDiagonals(std::vector<WgmmaFormulation> &forms, WgmmaFormulation 
   forms.push_back(std::move(form));
 }
 
-/// Few filters are joined by the taps of the outer axes. A patch slides under at most 64 channels,
+/// Few filters are joined by the taps of the outer axes. A patch slides under one line of channels,
 /// so more are taken in blocks.
 static void addRegroupedGradients(std::vector<WgmmaFormulation> &forms, WgmmaFormulation form) {
-  constexpr int64_t kFewFilters = 96, kLine = 64;
+  constexpr int64_t kFewFilters = 96;
+  ElementType type = form.nest.inputs[0].type;
   std::vector<WindowAxes> windows = windowsOf(form.nest);
   if (windows.empty())
     return;
   auto addBlocks = [&](WgmmaFormulation blocked) {
     std::optional<AxisId> channel = channelAxisOf(blocked.nest, Role::Column);
     int64_t channels = channel ? blocked.nest[*channel].extent.typical() : 1;
-    int64_t block = std::gcd(channels, kLine);
-    if (!channel || block == channels || block < 16 || !wgmmaTransposes(form.nest.inputs[0].type))
+    int64_t block = std::gcd(channels, 4 * wgmmaDepthOf(type));
+    if (!channel || block == channels || block < 16 ||
+        !(wgmmaTransposes(type) || threadsTranspose(type)))
       return;
     splitAxis(blocked.nest, *channel, block);
     blocked.suffix += "-block";
@@ -146,10 +166,12 @@ static void addRegroupedGradients(std::vector<WgmmaFormulation> &forms, WgmmaFor
 static void addWidened(std::vector<WgmmaFormulation> &forms, const std::string &suffix,
                        const Staging &staging, bool mayGather, Math math) {
   WgmmaFormulation base{staging.formulation(suffix, Phases::Apart), mayGather};
-  if (staging.problem.direction == Direction::BackwardWeights)
+  if (staging.problem.direction == Direction::BackwardWeights) {
     addRegroupedGradients(forms, base);
-  else if (!math.isLocal)
+  } else if (!math.isLocal) {
     addBands(forms, base);
+    addBoxes(forms, base);
+  }
 }
 
 /// A copy pads its rows with zeros. To read those too keeps the loads wide at any width.
@@ -183,6 +205,26 @@ static void addDepthwise(std::vector<WgmmaFormulation> &forms, const Staging &pl
   }
   for (WgmmaFormulation &form : std::span(forms).subspan(first))
     readWholeLines(form.nest);
+}
+
+/// The phases along the width become neighbouring columns, so that a lane's two sums are neighbours
+/// in a row of pixels. Few channels may be joined by the phases of further axes.
+static void addWoven(std::vector<WgmmaFormulation> &forms, const std::string &suffix,
+                     const Staging &staging, bool mayGather, Math math) {
+  constexpr int64_t kWide = 256;
+  const std::vector<Window> &windows = staging.problem.conv.windows;
+  for (size_t count = 1; count <= windows.size(); ++count) {
+    if (windows[windows.size() - count].stride == 1)
+      return;
+    WgmmaFormulation form{
+        {concat(suffix, "-weave", count), staging.plan, wovenNestOf(staging.problem, count)},
+        mayGather};
+    if (forbidsAbsentTaps(math, staging, form.nest) ||
+        (count > 1 && form.nest.volumeOf(Role::Column).typical() > kWide))
+      return;
+    materializeFilter(form);
+    forms.push_back(std::move(form));
+  }
 }
 
 /// The zeros that pad a filter are only dropped from its gradient, and multiply nothing.
@@ -231,6 +273,16 @@ std::vector<WgmmaFormulation> wgmmaFormulations(const Problem &problem, Math mat
     add("-repack", repacked);
   if (copiesAnything(plain, imagesOnly) && copiesAnything(plain, filterOnly))
     add("-filter", filterOnly, /*mayGather=*/true);
+  if (sumsWeights && threadsTranspose(problem.inputType())) {
+    bool isXLarger = productOf(plain.problem.x.allExtents()).typical() >=
+                     productOf(plain.problem.y.allExtents()).typical();
+    Staging smaller = aligned(isXLarger ? Operand::X : Operand::Y);
+    if (plain.problem[isXLarger ? Operand::X : Operand::Y].strides[1] == 1 &&
+        copiesAnything(plain, smaller)) {
+      smaller.sumChannelsLast();
+      add("-smaller", smaller);
+    }
+  }
 
   // A band copies the filter itself.
   bool movesFilter = sumsWeights && filterOnly.gather;
@@ -249,6 +301,9 @@ std::vector<WgmmaFormulation> wgmmaFormulations(const Problem &problem, Math mat
       normal.conv.windows.back().stride > 1) {
     repacked.writeInOrder(channelsLast(normal.x.rank()));
     add("-unpack", repacked);
+    addWoven(forms, "", plain, /*mayGather=*/true, math);
+    if (copiesAnything(plain, imagesOnly))
+      addWoven(forms, "-repack", imagesOnly, /*mayGather=*/false, math);
   }
   addFolded(forms, plain, math);
   for (int64_t count : mayPadFilter(plain, math) ? usefulMerges(plain.problem) : Extents()) {

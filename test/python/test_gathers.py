@@ -36,37 +36,106 @@ def draw_layer(rng, kind):
     ).strip()
 
 
+def draw_strided_layer(rng, kind):
+    """With its channels first, and few enough that the phases of every axis may join them."""
+    rank, stride = rng.choice([1, 2, 2, 3]), rng.choice([2, 2, 2, 3, 4])
+    taps, groups = rng.choice([1, 2, 3, 3, 4, 5][: 4 if rank == 3 else 6]), rng.choice([1, 1, 2])
+    windows = " ".join(
+        f"--in_{axis} {rng.choice([7, 14, 16, 33, 64] if axis == 'w' else [6, 9])} "
+        f"--fil_{axis} {taps} --conv_stride_{axis} {stride} --pad_{axis} {rng.randrange(taps)}"
+        for axis in "dhw"[-rank:]
+    )
+    return (
+        f"{TYPES[kind]} --extended 1 -i 1 --spatial_dim {rank} -n {rng.choice([1, 3])} -g {groups} "
+        f"-c {rng.choice([3, 8, 32, 40]) * groups} -k {rng.choice([4, 24, 64]) * groups} {windows} "
+        f"{'--out_type bf16' if kind == 'e4m3' else ''}"
+    ).strip()
+
+
+def draw_long_rows(rng, kind):
+    """Rows of the result that start anywhere in a sector, and hold several tiles."""
+    taps = rng.choice([1, 3])
+    return (
+        f"{TYPES[kind]} -i 1 -n 2 -c {rng.choice([8, 32])} -k {rng.choice([24, 64, 136])} "
+        f"-H {rng.choice([1, 2])} -W {rng.choice([520, 601, 650, 700, 1023])} -y 1 -x {taps} "
+        f"-q {taps // 2} -b {rng.choice([0, 1])} -F 1"
+    )
+
+
 def options_for(kind):
     return [*WGMMA, "--math", "relaxed" if kind == "f32" else "strict"]
 
 
 def draw_runs(kind, count, each):
-    """Lines with configs: of `each` families, since the model's favourites are few."""
     rng = random.Random(f"{SEED} gathers {kind}")
     lines = [
         f"{(draw_layer if i % 2 == 0 else draw)(rng, kind)} -F {rng.choice([*MASKS.values()])}"
         for i in range(count)
     ]
+    return runs_of(rng, kind, lines, "gather|band|stack|shift|block|diagonals|parts", each)
+
+
+def runs_of(rng, kind, lines, pattern, each):
+    """Lines with configs: of `each` families, since the model's favourites are few."""
     runs = []
     for record in drive(lines, *options_for(kind), "--explain", "--configs", 100_000):
         families = collections.defaultdict(list)
         for solver in record.get("solvers", []):
             for it in solver.get("configs", []):
-                if re.search("gather|band|stack|shift|block|diagonals|parts", it["config"]):
+                if re.search(pattern, it["config"]):
                     families[re.sub(r"\d|-split", "", it["config"])].append(it["config"])
         for family in rng.sample(sorted(families), min(each, len(families))):
             runs.append((record["problem"], rng.choice(families[family][:24])))
     return runs
 
 
+def assert_runs_verify(kind, runs):
+    with ThreadPoolExecutor(PROCESSORS) as pool:
+        records = pool.map(lambda it: drive(it[:1], *options_for(kind), "--config", it[1]), runs)
+        assert_all_verify([record for some in records for record in some])
+
+
 @pytest.mark.parametrize("kind", ["f16", "bf16", "f32", "e4m3", "i8"])
 def test_every_family_matches_the_reference(kind):
     require("sm_90a")
     runs = draw_runs(kind, DRAWS // 2, 3)
-    with ThreadPoolExecutor(PROCESSORS) as pool:
-        records = pool.map(lambda it: drive(it[:1], *options_for(kind), "--config", it[1]), runs)
-        assert_all_verify([record for some in records for record in some])
+    assert_runs_verify(kind, runs)
     assert len(runs) >= DRAWS // 2
+
+
+@pytest.mark.parametrize("kind", ["f16", "f32", "i8"])
+def test_woven_phases_match_the_reference(kind):
+    require("sm_90a")
+    rng = random.Random(f"{SEED} woven {kind}")
+    lines = [f"{draw_strided_layer(rng, kind)} -F 2" for _ in range(DRAWS // 4)]
+    runs = runs_of(rng, kind, lines, "weave", 3)
+    assert_runs_verify(kind, runs)
+    assert len(runs) >= len(lines)
+
+
+@pytest.mark.parametrize("kind", ["f16", "f32"])
+def test_realigned_rows_match_the_reference(kind):
+    require("sm_90a")
+    rng = random.Random(f"{SEED} realigned {kind}")
+    lines = [draw_long_rows(rng, kind) for _ in range(DRAWS // 4)]
+    runs = runs_of(rng, kind, lines, r"^\d+x(96|128|160|192|256)x.*-swap$", 2)
+    assert_runs_verify(kind, runs)
+    assert len(runs) >= len(lines)
+
+
+def test_tf32_rows_in_registers_match_the_reference():
+    require("sm_90a")
+    rng = random.Random(f"{SEED} held rows")
+    lines = [
+        f"conv -i 1 -n {rng.choice([3, 32])} -c {rng.choice([8, 16, 40, 64, 200])} "
+        f"-k {rng.choice([8, 32, 96, 136])} -H 9 -W {rng.choice([7, 12, 30])} "
+        f"-y {taps} -x {taps} -p {taps // 2} -q {taps // 2} -v {rng.choice([1, 1, 2])} "
+        f"-F {rng.choice([2, 4, 4])} {LAST}"
+        for taps in rng.choices([1, 3, 3], k=DRAWS // 4)
+    ]
+    runs = runs_of(rng, "f32", lines, "^(?!.*(gatherR|repack))", 3)
+    assert_runs_verify("f32", runs)
+    assert len(runs) >= len(lines)
 
 
 @pytest.mark.parametrize("kind", ["f16", "f32"])
@@ -90,7 +159,9 @@ def test_fp8_chains_of_a_single_step_stay_apart():
     [
         ("convbfp16 -n 1 -c 128 -k 128 -H 512 -W 512 -p 1 -q 1 -F 1", "-slide-gather"),
         ("convbfp16 -n 16 -c 128 -k 128 -H 256 -W 256 -p 1 -q 1 -F 4", "-filter-block"),
-        (f"conv -n 64 -c 256 -k 64 -H 56 -W 56 -y 1 -x 1 -F 4 {LAST}", "-gatherRC"),
+        (f"conv -n 64 -c 256 -k 64 -H 56 -W 56 -y 1 -x 1 -F 4 {LAST}", "-gatherC"),
+        ("conv -n 64 -c 128 -k 128 -H 56 -W 56 -p 1 -q 1 -u 2 -v 2 -F 2", "-weave"),
+        (f"convbfp16 -n 1 -c 96 -k 3 {VOLUME} -F 1", "-stack4x"),
         ("convbfp16 -n 1 -c 128 -k 3 -H 512 -W 512 -p 1 -q 1 -F 1", "-stack"),
         (f"convfp16 -n 2 -c 32 -k 32 {VOLUME} -F 4", "-shift"),
         (f"{DEPTHWISE} -F 1", "-band"),

@@ -8,6 +8,8 @@
 
 namespace conv {
 
+struct Transposition;
+
 /// Two neighbouring launches that share no result may run side by side, as a pair.
 enum class Pairing : uint8_t { None, First, Second };
 
@@ -140,6 +142,7 @@ private:
 
 // The emitters. Each writes one kernel, and says how to launch it.
 Launch emitRegisterTiles(const KernelRequest &request);
+Launch emitTransposition(const KernelRequest &request, const Transposition &schedule);
 Launch emitMap(const KernelRequest &request);
 Launch emitTransform(const KernelRequest &request, const Transform &transform);
 Launch emitLongTransform(const KernelRequest &request, Factor factor);

@@ -56,6 +56,10 @@ void storeTransposedMatrices(Code &code, Value pointer, mlir::ValueRange words);
 void publishStores(Code &code);
 /// f32 to the nearest TF32, as TMA rounds it.
 Value roundForWgmma(Code &code, Value vector);
+/// A vector of f32 to the nearest finite fp8.
+Value roundToFloat8(Code &code, Value vector, ElementType type);
+/// `low` or, if `half` is 1, its upper half and the lower half of `high`.
+Value wordFrom(Code &code, Value low, Value high, Index half);
 /// The ith result holds lane i ^ `turn` of each of `vectors`.
 Values transposed(Code &code, mlir::ValueRange vectors, Index turn);
 
@@ -89,6 +93,11 @@ void beginMultiplies(Code &code);
 /// Adds the product to `accumulator`, or replaces its sums if that `restarts`.
 Value multiplyAsync(Code &code, ElementType type, const SharedMatrix &a, const SharedMatrix &b,
                     Value accumulator, bool restarts = false);
+/// Fixes a lane's words of a TF32 operand before the multiplies begin. They are in the order of
+/// `mma.sync`, and their registers are in use until the multiply has been awaited.
+Values holdRows(Code &code, mlir::ValueRange words);
+Value multiplyAsync(Code &code, mlir::ValueRange heldRows, const SharedMatrix &b,
+                    Value accumulator);
 void commitMultiplies(Code &code);
 /// Waits until at most `pending` committed groups are still running.
 void awaitMultiplies(Code &code, int64_t pending);

@@ -28,6 +28,8 @@ enum class Phases : uint8_t {
   Apart,
   /// Phases are further columns. They share their loads of dy, and missing taps are zeros.
   AsColumns,
+  /// The same, but where it takes no further tap, the first phase starts at the first input.
+  Aligned,
 };
 
 /// The first axes of every convolution's nest, until it is simplified.
@@ -41,6 +43,9 @@ Nest writtenNestOf(const PlacedProblem &problem, Phases phases);
 inline Nest nestOf(const PlacedProblem &problem, Phases phases) {
   return simplified(writtenNestOf(problem, phases));
 }
+
+/// A data gradient with the phases of its last `count` axes aligned, and the others apart.
+Nest wovenNestOf(const PlacedProblem &problem, size_t count);
 
 /// Whether the nest of a data gradient walks taps that the filter lacks, and reads as zeros.
 bool hasAbsentTaps(const Nest &dataGradient);

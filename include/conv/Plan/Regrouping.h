@@ -28,9 +28,17 @@ void moveTaps(Nest &nest, const WindowAxes &window);
 
 /// Whether the taps of `window` are summed over, one apart, and index the filter by themselves.
 bool canBand(const Nest &nest, const WindowAxes &window);
+/// Copies the filter, with its lines along the image's and its columns in the order of the output.
+void materializeFilter(Formulation &formulation);
+
+struct Band {
+  WindowAxes window;
+  int64_t count = 1;
+};
+
 /// Makes each `count` neighbouring pixels columns of one row. They share their loads of the image,
 /// and the filter becomes a banded matrix, which is copied to the workspace with its zeros.
-void band(Formulation &formulation, const WindowAxes &window, int64_t count);
+void band(Formulation &formulation, std::initializer_list<Band> bands);
 
 /// The same for a weight gradient: each `count` neighbouring pixels become rows, and meet all
 /// the places that they read. The gradient is the sums along the diagonals of that product.

@@ -14,9 +14,14 @@ constexpr int64_t kWgmmaRows = 64;
 constexpr int64_t wgmmaDepthOf(ElementType type) { return 32 / bytesOf(type); }
 /// Whether wgmma takes an operand whose lines do not run along the reduction.
 constexpr bool wgmmaTransposes(ElementType type) { return isHalf(type); }
+/// Whether threads can transpose the rows' input on its way from shared memory to wgmma.
+constexpr bool threadsTranspose(ElementType type) { return type == ElementType::F32; }
 /// A warp's sums pass through 16 rows of shared memory on their way out. 16 spare bytes spread the
 /// rows over the banks.
-constexpr int64_t kTransposedColumns = 64, kTransposePitch = 2 * kTransposedColumns + 16;
+constexpr int64_t kTransposedColumns = 64, kTransposedBytes = 2 * kTransposedColumns;
+constexpr int64_t kTransposePitch = kTransposedBytes + 16;
+/// The cache writes whole sectors about three times as fast as parts of them.
+constexpr int64_t kSectorBytes = 32;
 constexpr int64_t kTransposeBytesPerWarp = 16 * kTransposePitch;
 
 /// One input's part of a step: for each tap, `panels` panels, each of `panelLines` swizzled lines.
@@ -77,7 +82,11 @@ struct HopperSchedule : Tiling {
   int64_t stages = 0;
   /// Whether sums are transposed through shared memory, to be stored in whole lines.
   bool transposesOutput = false;
-  /// The same where the rows are contiguous, and not the columns.
+  /// Whether they are then cut where the output's sectors start. Each row of shared memory begins
+  /// with a sector that is carried over from the columns before.
+  bool realigns = false;
+  int64_t transposePitch = kTransposePitch;
+  /// Whether sums are transposed where the rows are contiguous, and not the columns.
   bool storesAlongRows = false;
 
   /// Nothing if TMA cannot load an input that is not gathered, or the tile does not fit a
@@ -94,15 +103,22 @@ struct HopperSchedule : Tiling {
   int64_t threads() const { return (consumers + producers) * kWarpgroupSize; }
   bool gathers() const { return operands[0].gather || operands[1].gather; }
   bool usesTma() const { return !operands[0].gather || !operands[1].gather; }
+  /// Whether wgmma takes the rows from registers, since it cannot transpose them.
+  bool holdsRows() const { return operands[0].liesAlongSide && !wgmmaTransposes(operands[0].type); }
   int64_t roomFor(const HopperOperand &operand) const {
     return operand.stepBytes() * (operand.isKept ? reduction.tiles() : Size(stages));
   }
   int64_t transposeOffset() const { return roomFor(operands[0]) + roomFor(operands[1]); }
   int64_t barrierOffset() const;
   int64_t sharedBytes() const { return barrierOffset() + stages * 16; }
+  /// What a step's gathers ask of the first-level cache, over the size that shared memory leaves
+  /// it.
+  double cachefulsPerStep() const;
   int64_t registersAtLaunch() const;
   int64_t registersForSums() const {
-    return (rows.size / kWgmmaRows / consumers + (chain > 0 ? 1 : 0)) * columns.size / 2;
+    int64_t slabs = rows.size / kWgmmaRows / consumers;
+    // Rows that are held take 4 registers in each of two instructions.
+    return (slabs + (chain > 0 ? 1 : 0)) * columns.size / 2 + (holdsRows() ? 8 * slabs : 0);
   }
 
   Clocks clocks(const Nest &nest, const Target &target) const;

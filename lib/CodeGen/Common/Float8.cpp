@@ -1,5 +1,6 @@
 #include "Float8.h"
 
+#include "conv/CodeGen/Ptx.h"
 #include "conv/Problem/Float8.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 
@@ -68,6 +69,8 @@ Value widenFloat8(Code &code, Value stored, ElementType type) {
 
 Value narrowToFloat8(Code &code, Value wide, ElementType type) {
   using arith::AddIOp, arith::AndIOp, arith::ShRUIOp;
+  if (code.target.hasWgmma())
+    return ptx::roundToFloat8(code, wide, type);
   Float8Format format = formatOf(type);
   FloatWords on{code, Code::lanesOf(wide)};
   Value bits = code.reinterpret(wide, on.words), size = on.apply<AndIOp>(bits, ~FloatWords::kSign);

@@ -66,6 +66,23 @@ struct StageWork {
     ptx::commitMultiplies(k);
   }
 
+  /// Starts instruction `number` of every slab, on rows that it loads first.
+  void startOnHeldRows(llvm::MutableArrayRef<Value> sums, int64_t number) const {
+    int64_t position = number * schedule.wgmmaDepth;
+    int64_t tap = position / schedule.reduction.size, deep = position % schedule.reduction.size;
+    const HopperOperand &operand = schedule.operands[0];
+    Index panels = pipeline.offsetOf(0, step, stage) + tap * operand.panels * operand.panelBytes();
+    std::vector<Values> held;
+    held.reserve(slabs);
+    for (int64_t slab = 0; slab < slabs; ++slab)
+      held.push_back(loadHeldRows(pipeline, panels, (consumer * slabs + slab) * kWgmmaRows, deep));
+    ptx::beginMultiplies(k);
+    for (int64_t slab = 0; slab < slabs; ++slab)
+      sums[slab] = ptx::multiplyAsync(k, held[slab], matrixAt(schedule, 1, columns, tap, deep, 0),
+                                      sums[slab]);
+    ptx::commitMultiplies(k);
+  }
+
   /// Sums each chain in the last accumulator, waits for it, and adds it to its slab's.
   void sumInChains(llvm::MutableArrayRef<Value> sums) const {
     int64_t count = schedule.instructionsPerSlab();
@@ -92,6 +109,18 @@ static void releasePrevious(const Pipeline &pipeline, const Slot &slot, Conditio
   });
 }
 
+static void storeTile(const Pipeline &pipeline, const Task &task, Index consumer,
+                      llvm::ArrayRef<Value> slabs, const EarlyLoads &early) {
+  Kernel &k = pipeline.k;
+  auto read = [&](Value sums) { return ptx::readAccumulator(k, sums); };
+  if (k.nest.tail)
+    return storeThroughTail(pipeline, task, consumer, llvm::map_to_vector(slabs, read), early);
+  Index warpRow = task.tile[0] * pipeline.schedule.rows.size +
+                  consumer * (std::ssize(slabs) * kWgmmaRows) + k.thread / 32 % 4 * 16;
+  for (int64_t slab = 0; slab < std::ssize(slabs); ++slab)
+    storeRows(pipeline, task, warpRow + slab * kWgmmaRows, read(slabs[slab]));
+}
+
 void consume(const Pipeline &pipeline, Index consumer) {
   Kernel &k = pipeline.k;
   const HopperSchedule &schedule = pipeline.schedule;
@@ -114,6 +143,15 @@ void consume(const Pipeline &pipeline, Index consumer) {
       if (schedule.chain > 0) {
         work.sumInChains(llvm::MutableArrayRef(state).drop_front(2));
         k.when(k.thread % 32 == 0, [&] { ptx::arrive(k, pipeline.emptyBarrier(slot.stage)); });
+      } else if (schedule.holdsRows()) {
+        // An instruction's rows are loaded while the one before it runs, unless that is itself.
+        int64_t count = schedule.instructionsPerSlab();
+        for (int64_t instruction = 0; instruction < count; ++instruction) {
+          work.startOnHeldRows(llvm::MutableArrayRef(state).drop_front(2), instruction);
+          ptx::awaitMultiplies(k, count > 1 ? 1 : 0);
+          if (instruction == 0)
+            releasePrevious(pipeline, slot, task.firstStep < step);
+        }
       } else {
         work.start(llvm::MutableArrayRef(state).drop_front(2));
         ptx::awaitMultiplies(k, 1);
@@ -127,17 +165,7 @@ void consume(const Pipeline &pipeline, Index consumer) {
     if (schedule.chain == 0)
       releasePrevious(pipeline, last, task.firstStep < task.endStep);
 
-    if (k.nest.tail) {
-      auto read = [&](Value sums) { return ptx::readAccumulator(k, sums); };
-      storeThroughTail(pipeline, task, consumer,
-                       llvm::map_to_vector(llvm::ArrayRef(end).slice(2, slabs), read), early);
-      return last;
-    }
-    Index warpRow = task.tile[0] * schedule.rows.size + consumer * (slabs * kWgmmaRows) +
-                    k.thread / 32 % 4 * 16;
-    for (int64_t slab = 0; slab < slabs; ++slab)
-      storeRows(pipeline, task, warpRow + slab * kWgmmaRows,
-                ptx::readAccumulator(k, end[2 + slab]));
+    storeTile(pipeline, task, consumer, llvm::ArrayRef(end).slice(2, slabs), early);
     return last;
   });
 }

@@ -119,14 +119,10 @@ void Gatherer::fetch(const GatherPart &part, bool isHalo, int64_t copy) {
   }
 }
 
-/// The swizzle is an exclusive or of the address's bits from 7 on into those from 4 on.
 Value Gatherer::addressOf(const Unit &unit, Index line, Index stage) const {
-  constexpr int64_t kBankBytes = 128;
   Index row = unit.position.across + line, place = unit.position.along;
-  Index swizzle = row % 8 / (kBankBytes / operand.lineBytes()) * kFullAlignment;
-  Index byte = (place % operand.lineLength * operand.elementBytes()) ^ swizzle;
   Index panel = place / operand.lineLength + unit.copy * operand.panels;
-  Index offset = panel * operand.panelBytes() + row * operand.lineBytes() + byte;
+  Index offset = panel * operand.panelBytes() + swizzled(operand, row, place % operand.lineLength);
   return k.advance(k.local, offset + pipeline.offsetOf(input, step, stage));
 }
 

@@ -1,6 +1,7 @@
 // Storing a warp's sums. Of every 8 columns, lane l holds two, from 2 * (l % 4) on, in row l / 4
 // and again in row l / 4 + 8.
 #include "Pipeline.h"
+#include "Realigner.h"
 #include "conv/CodeGen/Ptx.h"
 
 #include <bit>
@@ -18,8 +19,8 @@ struct RowStore {
   int64_t bytes = bytesOf(k.nest.output.type);
   Index lane = k.thread % 32;
   Index firstColumn = task.tile[1] * schedule.columns.size;
-  Value buffer =
-      k.advance(k.local, k.thread / 32 * kTransposeBytesPerWarp + schedule.transposeOffset());
+  Value buffer = k.advance(k.local, k.thread / 32 * (16 * schedule.transposePitch) +
+                                        schedule.transposeOffset());
 
   Point rowPoint(Index row) const { return k.placed(task.point, schedule.rows, firstRow + row); }
   Index ownColumn(int64_t column) const { return firstColumn + lane % 4 * 2 + column; }
@@ -27,14 +28,14 @@ struct RowStore {
     return k.pack(llvm::ArrayRef(sums).slice(column / 2 + half * 2, 2));
   }
 
+  /// Both rows of a column go together, or the places of all columns would wait in registers.
   void storeDirectly() const {
-    for (int64_t half : {0, 1}) {
-      Point row = rowPoint(lane / 4 + half * 8);
-      for (int64_t column = 0; column < schedule.columns.size; column += 8) {
+    std::array rows{rowPoint(lane / 4), rowPoint(lane / 4 + 8)};
+    for (int64_t column = 0; column < schedule.columns.size; column += 8)
+      for (int64_t half : {0, 1}) {
         Value pair = ownSums(column, half);
-        k.storeSums(row, schedule.columns, ownColumn(column), pair);
+        k.storeSums(rows.at(half), schedule.columns, ownColumn(column), pair);
       }
-    }
   }
 
   /// Finishes many columns before it stores any, so that their operands load side by side.
@@ -60,6 +61,11 @@ struct RowStore {
     return k.advance(buffer, row / 8 * kHalfPitch + column * 16 + row % 8 * 2);
   }
 
+  Value rowAt(Index row, Index byte) const {
+    return k.advance(buffer,
+                     row * schedule.transposePitch + byte + (schedule.realigns ? kSectorBytes : 0));
+  }
+
   /// Finishes `count` columns from `first` on, and writes them to the warp's rows of shared memory.
   void stage(int64_t first, int64_t count) const {
     std::array rows{rowPoint(lane / 4), rowPoint(lane / 4 + 8)};
@@ -73,18 +79,13 @@ struct RowStore {
           if (bytes == 2)
             words.push_back(k.reinterpret(pair, k.b.getI32Type()));
           else
-            k.store(k.advance(buffer, (lane / 4 + half * 8) * kTransposePitch + lane % 4 * 2 +
-                                          (eighth - first)),
-                    pair);
+            k.store(rowAt(lane / 4 + half * 8, (lane % 4 * 2 + (eighth - first)) * bytes), pair);
         }
       if (schedule.storesAlongRows)
         ptx::storeTransposedMatrices(
             k, columnAt(lane / 8 % 2 * 8, lane / 16 * 8 + lane % 8 + (column - first)), words);
       else if (bytes == 2)
-        ptx::storeMatrices(
-            k,
-            k.advance(buffer, lane % 16 * kTransposePitch + lane / 16 * 16 + (column - first) * 2),
-            words);
+        ptx::storeMatrices(k, rowAt(lane % 16, lane / 16 * 16 + (column - first) * 2), words);
     }
   }
 
@@ -98,8 +99,7 @@ struct RowStore {
       Index row = lane / lanesPerRow + pass * rowsPerPass;
       for (int64_t piece = 0; piece < count; piece += lanesPerRow * width) {
         Index column = lane % lanesPerRow * width + piece;
-        Value run = k.load(k.advance(buffer, row * kTransposePitch + column * bytes),
-                           k.vectorOf(output.type, width));
+        Value run = k.load(rowAt(row, column * bytes), k.vectorOf(output.type, width));
         k.storeRun(k.placed(rowPoint(row), schedule.columns, firstColumn + column + first), run);
       }
     };
@@ -125,13 +125,20 @@ struct RowStore {
   }
 
   void storeTransposed() const {
+    auto rowOf = [&](Index row) { return rowPoint(row); };
+    auto stagedAt = [&](Index row, Index byte) { return rowAt(row, byte); };
+    std::optional<Realigner> realigner;
+    if (schedule.realigns)
+      realigner.emplace(k, schedule.columns, firstColumn, rowOf, stagedAt);
     for (int64_t first = 0, count = 0; first < schedule.columns.size; first += count) {
-      count = std::min<int64_t>(std::bit_floor<uint32_t>(schedule.columns.size - first),
-                                kTransposedColumns);
+      count = std::min<int64_t>({std::bit_floor<uint32_t>(schedule.columns.size - first),
+                                 kTransposedColumns, kTransposedBytes / bytes});
       stage(first, count);
       ptx::syncWarp(k);
       if (schedule.storesAlongRows)
         flushAlongRows(first, count);
+      else if (realigner)
+        realigner->flush(first, count, [&] { flush(first, count); });
       else
         flush(first, count);
       ptx::syncWarp(k);

@@ -40,20 +40,35 @@ struct Pipeline {
     return {{k, state[0], {0, schedule.stages - 1}}, {k, state[1], {0, 1}}};
   }
 
+  /// The task that block `number % blocks` takes in its turn `number / blocks`.
+  Task taskOf(Index number) const;
+
   /// Runs `body` on each task of this block, from slot to slot, and tells it which is the first.
   void forEachTask(const Slot &first,
                    llvm::function_ref<Slot(const Task &, const Slot &, Condition)> body) const {
     k.loop(k.block, schedule.tasks(k.nest), blocks, carry(first),
            [&](Index number, const Values &state) {
-             return carry(body(k.taskOf(schedule, number), carried(state), number < blocks));
+             return carry(body(taskOf(number), carried(state), number < blocks));
            });
   }
 };
+
+/// The bytes from a panel's start to element `place` of `line`. The swizzle is an exclusive or of
+/// the address's bits from 7 on into those from 4 on.
+inline Index swizzled(const HopperOperand &operand, Index line, Index place) {
+  constexpr int64_t kBankBytes = 128;
+  Index swizzle = line % 8 / (kBankBytes / operand.lineBytes()) * kFullAlignment;
+  return line * operand.lineBytes() + (place * operand.elementBytes() ^ swizzle);
+}
 
 /// For one thread.
 void produce(const Pipeline &pipeline);
 /// For the warpgroup numbered `consumer`.
 void consume(const Pipeline &pipeline, Index consumer);
+/// A thread's words of the rows' input, for the instruction that takes 64 rows from `row` of the
+/// tile on, and the reduction from `deep` on. The input's panels begin `start` bytes into shared
+/// memory.
+Values loadHeldRows(const Pipeline &pipeline, Index start, Index row, int64_t deep);
 /// Stores a warp's 16 rows of a tile, the first of which is `row` of the walk.
 void storeRows(const Pipeline &pipeline, const Task &task, Index row, const Values &sums);
 

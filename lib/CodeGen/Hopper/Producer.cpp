@@ -115,7 +115,7 @@ void produceInTeams(const Pipeline &pipeline, Index team) {
   int64_t teams = pipeline.schedule.producers, stages = pipeline.schedule.stages;
   // The state is the team's place in two laps of the ring, and the steps that it is to skip.
   auto gatherTask = [&](Index number, const Values &state) {
-    Task task = k.taskOf(pipeline.schedule, number);
+    Task task = pipeline.taskOf(number);
     Index skipped = teams == 1 ? Index(0) : Index(k, state[1], {0, teams - 1});
     auto fill = [&](Index step, const Values &carried) {
       Index place(k, carried[0], {0, 2 * stages - 1});

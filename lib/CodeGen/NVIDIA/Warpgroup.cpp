@@ -1,6 +1,7 @@
 // The asynchronous instructions of sm_90a: barriers, TMA and wgmma.
 #include "Assembly.h"
 #include "conv/CodeGen/Ptx.h"
+#include "conv/Problem/Error.h"
 #include "conv/Schedule/Hopper.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
@@ -55,6 +56,26 @@ Value roundForWgmma(Code &code, Value vector) {
     words.push_back(NVVM::ConvertFloatToTF32Op::create(
         code.b, code.b.getI32Type(), code.element(vector, lane), NVVM::FPRoundingMode::RN));
   return code.pack(words);
+}
+
+Value roundToFloat8(Code &code, Value vector, ElementType type) {
+  std::string text =
+      concat("cvt.rn.satfinite.", rowOf(type).encoding == Encoding::E4M3 ? "e4m3" : "e5m2",
+             "x2.f32 $0, $2, $1;");
+  int64_t lanes = Code::lanesOf(vector);
+  Values pairs;
+  for (int64_t lane = 0; lane < lanes; lane += 2) {
+    Value low = code.element(vector, lane);
+    Value high = code.element(vector, std::min(lane + 1, lanes - 1));
+    pairs.push_back(assembly(code, code.b.getI16Type(), text, "=h,f,f", {low, high}));
+  }
+  return code.slice(code.reinterpret(code.pack(pairs), code.vectorOf(type, roundUp(lanes, 2))), 0,
+                    lanes);
+}
+
+Value wordFrom(Code &code, Value low, Value high, Index half) {
+  return assembly(code, code.b.getI32Type(), "prmt.b32 $0, $1, $2, $3;", "=r,r,r,r",
+                  {low, high, (half * 0x2222 + 0x3210).get(code, 32)});
 }
 
 /// Half `half` of word `word` of each of `vectors`.
@@ -199,6 +220,30 @@ Value multiplyAsync(Code &code, ElementType type, const SharedMatrix &a, const S
       restarts ? NVVM::WGMMAScaleOut::zero : NVVM::WGMMAScaleOut::one, NVVM::WGMMAScaleIn::one,
       NVVM::WGMMAScaleIn::one, a.liesAlongSide ? MMALayout::col : MMALayout::row,
       b.liesAlongSide ? MMALayout::row : MMALayout::col, nullptr);
+}
+
+Values holdRows(Code &code, ValueRange words) {
+  return llvm::map_to_vector(
+      words, [&](Value word) { return assembly(code, word.getType(), "", "=r,0", word); });
+}
+
+/// The NVVM dialect's op takes both operands from shared memory.
+Value multiplyAsync(Code &code, ValueRange heldRows, const SharedMatrix &b, Value accumulator) {
+  Values operands = membersOf(code, accumulator);
+  int64_t count = std::ssize(operands);
+  llvm::append_range(operands, heldRows);
+  operands.push_back(descriptorOf(code, b));
+  auto numbered = [](const char *prefix, int64_t first, int64_t end) {
+    return join(llvm::map_to_vector(llvm::seq(first, end),
+                                    [&](int64_t number) { return concat(prefix, number); }),
+                ",");
+  };
+  std::string text = concat(
+      "wgmma.mma_async.sync.aligned.m64n", 2 * count, "k8.f32.tf32.tf32 {", numbered("$", 0, count),
+      "}, {", numbered("$", 2 * count, 2 * count + 4), "}, $", 2 * count + 4, ", 1, 1, 1;");
+  std::string constraints = concat(join(std::vector<std::string>(count, "=f"), ","), ",",
+                                   numbered("", 0, count), ",r,r,r,r,l");
+  return assembly(code, accumulator.getType(), text, constraints, operands);
 }
 
 void commitMultiplies(Code &code) { NVVM::WgmmaGroupSyncAlignedOp::create(code.b); }
