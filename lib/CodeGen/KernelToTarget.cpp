@@ -149,9 +149,11 @@ namespace {
 struct ConvertKernelToTarget final : impl::ConvertKernelToTargetPassBase<ConvertKernelToTarget> {
   using Base::Base;
 
+  bool mayBeForAmd = true;
+
   void getDependentDialects(DialectRegistry &registry) const override {
     registry.insert<kernel::KernelDialect>();
-    registerKernelDialects(registry);
+    registerKernelDialects(registry, mayBeForAmd);
   }
 
   void runOnOperation() override {
@@ -200,5 +202,11 @@ private:
   }
 };
 } // namespace
+
+std::unique_ptr<Pass> createEmission(const std::string &emit, const Target &target) {
+  auto pass = std::make_unique<ConvertKernelToTarget>(ConvertKernelToTargetPassOptions{emit});
+  pass->mayBeForAmd = target.isAmd();
+  return pass;
+}
 
 } // namespace conv

@@ -1,10 +1,13 @@
 #include "conv/JIT/Compiler.h"
 
+#include "conv/CodeGen/Binary.h"
 #include "conv/Dialect/Conv/Problems.h"
 #include "conv/Dialect/Kernel/KernelOps.h"
 #include "conv/JIT/Compilation.h"
 #include "conv/Passes.h"
 #include "conv/Problem/DriverCalls.h"
+#include "conv/Problem/HostLimits.h"
+#include "conv/Problem/Parallel.h"
 
 using namespace mlir;
 
@@ -31,10 +34,10 @@ static std::string choose(Compilation &compilation, std::string_view entry,
   return name;
 }
 
-static ModuleOp lower(Compilation &compilation, const std::string &emit) {
+static ModuleOp lower(Compilation &compilation, const std::string &emit, const Target &target) {
   compilation.run([](OpPassManager &manager) { manager.addPass(createConvertConvToKernelPass()); });
   // LLVM verifies the kernels once they are translated.
-  compilation.runUnverified(createConvertKernelToTargetPass({emit}));
+  compilation.runUnverified(createEmission(emit, target));
   return compilation.module();
 }
 
@@ -46,13 +49,34 @@ static std::string loggedLineOf(ConvOp op) {
   return driverLineOf({problem});
 }
 
-Executable compile(const Source &source, std::string_view entry, const CompileOptions &options) {
-  Compilation compilation(source);
+static Executable compile(Compilation &compilation, std::string_view entry,
+                          const CompileOptions &options) {
   std::string name = choose(compilation, entry, options);
   std::vector<std::string> lines;
   compilation.module().walk([&](ConvOp op) { lines.push_back(loggedLineOf(op)); });
-  Executable executable = executableOf(lower(compilation, "binary"), name, options.target);
+  Executable executable =
+      executableOf(lower(compilation, "binary", options.target), name, options.target);
   executable.command = join(lines, "\n");
+  return executable;
+}
+
+Executable compile(const Source &source, std::string_view entry, const CompileOptions &options) {
+  Compilation compilation(source);
+  return compile(compilation, entry, options);
+}
+
+static void sideBySide(function_ref<void()> first, function_ref<void()> second) {
+  inParallel(2, [&](size_t number) { runWithRoomToCompile(number == 0 ? first : second); });
+}
+
+// A caller waits for this, so whatever can leaves the path from the source to machine code.
+Executable compileFor(Device &device, const Source &source, const CompileOptions &options) {
+  device.expectCode();
+  std::optional<Compilation> compilation;
+  Executable executable;
+  sideBySide([&] { executable = compile(compilation.emplace(source), "", options); },
+             [&] { wakeBackend(options.target); });
+  sideBySide([&] { device.assemble(executable); }, [&] { compilation.reset(); });
   return executable;
 }
 
@@ -69,7 +93,7 @@ std::string compileToAssembly(const Source &source, const CompileOptions &option
   Compilation compilation(source);
   choose(compilation, "", options);
   std::string text;
-  for (auto binary : lower(compilation, "asm").getOps<kernel::BinaryOp>())
+  for (auto binary : lower(compilation, "asm", options.target).getOps<kernel::BinaryOp>())
     text += binary.getCode();
   compilation.module().walk([&](kernel::CallAsmOp call) {
     text +=

@@ -155,15 +155,11 @@ Executable GeneralSource::compileOnce(const Source &text, const CompileOptions &
                                       Device *device) const {
   CacheEntry entry(with, concat("variant", device ? " on a device\n" : "\n", text.text));
   std::optional<std::string> bytes = entry.read();
-  if (!bytes && device)
-    device->expectCode();
-  Executable executable = bytes ? Executable::deserialize(*bytes)
-                                : withRoomToCompile([&] { return compile(text, "", with); });
-  if (!bytes) {
-    if (device)
-      device->assemble(executable);
+  Executable executable = bytes    ? Executable::deserialize(*bytes)
+                          : device ? compileFor(*device, text, with)
+                                   : withRoomToCompile([&] { return compile(text, "", with); });
+  if (!bytes)
     entry.write(executable.serialize());
-  }
   if (!executable.factors.empty() && !factors.empty())
     executable.factors = factors;
   return executable;

@@ -47,13 +47,6 @@ std::vector<Solution> solutionsOf(const Call &call, const CompileOptions &option
   return solutions;
 }
 
-static Executable compileFor(Device &device, const Source &source, const CompileOptions &options) {
-  device.expectCode();
-  Executable executable = withRoomToCompile([&] { return compile(source, "", options); });
-  device.assemble(executable);
-  return executable;
-}
-
 static Executable compileOnce(Device &device, const Source &source, const CompileOptions &options) {
   CacheEntry entry(options, source.text);
   try {

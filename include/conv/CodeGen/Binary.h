@@ -8,6 +8,7 @@
 
 namespace mlir {
 class OpPassManager;
+class Pass;
 } // namespace mlir
 
 namespace conv {
@@ -19,10 +20,14 @@ struct Binary {
 };
 
 /// Registers what emitted kernels are made of, and how it translates to LLVM.
-void registerKernelDialects(mlir::DialectRegistry &registry);
+void registerKernelDialects(mlir::DialectRegistry &registry, bool withAmd = true);
+/// `--convert-kernel-to-target`, which loads only the dialects that `target` needs.
+std::unique_ptr<mlir::Pass> createEmission(const std::string &emit, const Target &target);
 /// Adds the passes that take emitted kernels to the LLVM, NVVM and ROCDL dialects.
 void buildLoweringToLlvm(mlir::OpPassManager &manager, const Target &target);
 
+/// Does what LLVM does only in a process's first compile, unless that has begun.
+void wakeBackend(const Target &target);
 /// Compiles lowered `kernels`. NVIDIA's code is PTX either way; any other is machine code, or its
 /// text.
 Binary compileKernels(mlir::ModuleOp kernels, const Target &target, bool asAssembly);

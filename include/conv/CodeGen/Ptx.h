@@ -90,8 +90,11 @@ Values readAccumulator(Code &code, Value accumulator);
 Value addAccumulators(Code &code, Value x, Value y);
 
 void beginMultiplies(Code &code);
-/// Adds the product to `accumulator`, or replaces its sums if that `restarts`.
-Value multiplyAsync(Code &code, ElementType type, const SharedMatrix &a, const SharedMatrix &b,
+struct SharedFactors {
+  SharedMatrix a, b;
+};
+/// Adds the products to `accumulator` in turn. The first replaces its sums if that `restarts`.
+Value multiplyAsync(Code &code, ElementType type, llvm::ArrayRef<SharedFactors> products,
                     Value accumulator, bool restarts = false);
 /// Fixes a lane's words of a TF32 operand before the multiplies begin. They are in the order of
 /// `mma.sync`, and their registers are in use until the multiply has been awaited.

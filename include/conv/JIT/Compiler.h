@@ -4,7 +4,7 @@
 
 #include "conv/Problem/AnySizes.h"
 #include "conv/Problem/Environment.h"
-#include "conv/Runtime/Executable.h"
+#include "conv/Runtime/Device.h"
 #include "conv/Solvers/Selection.h"
 
 namespace conv {
@@ -51,6 +51,9 @@ Problem problemOf(const Call &call);
 
 /// Compiles the function named `entry` or, if that is empty, the only one with conv ops.
 Executable compile(const Source &source, std::string_view entry, const CompileOptions &options);
+
+/// The same for the only function, with what `device` makes of the code.
+Executable compileFor(Device &device, const Source &source, const CompileOptions &options);
 
 /// That function alone, with a solver and a config on each op.
 Source withChoices(const Source &source, std::string_view entry, const CompileOptions &options);

@@ -8,6 +8,7 @@
 #include "mlir/Dialect/LLVMIR/LLVMDialect.h"
 #include "mlir/Target/LLVMIR/Export.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
@@ -15,6 +16,7 @@
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
 
+#include <atomic>
 #include <deque>
 #include <mutex>
 
@@ -155,7 +157,23 @@ static void appendMachineCode(Binary &whole, const Binary &part) {
   whole.code += part.code;
 }
 
+static std::atomic_flag isBackendAwake;
+
+void wakeBackend(const Target &target) {
+  if (target.isAmd() || isBackendAwake.test_and_set())
+    return;
+  llvm::LLVMContext context;
+  llvm::Module module("idle", context);
+  llvm::IRBuilder<> b(context);
+  auto *idle = llvm::Function::Create(llvm::FunctionType::get(b.getVoidTy(), /*isVarArg=*/false),
+                                      llvm::Function::ExternalLinkage, "idle", module);
+  b.SetInsertPoint(llvm::BasicBlock::Create(context, "", idle));
+  b.CreateRetVoid();
+  compileModule(module, target, /*asAssembly=*/true);
+}
+
 Binary compileKernels(mlir::ModuleOp kernels, const Target &target, bool asAssembly) {
+  isBackendAwake.test_and_set();
   bool isPtx = target.vendor == Vendor::Nvidia;
   if (target.isAmd() || (asAssembly && !isPtx))
     return compileModule(*Translated(kernels).module, target, asAssembly);

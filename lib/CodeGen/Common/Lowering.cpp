@@ -78,13 +78,15 @@ struct ConvertToLlvm final : PassWrapper<ConvertToLlvm, OperationPass<ModuleOp>>
 
 } // namespace
 
-void registerKernelDialects(DialectRegistry &registry) {
-  registry.insert<amdgpu::AMDGPUDialect, arith::ArithDialect, cf::ControlFlowDialect,
-                  LLVM::LLVMDialect, math::MathDialect, NVVM::NVVMDialect, ROCDL::ROCDLDialect,
-                  scf::SCFDialect, vector::VectorDialect>();
+void registerKernelDialects(DialectRegistry &registry, bool withAmd) {
+  registry.insert<arith::ArithDialect, cf::ControlFlowDialect, LLVM::LLVMDialect, math::MathDialect,
+                  NVVM::NVVMDialect, scf::SCFDialect, vector::VectorDialect>();
   registerBuiltinDialectTranslation(registry);
   registerLLVMDialectTranslation(registry);
   registerNVVMDialectTranslation(registry);
+  if (!withAmd)
+    return;
+  registry.insert<amdgpu::AMDGPUDialect, ROCDL::ROCDLDialect>();
   registerROCDLDialectTranslation(registry);
 }
 

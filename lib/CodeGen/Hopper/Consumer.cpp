@@ -48,21 +48,26 @@ struct StageWork {
                consumer * sideOffset(schedule, 0, slabs *kWgmmaRows);
   Index columns = shared + pipeline.offsetOf(1, step, stage);
 
-  /// Starts the instruction numbered `number` of a slab.
-  Value multiply(int64_t slab, int64_t number, Value accumulator, bool restarts) const {
-    int64_t position = number * schedule.wgmmaDepth;
-    int64_t tap = position / schedule.reduction.size, deep = position % schedule.reduction.size;
-    return ptx::multiplyAsync(k, k.nest.inputs[0].type,
-                              matrixAt(schedule, 0, rows, tap, deep, slab * kWgmmaRows),
-                              matrixAt(schedule, 1, columns, tap, deep, 0), accumulator, restarts);
+  /// Starts the instructions of a slab from `first` up to `end`.
+  Value multiply(int64_t slab, int64_t first, int64_t end, Value accumulator, bool restarts) const {
+    std::vector<ptx::SharedFactors> products;
+    for (int64_t number = first; number < end; ++number) {
+      int64_t position = number * schedule.wgmmaDepth;
+      int64_t tap = position / schedule.reduction.size, deep = position % schedule.reduction.size;
+      products.push_back({matrixAt(schedule, 0, rows, tap, deep, slab * kWgmmaRows),
+                          matrixAt(schedule, 1, columns, tap, deep, 0)});
+    }
+    return ptx::multiplyAsync(k, k.nest.inputs[0].type, products, accumulator, restarts);
   }
 
   /// The multiplies stay in flight while the next stage's are issued.
   void start(llvm::MutableArrayRef<Value> sums) const {
     ptx::beginMultiplies(k);
-    for (int64_t number = 0; number < schedule.instructionsPerSlab(); ++number)
+    // Several slabs take turns.
+    int64_t count = schedule.instructionsPerSlab(), turn = slabs == 1 ? count : 1;
+    for (int64_t first = 0; first < count; first += turn)
       for (int64_t slab = 0; slab < slabs; ++slab)
-        sums[slab] = multiply(slab, number, sums[slab], /*restarts=*/false);
+        sums[slab] = multiply(slab, first, first + turn, sums[slab], /*restarts=*/false);
     ptx::commitMultiplies(k);
   }
 
@@ -89,8 +94,8 @@ struct StageWork {
     for (int64_t first = 0; first < count; first += schedule.chain)
       for (int64_t slab = 0; slab < slabs; ++slab) {
         ptx::beginMultiplies(k);
-        for (int64_t number = first; number < std::min(first + schedule.chain, count); ++number)
-          sums.back() = multiply(slab, number, sums.back(), number == first);
+        sums.back() = multiply(slab, first, std::min(first + schedule.chain, count), sums.back(),
+                               /*restarts=*/true);
         ptx::commitMultiplies(k);
         ptx::awaitMultiplies(k, 0);
         sums[slab] = ptx::addAccumulators(k, sums[slab], sums.back());

@@ -143,22 +143,32 @@ static Value unknownZero(Code &code, int64_t name) {
                   "=r", {});
 }
 
+static std::string numbered(const char *prefix, int64_t first, int64_t end) {
+  return join(llvm::map_to_vector(llvm::seq(first, end),
+                                  [&](int64_t number) { return concat(prefix, number); }),
+              ",");
+}
+
+/// The constraints of `count` results, which take the registers of the first operands.
+static std::string updatedInPlace(int64_t count) {
+  return concat(join(std::vector<std::string>(count, "=r"), ","), ",", numbered("", 0, count));
+}
+
+// An accumulator takes one statement, since LLVM's time grows with the square of their number.
 Value zeroAccumulator(Code &code, ElementType type, int64_t columns, std::optional<int64_t> name) {
-  Type sum = code.typeOf(type);
-  Value start = name ? unknownZero(code, *name) : Value();
-  Value accumulator = LLVM::PoisonOp::create(code.b, structOf(sum, columns / 2));
-  for (int64_t member = 0; member < columns / 2; ++member) {
-    Value zero = name ? assembly(code, sum, "mov.b32 $0, $1;", "=r,r", start)
-                      : assembly(code, sum, "mov.b32 $0, 0;", "=r", {});
-    accumulator = LLVM::InsertValueOp::create(code.b, accumulator, zero, ArrayRef(member));
-  }
-  return accumulator;
+  int64_t count = columns / 2;
+  std::string text, constraints = join(std::vector<std::string>(count, "=&r"), ",");
+  for (int64_t member = 0; member < count; ++member)
+    text += concat("mov.b32 $", member, ", ", name ? concat("$", count) : "0", "; ");
+  Type sums = structOf(code.typeOf(type), count);
+  return name ? assembly(code, sums, text, constraints + ",r", unknownZero(code, *name))
+              : assembly(code, sums, text, constraints, {});
 }
 
 Values readAccumulator(Code &code, Value accumulator) {
-  return llvm::map_to_vector(membersOf(code, accumulator), [&](Value sum) {
-    return assembly(code, sum.getType(), "", "=r,0", sum);
-  });
+  Values sums = membersOf(code, accumulator);
+  return membersOf(
+      code, assembly(code, accumulator.getType(), "", updatedInPlace(std::ssize(sums)), sums));
 }
 
 Value addAccumulators(Code &code, Value x, Value y) {
@@ -206,20 +216,28 @@ static NVVM::WGMMATypes wgmmaTypeOf(ElementType type) {
   return isHalf(type) ? f16 : tf32;
 }
 
-Value multiplyAsync(Code &code, ElementType type, const SharedMatrix &a, const SharedMatrix &b,
+// NVVM's op would become a statement for each instruction, each with all the sums as operands.
+Value multiplyAsync(Code &code, ElementType type, ArrayRef<SharedFactors> products,
                     Value accumulator, bool restarts) {
-  using NVVM::MMALayout, NVVM::WGMMATypes;
-  auto columns =
-      2 * static_cast<int>(cast<LLVM::LLVMStructType>(accumulator.getType()).getBody().size());
-  WGMMATypes operands = wgmmaTypeOf(type);
-  Value left = descriptorOf(code, a), right = descriptorOf(code, b);
-  return NVVM::WgmmaMmaAsyncOp::create(
-      code.b, accumulator.getType(), accumulator, left, right,
-      code.b.getAttr<NVVM::MMAShapeAttr>(kWgmmaRows, columns, wgmmaDepthOf(type)), operands,
-      operands, isInteger(type) ? WGMMATypes::s32 : WGMMATypes::f32,
-      restarts ? NVVM::WGMMAScaleOut::zero : NVVM::WGMMAScaleOut::one, NVVM::WGMMAScaleIn::one,
-      NVVM::WGMMAScaleIn::one, a.liesAlongSide ? MMALayout::col : MMALayout::row,
-      b.liesAlongSide ? MMALayout::row : MMALayout::col, nullptr);
+  Values operands = membersOf(code, accumulator);
+  int64_t count = std::ssize(operands);
+  std::string input = NVVM::stringifyEnum(wgmmaTypeOf(type)).str(), text;
+  std::string head = concat("wgmma.mma_async.sync.aligned.m64n", 2 * count, 'k', wgmmaDepthOf(type),
+                            isInteger(type) ? ".s32." : ".f32.", input, '.', input, " {",
+                            numbered("$", 0, count), "}");
+  std::string constraints = updatedInPlace(count);
+  for (const auto &[a, b] : products) {
+    int64_t first = count + std::ssize(operands);
+    text += concat(head, ", ", numbered("$", first, first + 2),
+                   std::exchange(restarts, false) ? ", 0" : ", 1", isInteger(type) ? "" : ", 1, 1");
+    if (wgmmaTransposes(type))
+      text += concat(", ", a.liesAlongSide ? 1 : 0, ", ", b.liesAlongSide ? 1 : 0);
+    text += ";\n\t";
+    operands.push_back(descriptorOf(code, a));
+    operands.push_back(descriptorOf(code, b));
+    constraints += ",l,l";
+  }
+  return assembly(code, accumulator.getType(), text, constraints, operands);
 }
 
 Values holdRows(Code &code, ValueRange words) {
@@ -227,23 +245,16 @@ Values holdRows(Code &code, ValueRange words) {
       words, [&](Value word) { return assembly(code, word.getType(), "", "=r,0", word); });
 }
 
-/// The NVVM dialect's op takes both operands from shared memory.
 Value multiplyAsync(Code &code, ValueRange heldRows, const SharedMatrix &b, Value accumulator) {
   Values operands = membersOf(code, accumulator);
   int64_t count = std::ssize(operands);
   llvm::append_range(operands, heldRows);
   operands.push_back(descriptorOf(code, b));
-  auto numbered = [](const char *prefix, int64_t first, int64_t end) {
-    return join(llvm::map_to_vector(llvm::seq(first, end),
-                                    [&](int64_t number) { return concat(prefix, number); }),
-                ",");
-  };
   std::string text = concat(
       "wgmma.mma_async.sync.aligned.m64n", 2 * count, "k8.f32.tf32.tf32 {", numbered("$", 0, count),
       "}, {", numbered("$", 2 * count, 2 * count + 4), "}, $", 2 * count + 4, ", 1, 1, 1;");
-  std::string constraints = concat(join(std::vector<std::string>(count, "=f"), ","), ",",
-                                   numbered("", 0, count), ",r,r,r,r,l");
-  return assembly(code, accumulator.getType(), text, constraints, operands);
+  return assembly(code, accumulator.getType(), text, updatedInPlace(count) + ",r,r,r,r,l",
+                  operands);
 }
 
 void commitMultiplies(Code &code) { NVVM::WgmmaGroupSyncAlignedOp::create(code.b); }
