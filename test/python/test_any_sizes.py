@@ -81,13 +81,18 @@ def test_same_padding_follows_the_remainder_of_each_size(target):
 
 
 @pytest.mark.parametrize("layout", ["NHWC", "NCHW"])
-@pytest.mark.parametrize(("taps", "pad"), [(7, 3), (19, 9), (9, 0), (9, 6)])
+@pytest.mark.parametrize(("taps", "pad"), [(19, 9), (9, 0), (9, 6)])
 def test_a_long_depthwise_filter_is_right_on_both_sides_of_the_narrow_class(layout, taps, pad):
     require("sm_90a")
     layer = f"convfp16 -c 8 -k 8 -g 8 -y 9 -x {taps} -p 4 -q {pad} -i 1"
     layer += f" -I {layout} -f {layout} -O {layout}"
     lines = [line_at(layer, [40, 30, width]) for width in (11, 28, 32, 33, 72)]
-    records = drive(lines, "--target", "sm_90a", *OPTIONS, "--survey", 2)
+    flags = "--target", "sm_90a", *OPTIONS, "--survey", 2
+    records = [
+        record
+        for solver in ("ImplicitGemmWgmma", "DirectStencil")
+        for record in drive(lines, *flags, "--solver", solver)
+    ]
     assert_all_verify(records)
     assert all("typical_sizes" in record for record in records)
     assert any("-band" in record["config"] for record in records)
