@@ -15,6 +15,8 @@ Value Kernel::pointerTo(const View &view, const Point &point) {
   // argument, LLVM would give each an index of its own, and keep them all in registers.
   int64_t times = apart.knownDivisor() * (apart.terms().front().coefficient < 0 ? -1 : 1);
   Size stride = (times < 0 ? -apart : apart) / std::abs(times);
+  if (Index(stride).bits() > 32)
+    return advance(start, offset, bytes);
   Value shared = advance(start, offset - apart - offset.constantPart(), bytes);
   return advance(ptx::advanceAtOnce(*this, shared, stride, times * bytes), offset.constantPart(),
                  bytes);
