@@ -18,6 +18,7 @@
 
 #include <atomic>
 #include <deque>
+#include <map>
 #include <mutex>
 
 namespace conv {
@@ -53,6 +54,23 @@ static std::unique_ptr<llvm::TargetMachine> machineFor(const Target &target) {
       llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
 }
 
+/// A machine for one compile. AMD's builds large tables as it is used, so it is kept for the next.
+static std::shared_ptr<llvm::TargetMachine> borrowMachine(const Target &target) {
+  if (!target.isAmd())
+    return machineFor(target);
+  static std::mutex turn;
+  // Never destroyed, since a thread may still compile at exit.
+  static auto &idle = *new std::map<std::string, std::unique_ptr<llvm::TargetMachine>>;
+  std::unique_lock lock(turn);
+  std::unique_ptr<llvm::TargetMachine> kept = std::move(idle[target.name]);
+  lock.unlock();
+  return {(kept ? std::move(kept) : machineFor(target)).release(),
+          [name = target.name](llvm::TargetMachine *machine) {
+            std::scoped_lock lock(turn);
+            idle[name].reset(machine);
+          }};
+}
+
 /// The emitters have unrolled and vectorized already. What is left is to share and hoist their
 /// index arithmetic.
 static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
@@ -76,7 +94,7 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
 }
 
 static Binary compileModule(llvm::Module &module, const Target &target, bool asAssembly) {
-  std::unique_ptr<llvm::TargetMachine> machine = machineFor(target);
+  std::shared_ptr<llvm::TargetMachine> machine = borrowMachine(target);
   module.setTargetTriple(machine->getTargetTriple());
   module.setDataLayout(machine->createDataLayout());
   // Every runtime from ROCm 5 on loads version 4.
