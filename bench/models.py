@@ -81,6 +81,8 @@ def work(model: str, backend: str, options: argparse.Namespace, turn: Any, pipe:
             yield_while_compiling(turn)
         if backend == "enable":
             convopt.torch.enable()
+            with convopt.torch.compiling_ahead(), turn:
+                step()
         with turn:
             step()
             torch.cuda.empty_cache()
