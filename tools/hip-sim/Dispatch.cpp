@@ -3,6 +3,8 @@
 #include "conv/Problem/Error.h"
 #include "llvm/ADT/ScopeExit.h"
 
+#include <utility>
+
 namespace conv::sim {
 
 using namespace llvm::amdhsa;
@@ -78,7 +80,7 @@ struct Launch {
       try {
         Site &site = function.module->siteAt(pc);
         it = &site.instruction;
-        wave.trail.extend(*it, site.checkedPath, isa);
+        wave.trail.extend(*it, site.checkedPaths, isa);
         wave.pc += it->bytes;
         ++site.runs;
         wave.group.counts = &site.counts;

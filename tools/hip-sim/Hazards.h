@@ -4,19 +4,22 @@
 
 #include "Instruction.h"
 
-#include <utility>
-
 namespace conv::sim {
 
 /// The latest instructions of a wave.
 class Trail {
 public:
-  /// Refuses `it` if it comes too soon after one of them. `checkedPath` belongs to `it`, and spares
+  /// The last two ways in which an instruction was reached: a loop's has one from outside.
+  using CheckedPaths = std::array<uint64_t, 2>;
+
+  /// Refuses `it` if it comes too soon after one of them. `checked` belongs to `it`, and spares
   /// the check when the same instructions lead up to it again.
-  void extend(const Instruction &it, uint64_t &checkedPath, Isa isa) {
+  void extend(const Instruction &it, CheckedPaths &checked, Isa isa) {
     path = path << 3 ^ (reinterpret_cast<uintptr_t>(&it) * 0x9e3779b97f4a7c15 >> 32);
-    if (std::exchange(checkedPath, path) != path)
+    if (checked[0] != path && checked[1] != path) {
       check(it, isa);
+      checked = {path, checked[0]};
+    }
     latest[length++ % latest.size()] = &it;
   }
 

@@ -199,6 +199,22 @@ Places bufferPlaces(Wave &wave, const Instruction &it, int part, int bytes) {
                        bytes);
     });
   uint64_t range = buffer.isOff ? 0 : buffer.bytes;
+  // Mostly all lanes that are in range lie within one allocation, which one check shows.
+  Places places;
+  uint32_t lowest = UINT32_MAX, highest = 0;
+  uint64_t lanes = wave.exec();
+  for (int lane = 0; lane < kLanes; ++lane) {
+    uint64_t offset = offsetOf(lane);
+    bool isInside = (lanes >> lane & 1) != 0 && offset < range;
+    places[lane] = std::bit_cast<std::byte *>(isInside ? buffer.base + shared + offset : 0);
+    lowest = std::min<uint32_t>(lowest, isInside ? offset : UINT32_MAX);
+    highest = std::max<uint32_t>(highest, isInside ? offset : 0);
+  }
+  if (lowest > highest ||
+      (uint64_t{highest} + shared + bytes <= range &&
+       wave.group.memory.holds(std::bit_cast<void *>(buffer.base + shared + lowest),
+                               size_t{highest} - lowest + bytes)))
+    return places;
   return placesOf(wave, [&, start = buffer.base + shared](int lane) -> std::byte * {
     uint64_t offset = offsetOf(lane);
     if (offset >= range)

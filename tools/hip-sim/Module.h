@@ -24,7 +24,7 @@ struct Function {
 
 /// An instruction, with what the launch that is running has gathered about it.
 struct Site {
-  uint64_t checkedPath = 0;
+  Trail::CheckedPaths checkedPaths{};
   int64_t runs = 0;
   Instruction instruction;
   /// From the start of the code object.
