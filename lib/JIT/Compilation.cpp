@@ -1,36 +1,59 @@
 #include "conv/JIT/Compilation.h"
 
+#include "conv/CodeGen/Binary.h"
 #include "conv/Dialect/Conv/Diagnostics.h"
 #include "conv/Dialect/Conv/Hosting.h"
 #include "conv/Dialect/Conv/Maps.h"
+#include "conv/Dialect/Kernel/KernelOps.h"
 #include "conv/Passes.h"
 #include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Parser/Parser.h"
 #include "llvm/Support/FileSystem.h"
 
+#include <atomic>
+
 using namespace mlir;
 
 namespace conv {
 
-Compilation::Compilation(const Source &source) : isNamed(!source.name.empty()) {
+/// Owns a context that no module has used yet, or nothing.
+static std::atomic<MLIRContext *> spareContext;
+
+static std::unique_ptr<MLIRContext> takeContext() {
+  if (MLIRContext *spare = spareContext.exchange(nullptr))
+    return std::unique_ptr<MLIRContext>(spare);
   DialectRegistry registry;
   registerDialects(registry);
-  context.appendDialectRegistry(registry);
-  context.getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { note(diagnostic); });
+  return std::make_unique<MLIRContext>(registry, MLIRContext::Threading::DISABLED);
+}
+
+void Compilation::prepare(const Target &target) {
+  std::unique_ptr<MLIRContext> context = takeContext();
+  context->loadDialect<ConvDialect, kernel::KernelDialect, func::FuncDialect>();
+  DialectRegistry emitted;
+  registerKernelDialects(emitted, target.isAmd());
+  for (StringRef name : emitted.getDialectNames())
+    context->getOrLoadDialect(name);
+  context.reset(spareContext.exchange(context.release()));
+}
+
+Compilation::Compilation(const Source &source)
+    : isNamed(!source.name.empty()), context(takeContext()) {
+  context->getDiagEngine().registerHandler([this](Diagnostic &diagnostic) { note(diagnostic); });
   StringRef text = source.text;
   text.consume_front("\ufeff");
-  parsed = parseSourceString<ModuleOp>(text, &context, source.name);
+  parsed = parseSourceString<ModuleOp>(text, context.get(), source.name);
   throwUnless(success(static_cast<bool>(parsed)));
 }
 
 void Compilation::run(function_ref<void(OpPassManager &)> add) {
-  PassManager manager(&context, ModuleOp::getOperationName(), PassManager::Nesting::Implicit);
+  PassManager manager(context.get(), ModuleOp::getOperationName(), PassManager::Nesting::Implicit);
   add(manager);
   throwUnless(manager.run(*parsed));
 }
 
 void Compilation::runUnverified(std::unique_ptr<Pass> pass) {
-  PassManager manager(&context, ModuleOp::getOperationName());
+  PassManager manager(context.get(), ModuleOp::getOperationName());
   manager.enableVerifier(false);
   manager.addPass(std::move(pass));
   throwUnless(manager.run(*parsed));

@@ -2,9 +2,11 @@
 
 #include "KernelCache.h"
 #include "conv/Database/FindDb.h"
+#include "conv/JIT/Compilation.h"
 #include "conv/Problem/DriverCalls.h"
 #include "conv/Problem/HostLimits.h"
 #include "conv/Problem/Log.h"
+#include "conv/Problem/Parallel.h"
 
 namespace conv {
 
@@ -24,6 +26,18 @@ std::vector<Verdict> verdictsOn(const Problem &problem, const CompileOptions &op
   return explain(contextOf(problem, options), options.preferences);
 }
 
+/// Whoever ranks is about to compile, so the compiler gets ready meanwhile.
+static std::vector<Choice> rankAndPrepare(const Context &context, const CompileOptions &options) {
+  std::vector<Choice> choices;
+  inParallel(2, [&](size_t number) {
+    if (number == 0)
+      choices = rank(context, options.preferences);
+    else
+      runWithRoomToCompile([&] { Compilation::prepare(options.target); });
+  });
+  return choices;
+}
+
 // Judging every config takes longer than loading code, so the outcome is cached too, as a record.
 std::vector<Solution> solutionsOf(const Call &call, const CompileOptions &options) {
   Problem problem = problemOf(call);
@@ -32,7 +46,7 @@ std::vector<Solution> solutionsOf(const Call &call, const CompileOptions &option
                    sourceWithFactorsOf(call).text + formatRecord("ranking", context.record));
   Record ranking = parseRecord("ranking", entry.read().value_or(""));
   if (ranking.empty()) {
-    for (const Choice &choice : rank(context, options.preferences)) {
+    for (const Choice &choice : rankAndPrepare(context, options)) {
       Solution it = Solution::of(choice);
       ranking.push_back({std::string(it.solver->name), it.config,
                          it.isMeasured ? Outcome::Right : Outcome::Hint, it.timeUs,

@@ -74,23 +74,34 @@ namespace {
 class GpuRegisterModel {
 public:
   GpuRegisterModel(const Nest &nest, const Target &target, const Rates &rates)
-      : nest(nest), target(target), gpu(rates.gpuRegisterTile),
-        fastestFirst(itemAxes(nest, target)),
-        innerStep(nest.volumeOf(Role::Reduction) != 1 ? reductionWalk(nest).inner() : AxisId{}) {
-    for (const View &view : nest.inputs)
-      accesses.emplace_back(&view, VectorAccess::widest(nest, view));
-    accesses.emplace_back(&nest.output, VectorAccess::widest(nest, nest.output));
+      : nest(nest), target(target), gpu(rates.gpuRegisterTile) {
+    std::vector<AxisId> fastestFirst = itemAxes(nest, target);
+    AxisId innerStep = nest.volumeOf(Role::Reduction) != 1 ? reductionWalk(nest).inner() : AxisId{};
+    auto add = [&](const View &view) {
+      Access &access = accesses.emplace_back(Access{&view, VectorAccess::widest(nest, view)});
+      for (AxisId axis : fastestFirst) {
+        AxisId moved = nest[axis].role == Role::Split && &view != &nest.output ? innerStep : axis;
+        access.moves.push_back({axis, moved, std::abs(view.strideOf(moved).typical())});
+      }
+      access.hasArguments = std::ranges::any_of(view.dims, [](const Dimension &dim) {
+        return !dim.extent.isConstant() || !dim.stride.isConstant();
+      });
+    };
+    std::ranges::for_each(nest.inputs, add);
+    add(nest.output);
   }
 
   double clocks(const RegisterTiling &tiling) const {
     auto [sums, terms, items, steps] = tiling.countsIn(nest);
+    if (sums > 64 || sums * terms > 1000)
+      return HUGE_VAL;
 
     Work step{.issues = gpu.issuesPerStep + sums * terms}, finish{.issues = gpu.issuesPerItem};
-    for (const auto &[view, widest] : accesses)
-      addAccesses(view == &nest.output ? finish : step, *view, widest.within(tiling), tiling);
+    for (const Access &access : accesses)
+      addAccesses(access.view == &nest.output ? finish : step, access, tiling);
 
     double registers = 24 + sums + std::min(step.elements, 40 + 0.4 * step.elements);
-    if (sums > 64 || sums * terms > 1000 || step.accesses > 96 || registers > 200)
+    if (step.accesses > 96 || registers > 200)
       return HUGE_VAL;
     double warps = std::ceil(items / 32 / target.computeUnits);
     double issues = steps * step.issues + finish.issues;
@@ -108,16 +119,29 @@ private:
     double lines = 0;
   };
 
+  /// From one work item to the next along `axis`, a view moves by tiles of `moved`.
+  struct Move {
+    AxisId axis, moved;
+    int64_t stride;
+  };
+
+  /// What holds for a view under every tiling.
+  struct Access {
+    const View *view;
+    VectorAccess widest;
+    /// The fastest first.
+    std::vector<Move> moves;
+    bool hasArguments = false;
+  };
+
   /// The pieces of memory, of `unit` bytes, that one access of a warp touches.
-  double piecesPerWarp(const View &view, const RegisterTiling &tiling, double accessBytes,
+  double piecesPerWarp(const Access &access, const RegisterTiling &tiling, double accessBytes,
                        double unit) const {
     double lanes = 32, pieces = 1, pieceBytes = accessBytes;
-    for (AxisId axis : fastestFirst) {
+    for (auto [axis, moved, stride] : access.moves) {
       double count =
           std::min<double>(lanes, ceilDiv(nest[axis].extent.typical(), tiling.sizeOf(axis)));
-      AxisId moved = nest[axis].role == Role::Split && &view != &nest.output ? innerStep : axis;
-      double gap = std::abs(view.strideOf(moved).typical()) * 1.0 * tiling.sizeOf(moved) *
-                   bytesOf(view.type);
+      double gap = stride * 1.0 * tiling.sizeOf(moved) * bytesOf(access.view->type);
       if (gap >= unit)
         pieces *= count;
       else
@@ -129,27 +153,27 @@ private:
     return std::max(pieces * std::ceil(pieceBytes / unit), accessBytes * 32 / unit);
   }
 
-  void addAccesses(Work &work, const View &view, VectorAccess vector,
-                   const RegisterTiling &tiling) const {
+  void addAccesses(Work &work, const Access &access, const RegisterTiling &tiling) const {
+    const View &view = *access.view;
+    VectorAccess vector = access.widest.within(tiling);
     double elements = tiling.elementsOf(view), conversions = bytesOf(view.type) < 4;
     double count = elements / vector.width;
     work.elements += elements;
     work.accesses += count;
-    work.issues += gpu.issuesPerAccess * count + conversions * elements +
-                   issuesForArguments(view, tiling, std::max(count, 1.0));
+    work.issues += gpu.issuesPerAccess * count + conversions * elements;
+    if (access.hasArguments)
+      work.issues += issuesForArguments(view, tiling, std::max(count, 1.0));
     // Loads come from the first-level cache in lines, but stores go through it in sectors.
     double bytes = vector.width * bytesOf(view.type);
-    work.lines +=
-        count * (&view == &nest.output ? gpu.linesPerSector * piecesPerWarp(view, tiling, bytes, 32)
-                                       : piecesPerWarp(view, tiling, bytes, 128));
+    work.lines += count * (&view == &nest.output
+                               ? gpu.linesPerSector * piecesPerWarp(access, tiling, bytes, 32)
+                               : piecesPerWarp(access, tiling, bytes, 128));
   }
 
   const Nest &nest;
   const Target &target;
   const decltype(Rates::gpuRegisterTile) &gpu;
-  std::vector<AxisId> fastestFirst;
-  AxisId innerStep;
-  std::vector<std::pair<const View *, VectorAccess>> accesses;
+  std::vector<Access> accesses;
 };
 
 /// Gives the clocks of a tiling.

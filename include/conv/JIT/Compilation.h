@@ -13,6 +13,9 @@ class Compilation {
 public:
   explicit Compilation(const Source &source);
 
+  /// Loads the dialects that the next compilation for `target` is going to need.
+  static void prepare(const Target &target);
+
   mlir::ModuleOp module() { return *parsed; }
   /// Runs the passes that `add` puts into a manager.
   void run(llvm::function_ref<void(mlir::OpPassManager &)> add);
@@ -30,7 +33,7 @@ private:
   void throwUnless(mlir::LogicalResult outcome);
 
   bool isNamed;
-  mlir::MLIRContext context{mlir::MLIRContext::Threading::DISABLED};
+  std::unique_ptr<mlir::MLIRContext> context;
   std::optional<Error> firstError;
   mlir::OwningOpRef<mlir::ModuleOp> parsed;
 };
