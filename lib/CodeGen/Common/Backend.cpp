@@ -93,6 +93,23 @@ static void optimize(llvm::Module &module, llvm::TargetMachine &machine) {
   passes.run(module, modules);
 }
 
+/// Instruction selection reads a whole struct anew for each member that a block takes from it,
+/// unless that block has made it. So each block gets its own copy of an accumulator.
+static void copyForeignStructs(llvm::BasicBlock &block) {
+  llvm::SmallDenseMap<llvm::Value *, llvm::Value *> copies;
+  for (llvm::Instruction &instruction : block) {
+    if (!llvm::isa<llvm::ExtractValueInst>(instruction))
+      continue;
+    auto *whole = llvm::dyn_cast<llvm::Instruction>(instruction.getOperand(0));
+    if (!whole || (whole->getParent() == &block && !llvm::isa<llvm::PHINode>(whole)))
+      continue;
+    llvm::Value *&copy = copies[whole];
+    if (!copy)
+      copy = llvm::IRBuilder<>(&instruction).CreateFreeze(whole);
+    instruction.setOperand(0, copy);
+  }
+}
+
 static Binary compileModule(llvm::Module &module, const Target &target, bool asAssembly) {
   std::shared_ptr<llvm::TargetMachine> machine = borrowMachine(target);
   module.setTargetTriple(machine->getTargetTriple());
@@ -108,6 +125,9 @@ static Binary compileModule(llvm::Module &module, const Target &target, bool asA
       function.addFnAttr("tune-cpu", "generic");
   }
   optimize(module, *machine);
+  if (target.hasWgmma())
+    for (llvm::Function &function : module)
+      llvm::for_each(function, copyForeignStructs);
 
   bool isText = asAssembly || target.vendor == Vendor::Nvidia;
   llvm::SmallString<0> code;
