@@ -10,6 +10,12 @@ namespace conv {
 
 constexpr int64_t kSharedPerUnit = 228 << 10, kReservedPerBlock = 1024;
 
+bool hasIdlePhases(const Nest &nest) {
+  return std::ranges::any_of(nest.axes, [&](const Axis &axis) {
+    return axis.limit && nest.rangeOf(*axis.limit).low.typical() < 1;
+  });
+}
+
 int64_t HopperSchedule::barrierOffset() const {
   bool isBuffered = transposesOutput || storesAlongRows;
   return transposeOffset() + (isBuffered ? consumers * 4 * 16 * transposePitch : 0);
@@ -87,6 +93,10 @@ static bool allotRegisters(const Nest &nest, HopperSchedule &schedule) {
 static bool isShortOfCache(HopperSchedule schedule) {
   constexpr double kShareThatShows = 0.6;
   const auto &rates = kStartingRates.hopper;
+  // The cache has room enough beside this much shared memory.
+  constexpr int64_t kHarmlessBytes = (164 << 10) - kReservedPerBlock;
+  if (schedule.sharedBytes() <= kHarmlessBytes)
+    return false;
   double cachefuls = schedule.cachefulsPerStep();
   double multiplying = 1.0 * schedule.rows.size / kWgmmaRows * schedule.instructionsPerSlab() *
                        schedule.columns.size / 2;
@@ -149,6 +159,34 @@ static bool allotResources(const Nest &nest, HopperSchedule &schedule) {
   return allotRegisters(nest, schedule);
 }
 
+/// Neighbouring taps read the same lines. They should follow each other if those lines would else
+/// have left the cache: the first-level one for a gather, and the second for TMA.
+static int64_t tapsToTakeInTurn(const Nest &nest, const HopperSchedule &schedule) {
+  constexpr double kCachedBytes = 16e6;
+  const TiledWalk &reduction = schedule.reduction;
+  auto isFixed = [&](AxisId axis) { return nest[axis].extent.isConstant() && !nest[axis].limit; };
+  if (nest.prologue || !std::ranges::all_of(reduction.axes, isFixed) ||
+      !reduction.length().isConstant() || reduction.counts.back() % reduction.size != 0)
+    return 1;
+  for (size_t input : {0, 1}) {
+    const View &view = nest.inputs[input];
+    auto isTap = [&](AxisId axis) {
+      return std::ranges::any_of(view.dims, [&](const Dimension &dim) {
+        return dim.index.uses(axis) &&
+               std::ranges::any_of(schedule.sideOf(input).axes,
+                                   [&](AxisId pixel) { return dim.index.uses(pixel); });
+      });
+    };
+    if (reduction.axes.size() == 1 || isTap(reduction.inner()) ||
+        !std::all_of(reduction.axes.begin(), reduction.axes.end() - 1, isTap))
+      continue;
+    double inWave = std::min(1.0, 1.0 * schedule.slots / schedule.tasks(nest).typical());
+    if (schedule.operands.at(input).gather || footprint(nest, view) * inWave > kCachedBytes)
+      return reduction.length().typical() / reduction.counts.back().typical();
+  }
+  return 1;
+}
+
 std::optional<HopperSchedule> HopperSchedule::of(const Nest &nest, const Tile &tile,
                                                  const Target &target) {
   HopperSchedule schedule = walksOf(nest, tile);
@@ -158,6 +196,7 @@ std::optional<HopperSchedule> HopperSchedule::of(const Nest &nest, const Tile &t
     return std::nullopt;
   if (int64_t count = schedule.instructionsPerSlab(); isFloat8(nest.inputs[0].type))
     schedule.chain = ceilDiv(count, ceilDiv(count * schedule.wgmmaDepth, kLongestFloat8Chain));
+  schedule.tapsInTurn = tapsToTakeInTurn(nest, schedule);
   return allotResources(nest, schedule) ? std::optional(std::move(schedule)) : std::nullopt;
 }
 

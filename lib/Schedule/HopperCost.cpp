@@ -158,11 +158,11 @@ static double storeClocks(const HopperSchedule &schedule, const Nest &nest,
     perSum *= rates.alongRowsSlowdown;
   // Phases that share a sector write it in tasks that are far apart.
   std::optional<AxisId> nearest = contiguousAxis(nest, nest.output);
-  double perPartial = nearest && nest[*nearest].role == Role::Phase ? rates.clocksPerSharedSector
-                      : nest.volumeOf(Role::Phase) > 1 &&
-                              schedule.columns.counts.back().typical() * bytes < kSectorBytes
-                          ? rates.clocksPerWovenSector
-                          : rates.clocksPerPartialSector;
+  double perPartial =
+      nearest && nest[*nearest].role == Role::Phase ? rates.clocksPerSharedSector
+      : hasIdlePhases(nest) && schedule.columns.counts.back().typical() * bytes < kSectorBytes
+          ? rates.clocksPerWovenSector
+          : rates.clocksPerPartialSector;
   bool storesLines = schedule.transposesOutput &&
                      (schedule.columns.axes.size() == 1 ||
                       schedule.columns.counts.back().typical() * bytes >= kSectorBytes);
@@ -207,7 +207,8 @@ Clocks HopperSchedule::clocks(const Nest &nest, const Target &target) const {
   double ramp = rates.loadLatency + rates.firstLoadShare * load +
                 rates.lastMultiplyShare * multiply + rates.lastStoreShare * store +
                 team * (1 - 1.0 / producers);
-  return {.busy = std::max((perUnit - 1 + lastWave) * task, longestTask),
+  double busy = (perUnit - 1 + lastWave) * task + rates.unevenShare * (longestTask - task);
+  return {.busy = std::max(busy, longestTask),
           .ramp = ramp * (resident > 1 ? rates.pairedRampShare : 1)};
 }
 

@@ -241,6 +241,32 @@ static int64_t alignmentOfRuns(const Nest &nest, const View &view, const TiledWa
   return elements * request.elementBytes;
 }
 
+/// Counts the positions that a thread works out in each step, and the registers of those that it
+/// keeps. Lines run along the reduction if the gather `isDeep`.
+static void countPlaces(Gather &gather, const TiledWalk &side, const TiledWalk &reduction,
+                        bool isDeep) {
+  const GatherPart &body = gather.body;
+  if (reduction.axes.size() > 1 && (reduction.tiles() != 1 || body.threads(isDeep) > 1) &&
+      reduction.counts.back() % (body.threads(isDeep) * body.unit[isDeep]) != 0)
+    gather.places = body.rounds(isDeep) *
+                    (reduction.counts.back() % body.unit[isDeep] != 0 && isDeep && gather.transposes
+                         ? body.unit.along
+                         : 1);
+  // A thread keeps the address and the bounds of each of its pixels for a whole task.
+  constexpr int64_t kPixelsForFree = 8, kRegistersPerPixel = 6;
+  if (side.axes.size() > 1 && side.counts.back() % side.size != 0 &&
+      side.length().typical() > reduction.length().typical()) {
+    // Where the width is an argument, a row may end anywhere in a unit, and each pixel takes its
+    // own divisions in each task.
+    bool isOpen = !side.counts.back().isConstant();
+    bool isCut = isOpen && side.counts.back() % body.unit[!isDeep] != 0;
+    int64_t pixels = body.rounds(!isDeep) * (isCut ? body.unit[!isDeep] : 1);
+    gather.registers += kRegistersPerPixel * std::max<int64_t>(pixels - kPixelsForFree, 0);
+    if (isOpen)
+      gather.places += pixels * std::ssize(side.axes) / reduction.tiles().typical();
+  }
+}
+
 static void fitGather(const Nest &nest, HopperSchedule &schedule, size_t input, const View &view) {
   HopperOperand &operand = schedule.operands.at(input);
   const TiledWalk &side = schedule.sideOf(input), &reduction = schedule.reduction;
@@ -276,28 +302,7 @@ static void fitGather(const Nest &nest, HopperSchedule &schedule, size_t input, 
   int64_t alignment = read.counts.back() == nest[read.inner()].extent
                           ? alignmentOfRuns(nest, view, read, request)
                           : request.width * request.elementBytes;
-  const GatherPart &body = operand.gather->body;
-  bool isDeep = !operand.liesAlongSide;
-  if (reduction.axes.size() > 1 && (reduction.tiles() != 1 || body.threads(isDeep) > 1) &&
-      reduction.counts.back() % (body.threads(isDeep) * body.unit[isDeep]) != 0)
-    operand.gather->places =
-        body.rounds(isDeep) *
-        (reduction.counts.back() % body.unit[isDeep] != 0 && isDeep && request.transposes
-             ? body.unit.along
-             : 1);
-  // A thread keeps the address and the bounds of each of its pixels for a whole task.
-  constexpr int64_t kPixelsForFree = 8, kRegistersPerPixel = 6;
-  if (side.axes.size() > 1 && side.counts.back() % side.size != 0 &&
-      side.length().typical() > reduction.length().typical()) {
-    // Where the width is an argument, a row may end anywhere in a unit, and each pixel takes its
-    // own divisions in each task.
-    bool isOpen = !side.counts.back().isConstant();
-    bool isCut = isOpen && side.counts.back() % body.unit[!isDeep] != 0;
-    int64_t pixels = body.rounds(!isDeep) * (isCut ? body.unit[!isDeep] : 1);
-    operand.gather->registers += kRegistersPerPixel * std::max<int64_t>(pixels - kPixelsForFree, 0);
-    if (isOpen)
-      operand.gather->places += pixels * std::ssize(side.axes) / reduction.tiles().typical();
-  }
+  countPlaces(*operand.gather, side, reduction, /*isDeep=*/!operand.liesAlongSide);
   operand.gather->rereads = std::ranges::any_of(view.dims, [&](const Dimension &dim) {
     return dim.stride == 1 && dim.index.terms.size() > 1 && dim.index.uses(read.inner()) &&
            slide.taps == 1 && request.width == 1;

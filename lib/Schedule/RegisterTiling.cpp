@@ -165,9 +165,14 @@ private:
       work.issues += issuesForArguments(view, tiling, std::max(count, 1.0));
     // Loads come from the first-level cache in lines, but stores go through it in sectors.
     double bytes = vector.width * bytesOf(view.type);
-    work.lines += count * (&view == &nest.output
-                               ? gpu.linesPerSector * piecesPerWarp(access, tiling, bytes, 32)
-                               : piecesPerWarp(access, tiling, bytes, 128));
+    if (&view != &nest.output) {
+      work.lines += count * piecesPerWarp(access, tiling, bytes, 128);
+      return;
+    }
+    // A warp's bytes fill as many sectors as a lane has bytes.
+    double sectors = piecesPerWarp(access, tiling, bytes, 32), scattered = sectors - bytes;
+    work.lines +=
+        count * (gpu.linesPerSector * (sectors + (gpu.scatteredSectorShare - 1) * scattered));
   }
 
   const Nest &nest;

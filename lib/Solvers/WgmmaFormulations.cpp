@@ -273,16 +273,6 @@ std::vector<WgmmaFormulation> wgmmaFormulations(const Problem &problem, Math mat
     add("-repack", repacked);
   if (copiesAnything(plain, imagesOnly) && copiesAnything(plain, filterOnly))
     add("-filter", filterOnly, /*mayGather=*/true);
-  if (sumsWeights && threadsTranspose(problem.inputType())) {
-    bool isXLarger = productOf(plain.problem.x.allExtents()).typical() >=
-                     productOf(plain.problem.y.allExtents()).typical();
-    Staging smaller = aligned(isXLarger ? Operand::X : Operand::Y);
-    if (plain.problem[isXLarger ? Operand::X : Operand::Y].strides[1] == 1 &&
-        copiesAnything(plain, smaller)) {
-      smaller.sumChannelsLast();
-      add("-smaller", smaller);
-    }
-  }
 
   // A band copies the filter itself.
   bool movesFilter = sumsWeights && filterOnly.gather;

@@ -82,7 +82,7 @@ def runs_of(rng, kind, lines, pattern, each):
         families = collections.defaultdict(list)
         for solver in record.get("solvers", []):
             for it in solver.get("configs", []):
-                if re.search(pattern, it["config"]):
+                if solver["name"] == "ImplicitGemmWgmma" and re.search(pattern, it["config"]):
                     families[re.sub(r"\d|-split", "", it["config"])].append(it["config"])
         for family in rng.sample(sorted(families), min(each, len(families))):
             runs.append((record["problem"], rng.choice(families[family][:24])))

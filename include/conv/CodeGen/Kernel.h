@@ -73,6 +73,8 @@ public:
   Value local;
   Values tensorMaps;
   mlir::Region *prologue, *tail;
+  /// On NVIDIA, whether the cache is to evict the stored runs first.
+  bool streamsStores = false;
 
   // Points.
 

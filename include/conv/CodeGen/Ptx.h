@@ -21,7 +21,8 @@ void fenceDevice(Code &code);
 
 /// Global accesses under a predicate and without a branch. A skipped load gives zeros.
 Value loadIf(Code &code, Condition condition, Value pointer, mlir::VectorType type);
-void storeIf(Code &code, Condition condition, Value pointer, Value vector);
+/// The cache evicts first what a store `streams`.
+void storeIf(Code &code, Condition condition, Value pointer, Value vector, bool streams = false);
 
 /// From sm_80 on. Starts to copy 4, 8 or 16 bytes to shared memory. A skipped copy writes zeros.
 void copyIf(Code &code, Condition condition, Value destination, Value source, int64_t bytes);

@@ -80,6 +80,9 @@ struct HopperSchedule : Tiling {
   /// The blocks that the device runs at once.
   int64_t slots = 1;
   int64_t stages = 0;
+  /// If over 1, so many steps take the same channels at one tap after another. The reduction's own
+  /// order has all channels of a tap first.
+  int64_t tapsInTurn = 1;
   /// Whether sums are transposed through shared memory, to be stored in whole lines.
   bool transposesOutput = false;
   /// Whether they are then cut where the output's sectors start. Each row of shared memory begins
@@ -123,6 +126,9 @@ struct HopperSchedule : Tiling {
 
   Clocks clocks(const Nest &nest, const Target &target) const;
 };
+
+/// Whether some phases of a stride have no tap, and only store zeros.
+bool hasIdlePhases(const Nest &nest);
 
 /// The tiles worth trying on `nest`. Not all of them need have a schedule.
 std::vector<Tile> hopperTiles(const Nest &nest);

@@ -48,10 +48,10 @@ void Kernel::storeRun(const View &view, const Point &point, Value stored) {
   if (wanted.isNever())
     return;
   Value pointer = pointerTo(view, point);
-  if (wanted.isAlways() || target.isAmd())
+  if ((wanted.isAlways() && !streamsStores) || target.isAmd())
     when(wanted, [&] { store(pointer, stored); });
   else
-    ptx::storeIf(*this, wanted, pointer, stored);
+    ptx::storeIf(*this, wanted, pointer, stored, streamsStores);
 }
 
 Value Kernel::finishRun(const Point &point, const Walk &walk, Index position, Value sums) {

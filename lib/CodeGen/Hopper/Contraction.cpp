@@ -36,6 +36,9 @@ Launch emitHopperContraction(const KernelRequest &request, const Tile &tile) {
       llvm::append_range(launch.limits, operand.load.limits);
     }
   Kernel k(request, launch, tile.resident);
+  // The cache could not keep such a result for its reader, and writes it out faster when told so.
+  constexpr double kUncachedBytes = 90e6;
+  k.streamsStores = footprint(k.nest, k.nest.output) > kUncachedBytes;
   hopper::Pipeline pipeline{k, schedule,
                             launch.blocks.isConstant() ? launch.blocks.typical() : schedule.slots};
   setUp(pipeline);

@@ -35,7 +35,7 @@ Point Gatherer::placedIn(const Point &point, bool isAlong, const Place &place,
                          int64_t element) const {
   bool isSide = isAlong == operand.liesAlongSide;
   const TiledWalk &walk = isSide ? schedule.sideOf(input) : schedule.reduction;
-  Index tile = isSide ? task.tile.at(input) : step;
+  Index tile = isSide ? task.tile.at(input) : pipeline.tileOf(step);
   const Axis &inner = k.nest[walk.inner()];
   auto fromRun = [&](int64_t run, Index number, Index rest) {
     Point at = k.placed(point, walk, number, run);
@@ -68,7 +68,7 @@ Point Gatherer::placedIn(const Point &point, bool isAlong, const Place &place,
 /// A patch runs on past the last pixel of a row, where only the view's own bounds count.
 Point Gatherer::placedInPatch(Point point, Index line) const {
   const TiledWalk &walk = slide.isAlongSide ? schedule.reduction : schedule.sideOf(input);
-  Index tile = slide.isAlongSide ? step : task.tile.at(input);
+  Index tile = slide.isAlongSide ? pipeline.tileOf(step) : task.tile.at(input);
   if (walk.axes.size() == 1) {
     point[walk.inner()] = tile * walk.size + line;
     return point;

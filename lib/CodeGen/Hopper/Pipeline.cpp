@@ -2,23 +2,38 @@
 
 namespace conv::hopper {
 
+/// Numbers `count` tasks, of which the early ones take longest, so that `blocks` get even shares:
+/// every other wave runs backwards, counting from the last.
+static Index dealtEvenly(Index number, int64_t count, int64_t blocks) {
+  Index wave = number / blocks, block = number % blocks;
+  Condition isForwards = (wave + (count - 1) / blocks) % 2 == 0;
+  return wave * blocks + Index::select(isForwards, block, Index(blocks - 1) - block);
+}
+
 /// While there is a tile for every block, a block takes all phases of its tile in turn. They then
 /// find dy, and each other's lines of the result, in the cache. Neighbours start at different
-/// phases, so that some multiply while others store. The tiles that are left go phase by phase,
-/// which deals their work out evenly.
+/// phases, so that some multiply while others store. The tiles that are left go phase by phase.
 Task Pipeline::taskOf(Index number) const {
   Size tasks = schedule.tasks(k.nest), phases = k.nest.volumeOf(Role::Phase);
-  // A tail's sums count on the plain order.
-  if (phases == 1 || !tasks.isConstant() || k.nest.tail)
+  // A tail's sums count on the plain order, and phases that only store zeros are fastest in it.
+  if (phases == 1 || !tasks.isConstant() || k.nest.tail || hasIdlePhases(k.nest))
     return k.taskOf(schedule, number);
   int64_t count = phases, tiles = tasks.typical() / count, whole = tiles / blocks * blocks;
   Index block = number % blocks, turn = number / blocks;
   Index inTurn = (turn + block) % count * tiles + turn / count * blocks + block;
-  Index rest = Index::max(number - whole * count, 0);
   int64_t left = std::max<int64_t>(tiles - whole, 1);
+  Index rest = dealtEvenly(Index::max(number - whole * count, 0), left * count, blocks);
   Index renumbered =
       Index::select(number < whole * count, inTurn, rest / left * tiles + rest % left + whole);
   return k.taskOf(schedule, renumbered.knownIn({0, tasks - 1}));
+}
+
+Index Pipeline::tileOf(Index step) const {
+  int64_t taps = schedule.tapsInTurn;
+  if (taps == 1)
+    return step;
+  int64_t tiles = schedule.reduction.tiles();
+  return (step % taps * (tiles / taps) + step / taps).knownIn({0, tiles - 1});
 }
 
 } // namespace conv::hopper

@@ -43,6 +43,9 @@ struct Pipeline {
   /// The task that block `number % blocks` takes in its turn `number / blocks`.
   Task taskOf(Index number) const;
 
+  /// The tile of the reduction that `step` takes.
+  Index tileOf(Index step) const;
+
   /// Runs `body` on each task of this block, from slot to slot, and tells it which is the first.
   void forEachTask(const Slot &first,
                    llvm::function_ref<Slot(const Task &, const Slot &, Condition)> body) const {

@@ -43,7 +43,7 @@ static void loadOperand(const Pipeline &pipeline, size_t input, const Task &task
         bool alongSide = operand.liesAlongSide;
         Point point = boxAt(task.point, side, task.tile.at(input), alongSide ? panel : box,
                             alongSide ? operand.panels : boxes);
-        point = boxAt(point, schedule.reduction, step, alongSide ? box : panel,
+        point = boxAt(point, schedule.reduction, pipeline.tileOf(step), alongSide ? box : panel,
                       alongSide ? boxes : operand.panels);
         if (schedule.slide && !schedule.slide->isAlongSide)
           point[schedule.slide->axis] = copy;

@@ -5,13 +5,6 @@
 
 namespace conv::hopper {
 
-static void storeWhere(Code &code, Condition wanted, Value pointer, Value vector) {
-  if (wanted.get())
-    ptx::storeIf(code, wanted, pointer, vector);
-  else if (wanted.isAlways())
-    code.store(pointer, vector);
-}
-
 Realigner::Realigner(Kernel &k, const TiledWalk &columns, Index firstColumn, RowPoint rowPoint,
                      StagedByte stagedAt)
     : k(k), columns(columns), firstColumn(std::move(firstColumn)), lane(k.thread % 32),
@@ -53,8 +46,8 @@ void Realigner::storeSectors(int64_t firstByte, int64_t stagedBytes) const {
     Row row = rowNumbered(number);
     Condition isWhole = row.lead < (place + firstByte) / kSectorBytes * kSectorBytes + 1;
     Value vector = loadVector(number, place - row.lead);
-    storeWhere(k, row.isStored & isWhole, k.advance(row.start, place - row.lead + firstByte),
-               vector);
+    ptx::storeIf(k, row.isStored & isWhole, k.advance(row.start, place - row.lead + firstByte),
+                 vector);
   }
 }
 
@@ -68,7 +61,7 @@ void Realigner::storeEnd(bool isLast, int64_t firstByte) const {
     Index byte = place - row.lead + (isLast ? columns.size * bytes : 0);
     Condition isInEnd = isLast ? place < row.lead : (Index(0) < row.lead) & (row.lead < place + 1);
     Value element = k.load(stagedAt(number, byte - firstByte), k.vectorOf(k.nest.output.type, 1));
-    storeWhere(k, row.isStored & isInEnd, k.advance(row.start, byte), element);
+    ptx::storeIf(k, row.isStored & isInEnd, k.advance(row.start, byte), element);
   });
 }
 

@@ -87,7 +87,7 @@ Value loadIf(Code &code, Condition condition, Value pointer, VectorType type) {
   return code.reinterpret(loaded, type);
 }
 
-void storeIf(Code &code, Condition condition, Value pointer, Value vector) {
+void storeIf(Code &code, Condition condition, Value pointer, Value vector, bool streams) {
   Registers in(cast<VectorType>(vector.getType()));
   Value words = code.reinterpret(
       vector, VectorType::get(in.count, code.b.getIntegerType(in.bits / in.count)));
@@ -96,10 +96,11 @@ void storeIf(Code &code, Condition condition, Value pointer, Value vector) {
     operands.push_back(code.element(words, i));
   if (in.bits == 8)
     operands[0] = LLVM::ZExtOp::create(code.b, code.b.getI16Type(), operands[0]);
-  operands.append({condition.get(), pointer});
+  operands.append(
+      {condition.get() ? condition.get() : code.integer(condition.isAlways(), 1), pointer});
   assembly(code, nullptr,
-           concat("@$", in.count, " st.global", in.suffix(), " [$", in.count + 1, "], ",
-                  in.operands(), ";"),
+           concat("@$", in.count, streams ? " st.global.cs" : " st.global", in.suffix(), " [$",
+                  in.count + 1, "], ", in.operands(), ";"),
            in.constraints("") + ",b,l", operands);
 }
 
