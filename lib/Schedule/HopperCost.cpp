@@ -9,6 +9,9 @@ namespace conv {
 
 using HopperRates = decltype(Rates::hopper);
 
+/// What an access takes more where its stride is an argument.
+constexpr double kIssuesPerAddress = 3;
+
 namespace {
 /// What the gathers of one step take.
 struct GatherClocks {
@@ -29,6 +32,8 @@ static GatherClocks gatherClocks(const HopperSchedule &schedule, const HopperRat
     double issues = operand.copies * (gather.loads * rates.gatherIssuesPerLoad +
                                       gather.stores * rates.gatherIssuesPerStore) +
                     gather.places * rates.gatherIssuesPerPlace;
+    if (gather.hasOpenStride)
+      issues += operand.copies * gather.loads * kIssuesPerAddress;
     if (gather.transposes || operand.type == ElementType::F32)
       issues += bytes / 4 / kWarpgroupSize * (gather.transposes ? 2 : 1);
     clocks.team += issues * rates.gatherClocksPerIssue;
@@ -176,6 +181,9 @@ static double storeClocks(const HopperSchedule &schedule, const Nest &nest,
   if (bytes <= 2 && !schedule.transposesOutput && !schedule.storesAlongRows)
     perSum = std::max(perSum,
                       rates.clocksPerDirectSum / runWidth(nest, nest.output, schedule.columns, 2));
+  if (!schedule.transposesOutput && !nest.output.strideOf(schedule.columns.inner()).isConstant())
+    perSum +=
+        kIssuesPerAddress * rates.gatherClocksPerIssue / (kWarpgroupSize * schedule.consumers);
   // Loads into registers are bound by their latency, so more warpgroups take less time.
   for (const View &operand : nest.epilogueOperands)
     if (operand.strideOf(schedule.rows.inner()) != 0 &&

@@ -303,6 +303,9 @@ static void fitGather(const Nest &nest, HopperSchedule &schedule, size_t input, 
                           ? alignmentOfRuns(nest, view, read, request)
                           : request.width * request.elementBytes;
   countPlaces(*operand.gather, side, reduction, /*isDeep=*/!operand.liesAlongSide);
+  operand.gather->hasOpenStride =
+      std::ranges::any_of((readsAlongSide ? reduction : side).axes,
+                          [&](AxisId axis) { return !view.strideOf(axis).isConstant(); });
   operand.gather->rereads = std::ranges::any_of(view.dims, [&](const Dimension &dim) {
     return dim.stride == 1 && dim.index.terms.size() > 1 && dim.index.uses(read.inner()) &&
            slide.taps == 1 && request.width == 1;

@@ -89,11 +89,17 @@ public:
     };
     std::ranges::for_each(nest.inputs, add);
     add(nest.output);
+    for (AxisId axis : nest.axesOf(Role::Reduction))
+      if (nest.inputs.size() > 1 && !nest[axis].extent.isConstant())
+        openSums.push_back(axis);
   }
 
   double clocks(const RegisterTiling &tiling) const {
     auto [sums, terms, items, steps] = tiling.countsIn(nest);
-    if (sums > 64 || sums * terms > 1000)
+    // Where a term may lie past the end of its axis, there must be room for a copy of the sums.
+    bool skipsTerms =
+        std::ranges::any_of(openSums, [&](AxisId it) { return tiling.sizeOf(it) > 1; });
+    if ((skipsTerms ? 2 : 1) * sums > 64 || sums * terms > 1000)
       return HUGE_VAL;
 
     Work step{.issues = gpu.issuesPerStep + sums * terms}, finish{.issues = gpu.issuesPerItem};
@@ -179,6 +185,8 @@ private:
   const Target &target;
   const decltype(Rates::gpuRegisterTile) &gpu;
   std::vector<Access> accesses;
+  /// The axes of a product's reduction whose extents are arguments.
+  std::vector<AxisId> openSums;
 };
 
 /// Gives the clocks of a tiling.

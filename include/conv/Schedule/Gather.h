@@ -53,6 +53,8 @@ struct Gather {
   double requests = 0;
   /// The positions of the reduction that a thread works out one by one, in each step.
   int64_t places = 0;
+  /// Whether each load needs an address of its own, since the channels' stride is an argument.
+  bool hasOpenStride = false;
   /// Whether taps that do not slide overlap in a row.
   bool rereads = false;
 };
