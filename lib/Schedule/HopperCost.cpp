@@ -178,6 +178,9 @@ static double storeClocks(const HopperSchedule &schedule, const Nest &nest,
                        perSum * rates.realignedSlowdown +
                            2 * rates.clocksPerSharedSector / schedule.columns.size,
                        realignedShare(nest, schedule));
+  else if (schedule.columns.tiles().typical() > 1 &&
+           schedule.columns.size * bytes % kTransposedBytes != 0)
+    perSum *= rates.offLineStoreSlowdown;
   if (bytes <= 2 && !schedule.transposesOutput && !schedule.storesAlongRows)
     perSum = std::max(perSum,
                       rates.clocksPerDirectSum / runWidth(nest, nest.output, schedule.columns, 2));

@@ -20,7 +20,7 @@ def rates_in(path):
     return {name: float(it) for name, it in re.findall(r"rates\.(\S+) = (\S+);", path.read_text())}
 
 
-@pytest.mark.parametrize(("device", "bound"), [("h100", 1.07), ("epyc-avx512", 1.10)])
+@pytest.mark.parametrize(("device", "bound"), [("h100", 1.05), ("epyc-avx512", 1.10)])
 def test_choices_on_held_out_layers_are_as_good_as_documented(device, bound):
     done = run("conv-fit", "replay", TIMINGS / f"{device}.jsonl")
     assert done.returncode == 0, done.stderr

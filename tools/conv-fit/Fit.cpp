@@ -18,9 +18,9 @@ using Vector = std::vector<double>;
 constexpr double kTemperature = 0.04;
 /// A miss counts by its size, or by its square while it is under `kSmallMiss`.
 constexpr double kMissWeight = 0.3, kSmallMiss = 0.1;
-/// Moving a rate by a factor of e must save half this much of some case's regret. It was
-/// chosen by cross-validation among the H100's fitted layers.
-constexpr double kStiffness = 0.6;
+/// Moving a rate by a factor of e must save half this much of some case's regret. Many cases are
+/// one layer in another direction or type, so it grows with their number.
+static double stiffnessFor(size_t cases) { return std::max(0.6, 0.0035 * cases); }
 
 /// The slope of a case's loss by each of its estimates. All are logarithms.
 static Vector lossSlopes(const Vector &estimated, const Vector &measured) {
@@ -70,7 +70,7 @@ static Vector descend(const std::vector<Tangent> &tangents, const Vector &moved,
     for (const Tangent &tangent : tangents)
       tangent.addGradient(gradient, moves);
     for (size_t rate = 0; rate < moves.size(); ++rate) {
-      double slope = gradient[rate] + kStiffness * (moved[rate] + moves[rate]);
+      double slope = gradient[rate] + stiffnessFor(tangents.size()) * (moved[rate] + moves[rate]);
       means[rate] = std::lerp(slope, means[rate], kMemory);
       squares[rate] = std::lerp(slope * slope, squares[rate], kSquaresMemory);
       double scale = std::sqrt(squares[rate] / (1 - std::pow(kSquaresMemory, step))) + kFlat;
