@@ -24,7 +24,7 @@ from zoo import EXTRAS, SUITES
 BACKENDS = {"eager": None, "enable": None, "inductor": "inductor", "convopt": "convopt"}
 RIVALS = {"enable": "eager", "convopt": "inductor"}
 PROCESSES = multiprocessing.get_context("spawn")
-PROGRESS = ("model", "backend", "called_ms", "graph_ms", "verified")
+PROGRESS = ("model", "backend", "called_ms", "graph_ms", "peak_mb", "verified", "fallbacks")
 MEASURES = {"cuda": ("called_ms", "graph_ms", "peak_mb"), "cpu": ("called_ms",)}
 Result = dict[str, Any]
 
