@@ -155,6 +155,13 @@ static double realignedShare(const Nest &nest, const HopperSchedule &schedule) {
              : 0;
 }
 
+/// Whether a warp's store of a line's worth of a tile's row may fall into two lines.
+static bool straddlesLines(const HopperSchedule &schedule, int64_t elementBytes) {
+  int64_t bytes = schedule.columns.size * elementBytes;
+  return schedule.columns.tiles().typical() > 1 && bytes > kTransposedBytes &&
+         bytes % kTransposedBytes != 0;
+}
+
 static double storeClocks(const HopperSchedule &schedule, const Nest &nest,
                           const HopperRates &rates) {
   int64_t bytes = bytesOf(nest.output.type);
@@ -178,8 +185,7 @@ static double storeClocks(const HopperSchedule &schedule, const Nest &nest,
                        perSum * rates.realignedSlowdown +
                            2 * rates.clocksPerSharedSector / schedule.columns.size,
                        realignedShare(nest, schedule));
-  else if (schedule.columns.tiles().typical() > 1 &&
-           schedule.columns.size * bytes % kTransposedBytes != 0)
+  else if (straddlesLines(schedule, bytes))
     perSum *= rates.offLineStoreSlowdown;
   if (bytes <= 2 && !schedule.transposesOutput && !schedule.storesAlongRows)
     perSum = std::max(perSum,
