@@ -27,6 +27,14 @@ class Operand(NamedTuple):
     # If it is by group or by image: the shape in which it has a value for each image and channel.
     spread: tuple[int, ...] = ()
 
+    def packed(self, shape: Sequence[int]) -> Node:
+        """With a value for each index of the dimensions that it varies along."""
+        node = self.node
+        if self.spread:
+            node = _nodes.emit(aten.expand.default, node, list(self.spread))
+            node = _nodes.emit(aten.clone.default, node, memory_format=torch.contiguous_format)
+        return _nodes.emit(aten.reshape.default, node, list(shape))
+
 
 def static_shape(node: Node) -> tuple[int, ...] | None:
     value = node.meta.get("val")
@@ -96,15 +104,6 @@ class Frame:
             if math.prod(view[:rank]) == math.prod(self.shape[:2]):
                 return Operand(node, "nc", (*view[:rank], *[1] * (len(view) - rank)))
         return None
-
-    @staticmethod
-    def packed(vector: Operand, shape: Sequence[int]) -> Node:
-        """With a value for each index of the dimensions that it varies along."""
-        node = vector.node
-        if vector.spread:
-            node = _nodes.emit(aten.expand.default, node, list(vector.spread))
-            node = _nodes.emit(aten.clone.default, node, memory_format=torch.contiguous_format)
-        return _nodes.emit(aten.reshape.default, node, list(shape))
 
 
 class Expressions:
@@ -213,7 +212,7 @@ class Expressions:
         if along == EVERYWHERE:
             return node
         with node.graph.inserting_before(self._deadline):
-            return self._frame.packed(operand, self._frame.shape_along(along))
+            return operand.packed(self._frame.shape_along(along))
 
 
 def _constant_of(node: Node) -> float | None:

@@ -17,7 +17,7 @@ import convopt
 
 from .._frameworks import name_of
 from .._problems import Direction
-from . import _graph, _layers, _layouts, _norms, _reshapes, _strides
+from . import _graph, _layers, _layouts, _norms, _reshapes, _strides, _sums
 from ._expressions import outweighs_its_sources, static_shape
 from ._overwriting import PIPE, spent_operand
 from ._source import Prologue
@@ -233,7 +233,7 @@ class _Pass(CustomGraphPass):  # type: ignore[misc]
                 graph.call_function(torch.fx.node.has_side_effect(lay_out_saved_values))
         _graph.rewrite(graph, _emit, count_fallback, not config.emulate_precision_casts)
         _reshapes.restore(graph, [it for match in _matches.values() for it in match.inputs])
-        _layouts.sum_what_is_stored(graph)
+        _sums.move_after_calls(graph)
         _layouts.lay_out_concatenations(graph, _matches)
 
     def uuid(self) -> Any:

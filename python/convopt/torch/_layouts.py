@@ -84,11 +84,3 @@ def lay_out_concatenations(graph: Graph, matches: Matches) -> None:
             whole = _nodes.emit(aten.permute.default, whole, list(map(order.index, range(rank))))
         call.args = (whole, other), *rest
     graph.eliminate_dead_code()
-
-
-def sum_what_is_stored(graph: Graph) -> None:
-    """A sum ahead of the call that stores its terms would make Inductor store their parts too."""
-    for node in graph.find_nodes(op="call_function", target=aten.sum.dim_IntList):
-        call = min((it for it in node.args[0].users if "site" in it.meta), default=node)
-        if node < call and all(it > call for it in node.users):
-            call.append(node)

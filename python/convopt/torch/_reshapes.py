@@ -30,7 +30,7 @@ def _in_shape(whole: Node, frame: Frame) -> Node:
         if not node.meta["val"].dim():
             return node
         ones = [1] * (len(frame.shape) - 2)
-        packed = frame.packed(vector, [*frame.shape_along(vector.along), *ones])
+        packed = vector.packed([*frame.shape_along(vector.along), *ones])
         # Unless a group's value is stored for each channel, every element loads it by itself.
         strides = list(packed.meta["val"].stride())
         return _nodes.emit(force_stride_order, packed, strides) if vector.spread else packed

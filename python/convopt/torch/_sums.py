@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import torch
-from torch.fx import Node
+from torch.fx import Graph, Node
 
 from . import _nodes
 from ._expressions import EVERYWHERE, Expressions, Frame, Operand, is_stored, static_shape
@@ -132,3 +132,11 @@ class Sums:
                 part = _nodes.emit(operator.getitem, call, number)
                 part = _nodes.emit(aten.reshape.default, part, list(example.shape))
                 node.replace_all_uses_with(_nodes.cast(part, example.dtype))
+
+
+def move_after_calls(graph: Graph) -> None:
+    """A sum ahead of the call that stores its terms would make Inductor store their parts too."""
+    for node in graph.find_nodes(op="call_function", target=aten.sum.dim_IntList):
+        call = min((it for it in node.args[0].users if "site" in it.meta), default=node)
+        if node < call and all(it > call for it in node.users):
+            call.append(node)
