@@ -252,6 +252,18 @@ def test_a_norm_and_its_gradient_store_no_image_in_another_shape(device, norm):
     assert images == {(3, 8, 7, 11)}
 
 
+def test_no_large_buffer_is_held_across_a_call(device):
+    def blocks(x, w, up):
+        for _ in range(2):
+            rows = F.conv2d(x, w, padding=1).permute(0, 2, 3, 1).reshape(-1, 8)
+            x = ((rows @ up).sin() @ up.T).view(1, 64, 64, 8).permute(0, 3, 1, 2)
+        return x
+
+    x, w, up = (it.detach() for it in leaves(device, (1, 8, 64, 64), (8, 8, 3, 3), (8, 512)))
+    _, (source,) = run_and_get_code(torch.compile(blocks, backend="convopt"), x, w, up)
+    assert len(re.findall(r"empty_strided_\w+\(\(4096, 512\)", source)) == 2
+
+
 def test_a_result_overwrites_an_operand_only_if_that_is_spent(device):
     def blocks(x, w):
         def layer(image):

@@ -21,6 +21,7 @@ from . import _graph, _layers, _layouts, _norms, _reshapes, _strides, _sums
 from ._expressions import outweighs_its_sources, static_shape
 from ._overwriting import PIPE, spent_operand
 from ._source import Prologue
+from ._workspace import ReleaseHeldBuffers
 
 aten = torch.ops.aten
 # By the target of its node, from the pass until its lowering.
@@ -73,6 +74,7 @@ class _Launch(ir.ExternKernelOut):  # type: ignore[misc]
         if self.should_allocate() and self.get_name() in V.graph.removed_buffers:
             V.graph.removed_buffers.remove(self.get_name())
             wrapper.codegen_allocation(self)
+        wrapper.writeline(ReleaseHeldBuffers(wrapper))
         super().codegen(wrapper)
 
 
