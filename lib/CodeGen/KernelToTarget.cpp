@@ -28,10 +28,7 @@ static bool isOffered(const Tile &tile, const Nest &nest, const Target &target) 
   if (!target.isGpu())
     return llvm::is_contained(cpuTiles(), tile);
   if (tile.engine == Engine::Wgmma)
-    return target.hasWgmma() &&
-           llvm::is_contained(tile.gathers == std::array<bool, 2>{} ? hopperTiles(nest)
-                                                                    : gatheringTiles(nest),
-                              tile);
+    return target.hasWgmma() && isHopperTile(nest, tile);
   return llvm::is_contained(fmaTiles(type, target), tile) ||
          llvm::is_contained(simtTiles(type, target, Math{.isRelaxed = true}), tile);
 }

@@ -5,14 +5,15 @@
 namespace conv {
 
 ConvTensorMap encodingOf(const TensorMap &map, const SizeValues &valueOf) {
-  constexpr int kUint8 = 0, kUint16 = 1, kTf32 = 11, kPromoteTo128Bytes = 2;
+  constexpr int kUint8 = 0, kUint16 = 1, kUint32 = 2, kTf32 = 11, kPromoteTo128Bytes = 2;
   constexpr int64_t kSmallBytes = 128 << 10;
   ConvTensorMap encoding{
       .isIm2col = !map.lowerCorner.empty(),
       // TMA rounds f32 to the nearest TF32, where wgmma would truncate it.
-      .dataType = map.type == ElementType::F32 ? kTf32
-                  : isHalf(map.type)           ? kUint16
-                                               : kUint8,
+      .dataType = map.type == ElementType::F32   ? kTf32
+                  : map.type == ElementType::I32 ? kUint32
+                  : isHalf(map.type)             ? kUint16
+                                                 : kUint8,
       // Lines of 32, 64 and 128 bytes take the swizzles 1, 2 and 3.
       .swizzle = std::countr_zero(static_cast<uint64_t>(map.box[0] * bytesOf(map.type))) - 4,
       .l2Promotion = kPromoteTo128Bytes,

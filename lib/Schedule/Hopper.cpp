@@ -40,7 +40,9 @@ int64_t HopperSchedule::registersAtLaunch() const {
 
 /// What a thread of a producer holds at once. A kept input is gathered before the other.
 static int64_t producerNeeds(const HopperSchedule &schedule) {
-  constexpr int64_t kRegistersForAddresses = 40;
+  constexpr int64_t kRegistersForAddresses = 40, kFewest = 24;
+  if (schedule.isWinograd)
+    return kFewest;
   int64_t streamed = 0, kept = 0;
   for (const HopperOperand &operand : schedule.operands)
     if (operand.gather)
@@ -122,6 +124,8 @@ static void allotStages(HopperSchedule &schedule, int64_t most = 8) {
 static void tryKeeping(const Nest &nest, HopperSchedule &schedule) {
   constexpr int64_t kAmpleStages = 4, kLargestTile = 1 << 12;
   size_t input = schedule.shorterInput();
+  if (schedule.operands.at(input).isMulticast || schedule.clusterParts > 1)
+    return;
   Size period = schedule.sideOf(input).tiles() * nest.volumeOf(Role::Batch);
   if (!period.isConstant() || !schedule.reduction.length().isConstant() ||
       period > schedule.slots || schedule.tasks(nest).typical() < 2 * schedule.slots ||
@@ -187,17 +191,52 @@ static int64_t tapsToTakeInTurn(const Nest &nest, const HopperSchedule &schedule
   return 1;
 }
 
+/// Whether the rows slide under three taps in one panel, and the columns hold their four points.
+static bool suitsWinograd(const Nest &nest, const HopperSchedule &schedule) {
+  Slide slide = schedule.slideOf(0);
+  auto holdsPoints = [&](const Dimension &dim) {
+    return dim.index == slide.axis && dim.extent == kWinogradPoints;
+  };
+  return slide.taps == kWinogradTaps && slide.shift == 1 && !nest.tail &&
+         std::ranges::any_of(nest.inputs[1].dims, holdsPoints) && schedule.consumers == 2 &&
+         !schedule.operands[0].liesAlongSide && !schedule.operands[1].liesAlongSide &&
+         schedule.operands[0].panels == 1 && schedule.transposesOutput;
+}
+
+/// Two blocks share a tile of `input`, and have neighbouring tiles of the other.
+static bool pairBlocks(HopperSchedule &schedule, size_t input) {
+  schedule.operands.at(input).isMulticast = true;
+  schedule.slots -= schedule.slots % 2;
+  return schedule.slots > 0 && schedule.sideOf(1 - input).tiles() % 2 == 0;
+}
+
+/// A cluster's sums meet in its rings.
+static bool sumsFitRing(const Nest &nest, const HopperSchedule &schedule) {
+  return !nest.tail && schedule.rows.size * schedule.columns.size * bytesOf(nest.sumType()) <=
+                           schedule.transposeOffset();
+}
+
 std::optional<HopperSchedule> HopperSchedule::of(const Nest &nest, const Tile &tile,
                                                  const Target &target) {
   HopperSchedule schedule = walksOf(nest, tile);
   schedule.slots = tile.resident * target.computeUnits;
   schedule.resident = tile.resident;
-  if (!fitLoads(nest, tile, schedule))
+  schedule.clusterParts = tile.clusterParts;
+  if (!fitLoads(nest, tile, schedule) || (tile.multicast && !pairBlocks(schedule, *tile.multicast)))
     return std::nullopt;
-  if (int64_t count = schedule.instructionsPerSlab(); isFloat8(nest.inputs[0].type))
-    schedule.chain = ceilDiv(count, ceilDiv(count * schedule.wgmmaDepth, kLongestFloat8Chain));
+  schedule.operands[1].hasRemainders = tile.triples;
+  // TMA would round f32.
+  if (tile.triples)
+    schedule.operands[0].load.map.type = ElementType::I32;
+  if (int64_t count = schedule.instructionsPerSlab(); isFloat8(nest.inputs[0].type) || tile.triples)
+    schedule.chain =
+        ceilDiv(count, ceilDiv(count * schedule.wgmmaDepth,
+                               tile.triples ? kLongestTripledChain : kLongestFloat8Chain));
   schedule.tapsInTurn = tapsToTakeInTurn(nest, schedule);
-  return allotResources(nest, schedule) ? std::optional(std::move(schedule)) : std::nullopt;
+  if (!allotResources(nest, schedule) || (tile.clusterParts > 1 && !sumsFitRing(nest, schedule)) ||
+      (tile.isWinograd && !suitsWinograd(nest, schedule)))
+    return std::nullopt;
+  return schedule;
 }
 
 } // namespace conv

@@ -29,13 +29,14 @@ static GatherClocks gatherClocks(const HopperSchedule &schedule, const HopperRat
     const Gather &gather = *operand.gather;
     double elements = 1.0 * operand.loadedLines() * operand.lineLength;
     double bytes = elements * operand.elementBytes();
+    double parts = operand.hasRemainders ? 2 : 1;
     double issues = operand.copies * (gather.loads * rates.gatherIssuesPerLoad +
-                                      gather.stores * rates.gatherIssuesPerStore) +
+                                      parts * gather.stores * rates.gatherIssuesPerStore) +
                     gather.places * rates.gatherIssuesPerPlace;
     if (gather.hasOpenStride)
       issues += operand.copies * gather.loads * kIssuesPerAddress;
     if (gather.transposes || operand.type == ElementType::F32)
-      issues += bytes / 4 / kWarpgroupSize * (gather.transposes ? 2 : 1);
+      issues += bytes / 4 / kWarpgroupSize * (parts + (gather.transposes ? 1 : 0));
     clocks.team += issues * rates.gatherClocksPerIssue;
     clocks.cache += kWarps * operand.copies * gather.loads * rates.gatherClocksPerLoad +
                     bytes / 128 * rates.gatherClocksPerLine;
@@ -55,7 +56,13 @@ static double multiplyClocks(const HopperSchedule &schedule, bool isLone,
   double instructions = static_cast<double>(schedule.rows.size) / kWgmmaRows * schedule.taps() *
                         schedule.reduction.size / schedule.wgmmaDepth;
   for (const HopperOperand &operand : schedule.operands)
-    written += operand.isKept ? 0 : operand.loadedLines() * operand.lineBytes() / 128.0;
+    written += operand.isKept ? 0
+                              : operand.loadedLines() * operand.lineBytes() /
+                                    (operand.hasRemainders ? 64.0 : 128.0);
+  if (schedule.triples())
+    columns *= 3;
+  if (schedule.isWinograd)
+    instructions *= kWinogradPoints / (2.0 * kWinogradTaps);
   double reading = instructions * rates.clocksPerSharedRead * (16 + columns / 4) +
                    written * rates.clocksPerSharedWrite + gatherClocks(schedule, rates).cache;
   double clocks = std::max(instructions * columns / 2 * rates.multiplySlowdown, reading);
@@ -63,7 +70,11 @@ static double multiplyClocks(const HopperSchedule &schedule, bool isLone,
     clocks *= rates.shortLineSlowdown;
   if (schedule.slide && schedule.slide->isAlongSide)
     clocks *= rates.sideSlideSlowdown;
-  if (schedule.holdsRows())
+  if (schedule.isWinograd)
+    clocks += instructions * rates.clocksPerWinogradRows;
+  else if (schedule.triples())
+    clocks *= rates.tripleSlowdown;
+  else if (schedule.holdsRows())
     clocks = std::max(clocks * rates.heldRowsSlowdown, instructions * rates.clocksPerHeldRows /
                                                            schedule.consumers / schedule.resident);
   if (isLone)
@@ -72,7 +83,9 @@ static double multiplyClocks(const HopperSchedule &schedule, bool isLone,
     // While one warpgroup adds a chain to its sums, only the others multiply.
     double chains = static_cast<double>(schedule.rows.size) / kWgmmaRows *
                     ceilDiv(schedule.instructionsPerSlab(), schedule.chain);
-    double serial = clocks + chains * (rates.clocksPerChain + columns);
+    double serial = clocks + chains * (rates.clocksPerChain + schedule.columns.size);
+    if (schedule.triples())
+      serial += chains * rates.clocksPerTripledChain + instructions * rates.clocksPerSplitRows;
     clocks = overlapped({clocks, serial / (isLone ? 1 : schedule.consumers * schedule.resident)},
                         rates.stepNorm);
   }
@@ -119,9 +132,9 @@ static double loadClocks(const HopperSchedule &schedule, const Nest &nest, doubl
   for (size_t input : {0, 1})
     if (const HopperOperand &operand = schedule.operands.at(input);
         !operand.isKept && !operand.gather) {
-      streaming +=
-          operand.loadedLines() * clocksPerLine(schedule, nest, input, tasksPerUnit, rates);
-      issuing += rates.clocksPerBox * operand.loadedLines() / operand.boxLines;
+      double lines = operand.loadedLines() * (operand.isMulticast ? rates.multicastShare : 1);
+      streaming += lines * clocksPerLine(schedule, nest, input, tasksPerUnit, rates);
+      issuing += rates.clocksPerBox * lines / operand.boxLines;
     }
   return std::max(streaming, issuing);
 }
@@ -204,7 +217,7 @@ static double storeClocks(const HopperSchedule &schedule, const Nest &nest,
 
 Clocks HopperSchedule::clocks(const Nest &nest, const Target &target) const {
   const HopperRates &rates = ratesOf(target).hopper;
-  double waves = 1.0 * tasks(nest) / target.computeUnits, perUnit = std::ceil(waves);
+  double waves = 1.0 * jobs(nest) / target.computeUnits, perUnit = std::ceil(waves);
   double together = std::min<double>(perUnit, resident);
   bool isLone = consumers * together == 1;
   double multiply = multiplyClocks(*this, isLone, rates);
@@ -213,17 +226,22 @@ Clocks HopperSchedule::clocks(const Nest &nest, const Target &target) const {
   double store = storeClocks(*this, nest, rates) * (together > 1 ? rates.pairedStoreShare
                                                     : isLone     ? rates.loneStoreSlowdown
                                                                  : 1);
+  if (clusterParts > 1)
+    store = store / std::min(clusterParts, rows.size / 16) + rates.clocksPerClusterSum +
+            rows.size * columns.size * bytesOf(nest.sumType()) / rates.clusterBytesPerClock;
   double ring = (rates.ringClocks + rates.ringLoadShare * load) / ((stages - 1) * together);
   double team = gatherClocks(*this, rates).team;
   double step = overlapped({multiply, load, usesTma() ? ring : 0, team / (producers * together),
                             cachefulsPerStep() * rates.clocksPerCacheful},
                            rates.stepNorm);
-  double task = stepsPerTask(nest) * step + store;
-  double longestTask = stepsOfLongestTask(nest) * step + store;
+  if (isWinograd)
+    step *= rates.winogradShare;
+  double task = stepsPerTask(nest) / clusterParts * step + store;
+  double longestTask = ceilDiv(stepsOfLongestTask(nest), clusterParts) * step + store;
   double lastWave = std::lerp(1, rates.thinWaveShare, perUnit - waves);
   double ramp = rates.loadLatency + rates.firstLoadShare * load +
                 rates.lastMultiplyShare * multiply + rates.lastStoreShare * store +
-                team * (1 - 1.0 / producers);
+                team * (1 - 1.0 / producers) + (clusterBlocks() > 1 ? rates.clusterLatency : 0);
   double busy = (perUnit - 1 + lastWave) * task + rates.unevenShare * (longestTask - task);
   return {.busy = std::max(busy, longestTask),
           .ramp = ramp * (resident > 1 ? rates.pairedRampShare : 1)};

@@ -26,7 +26,9 @@ HopperTail::HopperTail(const Nest &nest, const HopperSchedule &schedule, const V
 void HopperTail::shareOutRows(const Nest &nest, const HopperSchedule &schedule, const View &plane) {
   const TiledWalk &rows = schedule.rows;
   int64_t period = schedule.columns.tiles() * nest.volumeOf(Role::Batch);
-  if ((schedule.shorterInput() == 1 || period == 1) && schedule.slots % period == 0)
+  // Blocks that share their columns go through the period in pairs.
+  int64_t paired = period * (schedule.operands[1].isMulticast ? 2 : 1);
+  if ((schedule.shorterInput() == 1 || period == 1) && schedule.slots % paired == 0)
     tilesToNextTask = schedule.slots / period;
   tilesPerSum = rows.tiles();
   units = tilesPerSum * schedule.consumers;

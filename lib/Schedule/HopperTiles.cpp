@@ -5,6 +5,10 @@
 
 namespace conv {
 
+/// Two blocks always find neighbouring multiprocessors. Larger clusters leave some of them idle,
+/// how many depends on the card, and they were slower.
+constexpr int64_t kClusterParts = 2;
+
 /// The `sizes` that waste little on `extent`, and the least that covers it in one tile.
 static Extents fittingSizes(int64_t extent, const Extents &sizes) {
   Extents fitting;
@@ -79,6 +83,75 @@ std::vector<Tile> gatheringTiles(const Nest &nest) {
             if (rows * columns <= 40 << 10)
               tiles.push_back({Engine::Wgmma, rows, columns, depth, slides, 1, gathers});
   return tiles;
+}
+
+std::vector<Tile> triplingTiles(const Nest &nest) {
+  if (nest.inputs[0].type != ElementType::F32)
+    return {};
+  std::set gathersRows{!suitsTma(nest, 0, /*wraps=*/true), !suitsTma(nest, 0, /*wraps=*/false)};
+  std::vector<Tile> tiles;
+  for (int64_t rows : fittingSizes(nest.volumeOf(Role::Row).typical(), {64, 128, 192, 256}))
+    for (int64_t columns :
+         fittingSizes(nest.volumeOf(Role::Column).typical(), {8, 16, 32, 48, 64, 96, 128}))
+      for (int64_t depth : {16, 32, 64})
+        for (bool slides : {false, true})
+          for (bool gathers : gathersRows)
+            if (rows * columns <= 24 << 10)
+              tiles.push_back(
+                  {Engine::Wgmma, rows, columns, depth, slides, 1, {gathers, true}, true});
+  return tiles;
+}
+
+std::vector<Tile> winogradTiles(const Nest &nest) {
+  ElementType type = nest.inputs[0].type;
+  int64_t filters = nest.volumeOf(Role::Column).typical();
+  std::vector<Tile> tiles;
+  for (int64_t columns : fittingSizes(filters, {80, 88, 96}))
+    if (isHalf(type) && filters > columns / 2)
+      tiles.push_back({.engine = Engine::Wgmma,
+                       .rows = 4 * kWgmmaRows,
+                       .columns = columns,
+                       .depth = 2 * wgmmaDepthOf(type),
+                       .slides = true,
+                       .isWinograd = true});
+  return tiles;
+}
+
+std::vector<Tile> withClusters(const Nest &nest, std::vector<Tile> tiles, int64_t units) {
+  // Smaller tiles and lone consumers lose more by waiting for each other than they save in loads,
+  // and fewer steps do not pay for a cluster's start.
+  constexpr int64_t kLeastArea = 128 * 96, kFewestSteps = 8;
+  Size rows = nest.volumeOf(Role::Row), columns = nest.volumeOf(Role::Column);
+  Size matrices = nest.volumeOf(Role::Batch) * nest.volumeOf(Role::Phase);
+  int64_t terms = nest.volumeOf(Role::Reduction).typical();
+  for (const Tile &tile : std::vector(tiles)) {
+    Size tasks = ceilDiv(rows, tile.rows) * ceilDiv(columns, tile.columns) * matrices;
+    int64_t steps = ceilDiv(terms, tile.depth);
+    if (tile.resident > 1 || steps < kFewestSteps / kClusterParts)
+      continue;
+    for (size_t input : {0, 1})
+      if (tile.gathers == std::array<bool, 2>{} && tile.rows > kWgmmaRows &&
+          tile.rows * tile.columns >= kLeastArea && 1.0 * tasks * steps >= kFewestSteps * units)
+        tiles.emplace_back(tile).multicast = input;
+    if (tasks.isConstant() && tasks.typical() <= units / kClusterParts && steps >= kFewestSteps &&
+        !tile.isWinograd)
+      tiles.emplace_back(tile).clusterParts = kClusterParts;
+  }
+  return tiles;
+}
+
+bool isHopperTile(const Nest &nest, const Tile &tile) {
+  bool gathers = tile.gathers[0] || tile.gathers[1];
+  Tile plain = tile;
+  if (tile.multicast && *tile.multicast < nest.inputs.size() && !gathers)
+    plain.multicast.reset();
+  else if (tile.clusterParts == kClusterParts && !tile.isWinograd)
+    plain.clusterParts = 1;
+  auto list = tile.isWinograd ? winogradTiles
+              : tile.triples  ? triplingTiles
+              : gathers       ? gatheringTiles
+                              : hopperTiles;
+  return std::ranges::count(list(nest), plain) > 0;
 }
 
 } // namespace conv

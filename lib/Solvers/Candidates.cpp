@@ -21,26 +21,28 @@ static double timeUs(const PlannedLaunch &planned, const Target &target) {
 /// Equal terms round the same way each time, so that a chain of n errs by up to n / 5e7.
 constexpr int64_t kChainOfEqualTerms = 1024;
 
-static bool needsShortChains(const Formulation &formulation, const Target &target) {
+/// The most terms that a GPU adds up in a direct sum of f32, `together` at a time, and stays within
+/// its bound even if all are equal. Other sums have no such limit.
+static std::optional<int64_t> equalTermsOf(const Formulation &formulation, const Target &target,
+                                           int64_t together = 1) {
   bool isDirect = formulation.splitsFreely && formulation.longestChain == kLongestChain;
-  return target.isGpu() && isDirect && formulation.nest.inputs[0].type == ElementType::F32;
-}
-
-/// The fewest parts in which a GPU adds a long direct sum of f32 within its bound, even if all its
-/// terms are equal. Fewer parts compete only where the workspace has no room for these.
-static int64_t partsForEqualTerms(const Formulation &formulation, const Target &target) {
-  int64_t terms = formulation.nest.volumeOf(Role::Reduction).typical();
-  return needsShortChains(formulation, target) && terms > kLongestChain / 2
-             ? ceilDiv(terms, kChainOfEqualTerms)
-             : 1;
+  return target.isGpu() && isDirect && formulation.nest.inputs[0].type == ElementType::F32
+             ? std::optional(kChainOfEqualTerms * together)
+             : std::nullopt;
 }
 
 namespace {
-/// What accuracy asks of a split, where the length of the sums is an argument.
+/// What accuracy asks of a split.
 struct Accuracy {
   /// The fewest parts for chains of the usual length.
   Size fewest = 1;
-  bool mindsEqualTerms = false;
+  std::optional<int64_t> equalTerms;
+
+  /// At the typical size. Fewer parts compete only where the workspace has no room for these.
+  int64_t partsForEqualTerms(const Nest &nest) const {
+    int64_t terms = nest.volumeOf(Role::Reduction).typical();
+    return equalTerms && terms > kLongestChain / 2 ? ceilDiv(terms, *equalTerms) : 1;
+  }
 
   /// `chosen` parts, and more at the sizes that need them. A sum that is not split gets limits.
   Size partsOf(int64_t chosen, const Size &terms, Plan &plan) const {
@@ -49,12 +51,12 @@ struct Accuracy {
     if (chosen > 1) {
       // Parts that only the typical size needs for accuracy would slow the smaller sizes down.
       constexpr int64_t kAmpleParts = 256;
-      Size needed = mindsEqualTerms ? ceilDiv(terms, kChainOfEqualTerms) : fewest;
+      Size needed = equalTerms ? ceilDiv(terms, *equalTerms) : fewest;
       bool isForAccuracy = needed.typical() > kAmpleParts && needed.typical() * 2 > chosen;
       return mostOf(isForAccuracy ? kAmpleParts : chosen, needed);
     }
     plan.limits.push_back({"the parts that a sum needs", fewest, 1});
-    if (mindsEqualTerms)
+    if (equalTerms)
       plan.limits.push_back({"the terms of a sum", terms, kLongestChain / 2});
     return 1;
   }
@@ -213,6 +215,20 @@ static std::set<int64_t> splitsWorthTrying(const Formulation &formulation, const
   return splits;
 }
 
+static std::string stemOf(const Tile &tile) {
+  std::string stem = concat(tile.rows, "x", tile.columns, "x", tile.depth,
+                            tile.slides ? "-slide" : "", tile.resident > 1 ? "-pair" : "");
+  if (tile.gathers[0] || tile.gathers[1])
+    stem += concat("-gather", tile.gathers[0] ? "R" : "", tile.gathers[1] ? "C" : "");
+  if (tile.triples)
+    stem += "-triple";
+  if (tile.multicast)
+    stem += *tile.multicast == 0 ? "-castR" : "-castC";
+  if (tile.clusterParts > 1)
+    stem += concat("-cluster", tile.clusterParts);
+  return stem;
+}
+
 void addTiledCandidates(std::vector<Candidate> &candidates, const Formulation &formulation,
                         const std::vector<Tile> &tiles, const TileFitter &fit,
                         const Target &target) {
@@ -223,15 +239,14 @@ void addTiledCandidates(std::vector<Candidate> &candidates, const Formulation &f
       continue;
     if (!maker)
       maker.emplace(formulation, target);
-    std::string stem = concat(tile.rows, "x", tile.columns, "x", tile.depth,
-                              tile.slides ? "-slide" : "", tile.resident > 1 ? "-pair" : "");
-    if (tile.gathers[0] || tile.gathers[1])
-      stem += concat("-gather", tile.gathers[0] ? "R" : "", tile.gathers[1] ? "C" : "");
-    int64_t enough = tile.engine == Engine::Fma ? partsForEqualTerms(formulation, target) : 1;
+    std::string stem = stemOf(tile);
+    Accuracy accuracy{fewestParts(formulation, *fitted, target)};
+    if (tile.engine == Engine::Fma || tile.triples)
+      accuracy.equalTerms = equalTermsOf(
+          formulation, target, tile.triples ? std::min(tile.depth, kLongestTripledChain) : 1);
+    int64_t enough = accuracy.partsForEqualTerms(formulation.nest);
     std::set<int64_t> splits = splitsWorthTrying(formulation, *fitted, target);
     splits.merge(splitsWorthTrying(formulation, *fitted, target, enough));
-    Accuracy accuracy{fewestParts(formulation, *fitted, target),
-                      tile.engine == Engine::Fma && needsShortChains(formulation, target)};
     for (int64_t parts : splits) {
       candidates.push_back(maker->make(stem, {.tile = tile}, parts, accuracy, fitted->clocks));
       candidates.back().isAlias = fitted->isAlias || parts < enough;
@@ -253,7 +268,7 @@ std::vector<Candidate> registerTileCandidates(const Formulation &formulation,
   constexpr int64_t kFewestTerms = 16;
   const Nest &nest = formulation.nest;
   Accuracy accuracy{ceilDiv(nest.volumeOf(Role::Reduction), kLongestChain),
-                    needsShortChains(formulation, target)};
+                    equalTermsOf(formulation, target)};
   int64_t terms = nest.volumeOf(Role::Reduction).typical(), fewest = accuracy.fewest.typical();
   // Enough sums for every thread of the device to keep a full tile of them.
   int64_t enough = target.computeUnits * (target.isGpu() ? 64 << 10 : 1 << 10);
@@ -274,7 +289,7 @@ std::vector<Candidate> registerTileCandidates(const Formulation &formulation,
         registerTiles.push_back(registerTile);
     }
 
-  int64_t accurate = std::max(partsForEqualTerms(formulation, target), fewest);
+  int64_t accurate = std::max(accuracy.partsForEqualTerms(nest), fewest);
   splits.insert(accurate);
   std::vector<Candidate> candidates;
   for (int64_t parts : splits) {

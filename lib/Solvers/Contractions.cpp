@@ -1,6 +1,7 @@
 // The candidates of the emitters that can run any contraction.
 #include "Solvers.h"
 #include "conv/Schedule/Cpu.h"
+#include "conv/Schedule/Hopper.h"
 #include "conv/Schedule/Simt.h"
 
 #include <set>
@@ -44,6 +45,21 @@ void addContractions(std::vector<Candidate> &candidates, const Formulation &form
     TileFit fitted = fitOf(schedule, nest, schedule.resident, target);
     fitted.isAlias = tile.engine != engine || schedule.spills;
     return fitted;
+  };
+  addTiledCandidates(candidates, formulation, tiles, fit, target);
+}
+
+void addWgmmaContractions(std::vector<Candidate> &candidates, const Formulation &formulation,
+                          const std::vector<Tile> &tiles, const Target &target) {
+  auto fit = [&](const Nest &nest, const Tile &tile) -> std::optional<TileFit> {
+    std::optional<HopperSchedule> schedule = HopperSchedule::of(nest, tile, target);
+    if (!schedule)
+      return std::nullopt;
+    return TileFit{schedule->jobs(nest), ceilDiv(schedule->reduction.tiles(), tile.clusterParts),
+                   tile.depth * schedule->taps(), tile.resident * target.computeUnits,
+                   [schedule = std::move(*schedule)](const Nest &split, const Target &priced) {
+                     return schedule.clocks(split, priced);
+                   }};
   };
   addTiledCandidates(candidates, formulation, tiles, fit, target);
 }

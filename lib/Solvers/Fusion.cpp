@@ -39,7 +39,7 @@ private:
   }
 
   void tryAll(const Verdict &verdict) {
-    constexpr size_t kMostTries = 60;
+    constexpr size_t kMostTries = 150;
     // An estimate takes a tail's loads for an epilogue's, which are slower.
     constexpr double kSlack = 1.5;
     bool isForced = !preferences.solver.empty() || !preferences.algorithm.empty();

@@ -13,32 +13,23 @@ constexpr Clause kHasWgmma{"has-wgmma", "only sm_90a has the wgmma instructions"
                            }};
 
 constexpr Clause kHalfPrecision{
-    "half-precision", "wgmma takes f32 only as TF32, under relaxed math", [](const Context &at) {
+    "half-precision", "wgmma takes f32 as TF32, or in parts that turn an infinity into a NaN",
+    [](const Context &at) {
       ElementType type = at.problem.inputType();
-      return require(type != ElementType::F32 || at.math.isRelaxed, "the operands are ",
-                     nameOf(type));
+      return require(type != ElementType::F32 || at.math.isRelaxed || !at.math.isLocal,
+                     "the operands are ", nameOf(type), ", and the math is ", nameOf(at.math));
     }};
 
-static std::vector<Tile> tilesFor(const WgmmaFormulation &form) {
-  std::vector<Tile> tiles = hopperTiles(form.nest);
-  if (form.mayGather)
+static std::vector<Tile> tilesFor(const WgmmaFormulation &form, Math math) {
+  bool triples = form.nest.inputs[0].type == ElementType::F32 && !math.isRelaxed;
+  std::vector<Tile> tiles = triples ? triplingTiles(form.nest) : hopperTiles(form.nest);
+  if (form.mayGather && !triples)
     std::ranges::copy(gatheringTiles(form.nest), std::back_inserter(tiles));
   std::erase_if(tiles, [&](const Tile &tile) { return form.mustSlide && !tile.slides; });
   return tiles;
 }
 
 static std::vector<Candidate> wgmmaCandidates(const Context &at) {
-  const Target &target = at.target;
-  auto fit = [&](const Nest &nest, const Tile &tile) -> std::optional<TileFit> {
-    std::optional<HopperSchedule> schedule = HopperSchedule::of(nest, tile, target);
-    if (!schedule)
-      return std::nullopt;
-    return TileFit{schedule->tasks(nest), schedule->reduction.tiles(),
-                   tile.depth * schedule->taps(), tile.resident * target.computeUnits,
-                   [schedule = std::move(*schedule)](const Nest &split, const Target &priced) {
-                     return schedule.clocks(split, priced);
-                   }};
-  };
   std::vector<WgmmaFormulation> forms = wgmmaFormulations(at.problem, at.math);
   std::vector<std::vector<Candidate>> lists(2 * forms.size());
   inParallel(lists.size(), [&](size_t number) {
@@ -47,7 +38,9 @@ static std::vector<Candidate> wgmmaCandidates(const Context &at) {
       form.nest = swapped(form.nest);
       form.suffix += "-swap";
     }
-    addTiledCandidates(lists[number], form, tilesFor(form), fit, target);
+    addWgmmaContractions(lists[number], form,
+                         withClusters(form.nest, tilesFor(form, at.math), at.target.computeUnits),
+                         at.target);
   });
   std::vector<Candidate> candidates;
   for (std::vector<Candidate> &list : lists)

@@ -57,6 +57,9 @@ void addContractions(std::vector<Candidate> &candidates, const Formulation &form
 /// The same, and again with rows and columns exchanged.
 void addContractionsBothWays(std::vector<Candidate> &candidates, Formulation formulation,
                              const Target &target, Math math);
+/// The same with `tiles` of wgmma, and without the exchange.
+void addWgmmaContractions(std::vector<Candidate> &candidates, const Formulation &formulation,
+                          const std::vector<Tile> &tiles, const Target &target);
 
 /// The candidates that run `formulation` without tiles.
 std::vector<Candidate> registerTileCandidates(const Formulation &formulation, const Target &target);

@@ -1,5 +1,7 @@
 #include "Spectral.h"
 
+#include "conv/Schedule/Hopper.h"
+
 namespace conv {
 
 /// "-f4.3x4.3" is Winograd's F(4, 3) along two axes, and "-l32x32" a Fourier transform's lengths.
@@ -46,6 +48,22 @@ Formulation withinBytes(const Correlation &correlation, SpectralForm form, int64
   }
 }
 
+/// Products of f32 take plain multiply-adds or, on wgmma, three products of TF32.
+static void addProducts(std::vector<Candidate> &candidates, Formulation formulation,
+                        const Correlation &correlation, const Target &target) {
+  addContractions(candidates, formulation, target);
+  // Narrower layers have wgmma without the spectra, which would hardly ever win.
+  if (!target.hasWgmma() || correlation.nest.inputs[0].type != ElementType::F32)
+    return;
+  for (const char *suffix : {"", "-swap"}) {
+    formulation.suffix += suffix;
+    std::vector<Tile> tiles = triplingTiles(formulation.nest);
+    std::erase_if(tiles, [](const Tile &tile) { return tile.slides; });
+    addWgmmaContractions(candidates, formulation, tiles, target);
+    formulation.nest = swapped(formulation.nest);
+  }
+}
+
 /// The mean number of pieces near the typical `extent`, over the number right at it.
 static double luckOf(const Size &extent, int64_t piece) {
   return expectedPieces(extent, piece) / ceilDiv(extent.typical(), piece);
@@ -64,7 +82,7 @@ static void addGeneralCandidates(std::vector<Candidate> &candidates, const Corre
   if (plan.workspaceBytes.typical() > most / 2)
     return;
   size_t first = candidates.size();
-  addContractions(candidates, formulation, target);
+  addProducts(candidates, formulation, correlation, target);
   for (Candidate &candidate : std::span(candidates).subspan(first))
     for (size_t i = 0; i < form.cuts.size(); ++i)
       candidate.estimateUs *= luckOf(correlation.axes[i].pixels, form.cuts[i].pixels) *
@@ -82,7 +100,7 @@ void addSpectralCandidates(std::vector<Candidate> &candidates, const Correlation
     Formulation formulation = withinBytes(correlation, form, bytes);
     int64_t needed = formulation.before.workspaceBytes;
     if (needed <= most && needed < larger)
-      addContractions(candidates, formulation, target);
+      addProducts(candidates, formulation, correlation, target);
     larger = needed;
   }
 }

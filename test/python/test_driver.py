@@ -43,7 +43,7 @@ SMALL = "conv -n 1 -c 2 -H 5 -W 5 -k 2"
         ("conv --solver BiasSum", "rejected by is-bias-gradient: the direction is fwd"),
         ("conv --config 1x1x1", "has no config '1x1x1'"),
         (
-            "conv --target sm_90a --explain --solver ImplicitGemmWgmma",
+            "conv --target sm_90a --explain --solver ImplicitGemmWgmma --math local",
             "half-precision: the operands are f32",
         ),
         (

@@ -1,15 +1,13 @@
 """wgmma on inputs that threads gather, and on products regrouped for few channels."""
 
-import collections
 import os
 import random
-import re
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from config_families import assert_runs_verify, draw_layer, runs_of
 from random_problems import TYPES, draw
-from tools import MASKS, PROCESSORS, assert_all_verify, drive, require, run
+from tools import MASKS, assert_all_verify, drive, require, run
 
 SEED = os.environ.get("CONV_SEED", "0")
 DRAWS = int(os.environ.get("CONV_DRAWS", "36"))
@@ -17,23 +15,6 @@ WGMMA = ["--target", "sm_90a", "--solver", "ImplicitGemmWgmma", "--compute-units
 LAST = "-I NHWC -f NHWC -O NHWC"
 VOLUME = "--spatial_dim 3 --in_d 64 -H 64 -W 64 --fil_d 3 --pad_d 1 -p 1 -q 1"
 DEPTHWISE = "convfp16 -n 32 -c 256 -k 256 -g 256 -H 28 -W 28 -y 31 -x 31 -p 15 -q 15"
-
-
-def draw_layer(rng, kind):
-    """Packed and at unit stride, with rows that meet each width of load and each kind of patch."""
-    taps, layout = rng.choice([2, 3, 3, 3, 5, 7, 9, 19]), rng.choice(["NCHW", "NCHW", "NHWC"])
-    groups = rng.choice([1, 1, 1, 2, 6])
-    channels, filters = rng.choice([1, 3, 16, 20, 32, 96, 128]), rng.choice([1, 3, 32, 48, 136])
-    if groups == 6:
-        channels = filters = 1
-    return (
-        f"{TYPES[kind]} --extended 1 -i 1 -n {rng.choice([1, 3])} -g {groups} "
-        f"-c {channels * groups} -k {filters * groups} -H {rng.choice([9, 12])} "
-        f"-W {max(rng.choice([9, 14, 28, 30, 56, 64, 127, 128]), taps)} "
-        f"-y {rng.choice([3, min(taps, 9)])} -x {taps} "
-        f"-p {rng.choice([0, 1])} -q {rng.choice([0, taps // 2])} "
-        f"-I {layout} -f {layout} -O {layout} {'--out_type bf16' if kind == 'e4m3' else ''}"
-    ).strip()
 
 
 def draw_strided_layer(rng, kind):
@@ -72,34 +53,16 @@ def draw_runs(kind, count, each):
         f"{(draw_layer if i % 2 == 0 else draw)(rng, kind)} -F {rng.choice([*MASKS.values()])}"
         for i in range(count)
     ]
-    return runs_of(rng, kind, lines, "gather|band|stack|shift|block|diagonals|parts", each)
-
-
-def runs_of(rng, kind, lines, pattern, each):
-    """Lines with configs: of `each` families, since the model's favourites are few."""
-    runs = []
-    for record in drive(lines, *options_for(kind), "--explain", "--configs", 100_000):
-        families = collections.defaultdict(list)
-        for solver in record.get("solvers", []):
-            for it in solver.get("configs", []):
-                if solver["name"] == "ImplicitGemmWgmma" and re.search(pattern, it["config"]):
-                    families[re.sub(r"\d|-split", "", it["config"])].append(it["config"])
-        for family in rng.sample(sorted(families), min(each, len(families))):
-            runs.append((record["problem"], rng.choice(families[family][:24])))
-    return runs
-
-
-def assert_runs_verify(kind, runs):
-    with ThreadPoolExecutor(PROCESSORS) as pool:
-        records = pool.map(lambda it: drive(it[:1], *options_for(kind), "--config", it[1]), runs)
-        assert_all_verify([record for some in records for record in some])
+    return runs_of(
+        rng, options_for(kind), lines, "gather|band|stack|shift|block|diagonals|parts", each
+    )
 
 
 @pytest.mark.parametrize("kind", ["f16", "bf16", "f32", "e4m3", "i8"])
 def test_every_family_matches_the_reference(kind):
     require("sm_90a")
     runs = draw_runs(kind, DRAWS // 2, 3)
-    assert_runs_verify(kind, runs)
+    assert_runs_verify(options_for(kind), runs)
     assert len(runs) >= DRAWS // 2
 
 
@@ -108,8 +71,8 @@ def test_woven_phases_match_the_reference(kind):
     require("sm_90a")
     rng = random.Random(f"{SEED} woven {kind}")
     lines = [f"{draw_strided_layer(rng, kind)} -F 2" for _ in range(DRAWS // 4)]
-    runs = runs_of(rng, kind, lines, "weave", 3)
-    assert_runs_verify(kind, runs)
+    runs = runs_of(rng, options_for(kind), lines, "weave", 3)
+    assert_runs_verify(options_for(kind), runs)
     assert len(runs) >= len(lines)
 
 
@@ -118,8 +81,8 @@ def test_realigned_rows_match_the_reference(kind):
     require("sm_90a")
     rng = random.Random(f"{SEED} realigned {kind}")
     lines = [draw_long_rows(rng, kind) for _ in range(DRAWS // 4)]
-    runs = runs_of(rng, kind, lines, r"^\d+x(96|128|160|192|256)x.*-swap$", 2)
-    assert_runs_verify(kind, runs)
+    runs = runs_of(rng, options_for(kind), lines, r"^\d+x(96|128|160|192|256)x.*-swap$", 2)
+    assert_runs_verify(options_for(kind), runs)
     assert len(runs) >= len(lines)
 
 
@@ -133,8 +96,8 @@ def test_tf32_rows_in_registers_match_the_reference():
         f"-F {rng.choice([2, 4, 4])} {LAST}"
         for taps in rng.choices([1, 3, 3], k=DRAWS // 4)
     ]
-    runs = runs_of(rng, "f32", lines, "^(?!.*(gatherR|repack))", 3)
-    assert_runs_verify("f32", runs)
+    runs = runs_of(rng, options_for("f32"), lines, "^(?!.*(gatherR|repack))", 3)
+    assert_runs_verify(options_for("f32"), runs)
     assert len(runs) >= len(lines)
 
 

@@ -10,6 +10,7 @@ namespace {
 /// A problem that the solver takes on gfx803, or on `target`.
 struct Home {
   std::string solver, line, target = "gfx803";
+  Math math;
 };
 
 const Home kRxS{"ConvBinWinogradRxS", "conv -n 2 -c 32 -k 32 -p 1 -q 1 -F 1", "gfx906"};
@@ -22,7 +23,7 @@ const Home kGemm{"GemmFwdRest", "conv -F 1"};
 const Home kImplicit{"ConvHipImplicitGemmV4Fwd", "conv -n 8 -c 16 -H 10 -W 10 -k 128 -F 1"};
 const Home kPointwise{"ConvHipImplicitGemmV4_1x1", "conv -n 8 -c 16 -k 128 -y 1 -x 1 -F 1"};
 const Home kStatic{"ConvSCGemmFGemm", kPointwise.line, "gfx906"};
-const Home kWgmma{"ImplicitGemmWgmma", "convfp16 -F 1", "sm_90a"};
+const Home kWgmma{"ImplicitGemmWgmma", "convfp16 -F 1", "sm_90a", {.isLocal = true}};
 const Home kWinograd{"Winograd", "conv -F 1", "cpu"};
 const Home kBias{"BiasSum", "conv -F 4 -b 1", "cpu"};
 
@@ -128,7 +129,7 @@ std::string failureOf(const Home &home, const std::string &flags, const Change &
           .problem;
   Target target = Target::parse(home.target);
   change(problem, target);
-  return firstFailure(solverNamed(home.solver).clauses, {problem, target});
+  return firstFailure(solverNamed(home.solver).clauses, {problem, target, home.math});
 }
 
 class Clauses : public testing::TestWithParam<size_t> {};

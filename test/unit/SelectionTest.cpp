@@ -25,10 +25,13 @@ TEST(Selection, LongSumsOfF32OnAGpuComeInShortChainsWhereThereIsRoom) {
     size_t at = choice.candidate.config.find("split");
     return at == std::string::npos ? 1 : std::stoi(choice.candidate.config.substr(at + 5));
   };
-  for (const char *groups : {"1", "512"}) {
-    std::string line = concat("conv -n 256 -c 512 -k 512 -y 1 -x 1 -F 4 -g ", groups);
-    EXPECT_GE(partsOf(chosenFor(line, "sm_90a")), 256);
-  }
+  // 2^18 terms, of which wgmma adds up to 32 at a time.
+  const std::string line = "conv -n 256 -c 512 -k 512 -y 1 -x 1 -F 4";
+  EXPECT_GE(partsOf(chosenFor(line + " -g 512", "sm_90a")), 256);
+  EXPECT_GE(partsOf(chosenFor(line, "sm_90a", {.solver = "ImplicitGemm"})), 256);
+  Choice tripled = chosenFor(line, "sm_90a");
+  bool isShallow = tripled.candidate.config.find("x16-") != std::string::npos;
+  EXPECT_GE(partsOf(tripled), isShallow ? 16 : 8) << tripled.candidate.config;
   constexpr std::string_view kLine = "conv -n 32 -c 512 -k 512 -y 1 -x 1 -F 4 -I NHWC -O NHWC";
   EXPECT_EQ(partsOf(chosenFor(kLine, "sm_90a", {.solver = "ImplicitGemm", .workspaceLimit = 0})),
             1);

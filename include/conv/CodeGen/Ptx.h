@@ -11,6 +11,8 @@ Value blockNumber(Code &code);
 Value threadNumber(Code &code);
 void syncBlock(Code &code);
 void syncWarp(Code &code);
+/// So many `threads` of the block meet at its barrier `number`.
+void syncThreads(Code &code, Index number, int64_t threads);
 /// `value`, which the lanes of the warp agree on, in a form that the assembler knows to be uniform.
 Index uniform(Code &code, Index value);
 /// From sm_90 on. The next kernel starts once every block of this one has admitted it.
@@ -43,6 +45,15 @@ Values multiply(Code &code, const MatrixInstruction &instruction, Value a, Value
 /// wraps each TMA load in a loop over them.
 Condition electLane(Code &code);
 
+constexpr unsigned kClusterSpace = 7;
+/// Makes the kernel that is being written run in clusters of neighbouring blocks.
+void markCluster(Code &code, int64_t blocks);
+/// Waits for each thread of the cluster that has not ended. If it `publishes`, each then sees what
+/// the others have stored.
+void syncCluster(Code &code, bool publishes);
+/// The same place in the shared memory of the cluster's block `rank`.
+Value inBlock(Code &code, Value pointer, Index rank);
+
 void initBarrier(Code &code, Value barrier, int64_t arrivals);
 void publishBarriers(Code &code);
 void arrive(Code &code, Value barrier);
@@ -57,6 +68,8 @@ void storeTransposedMatrices(Code &code, Value pointer, mlir::ValueRange words);
 void publishStores(Code &code);
 /// f32 to the nearest TF32, as TMA rounds it.
 Value roundForWgmma(Code &code, Value vector);
+/// What is left of each f32 of `value` once wgmma has cut it to TF32.
+Value pastTf32(Code &code, Value value);
 /// A vector of f32 to the nearest finite fp8.
 Value roundToFloat8(Code &code, Value vector, ElementType type);
 /// `low` or, if `half` is 1, its upper half and the lower half of `high`.
@@ -66,10 +79,12 @@ Values transposed(Code &code, mlir::ValueRange vectors, Index turn);
 
 void prefetchTensorMap(Code &code, Value map);
 /// Starts a TMA load, which counts its bytes on `barrier`. With offsets, it is in im2col mode.
+/// The box and the count reach the same places in the first `receivers` blocks of the cluster.
 void loadBox(Code &code, Value destination, Value map, Value barrier,
-             llvm::ArrayRef<Index> coordinates, llvm::ArrayRef<Index> offsets);
+             llvm::ArrayRef<Index> coordinates, llvm::ArrayRef<Index> offsets, int64_t receivers);
 
-Index sharedAddress(Code &code, Value pointer);
+/// In a cluster, its upper bits are the block's rank, which must be dropped for wgmma.
+Index sharedAddress(Code &code, Value pointer, bool dropsRank = false);
 
 /// A wgmma operand, `offset` bytes past the address `base` in shared memory.
 struct SharedMatrix {
@@ -97,11 +112,17 @@ struct SharedFactors {
 /// Adds the products to `accumulator` in turn. The first replaces its sums if that `restarts`.
 Value multiplyAsync(Code &code, ElementType type, llvm::ArrayRef<SharedFactors> products,
                     Value accumulator, bool restarts = false);
-/// Fixes a lane's words of a TF32 operand before the multiplies begin. They are in the order of
+/// Fixes a lane's words of an operand before the multiplies begin. They are in the order of
 /// `mma.sync`, and their registers are in use until the multiply has been awaited.
 Values holdRows(Code &code, mlir::ValueRange words);
-Value multiplyAsync(Code &code, mlir::ValueRange heldRows, const SharedMatrix &b,
-                    Value accumulator);
+/// The sum or the difference of two words of a 16-bit `type`, fixed in the same way.
+Value combineRows(Code &code, ElementType type, Value x, Value y, bool subtracts);
+struct HeldFactors {
+  Values a;
+  SharedMatrix b;
+};
+Value multiplyAsync(Code &code, ElementType type, llvm::ArrayRef<HeldFactors> products,
+                    Value accumulator, bool restarts = false);
 void commitMultiplies(Code &code);
 /// Waits until at most `pending` committed groups are still running.
 void awaitMultiplies(Code &code, int64_t pending);

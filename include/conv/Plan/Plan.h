@@ -19,6 +19,12 @@ constexpr size_t kFirstEpilogueBuffer = 5;
 
 constexpr int64_t kWorkspaceAlignment = 256;
 
+/// Of F(2, 3), which a tile can apply by itself.
+constexpr int64_t kWinogradTaps = 3, kWinogradPoints = 4;
+
+/// The most terms that a tile which triples adds up on the tensor cores, which truncate.
+constexpr int64_t kLongestTripledChain = 32;
+
 /// The schedule of a contraction. Each emitter derives the rest from it (conv/Schedule).
 struct Tile {
   Engine engine = Engine::Fma;
@@ -32,6 +38,15 @@ struct Tile {
   int64_t resident = 1;
   /// For wgmma, whether threads load each input, and not TMA.
   std::array<bool, 2> gathers{};
+  /// For wgmma, whether each product of f32 is three of TF32, and so about as exact as f32.
+  bool triples = false;
+  /// For wgmma, the input that two blocks with neighbouring tiles load once for both.
+  std::optional<size_t> multicast;
+  /// For wgmma, the blocks that share out a tile's reduction, and add their sums in shared memory.
+  int64_t clusterParts = 1;
+  /// For wgmma, whether three sliding taps take Winograd's F(2, 3). Where the second input has
+  /// those taps, it then holds the four points of their transform.
+  bool isWinograd = false;
 
   bool operator==(const Tile &) const = default;
 };

@@ -36,6 +36,10 @@ struct HopperOperand {
   int64_t panels = 0, panelLines = 0;
   /// One for each tap that a step takes, unless this is the input that slides.
   int64_t copies = 1;
+  /// Whether the panels are followed by as many that hold what TF32 leaves of each element.
+  bool hasRemainders = false;
+  /// Whether the two blocks of a cluster take turns to load it for both.
+  bool isMulticast = false;
   /// If the input is the same in all of a block's tasks, shared memory keeps every step of it.
   bool isKept = false;
   /// Where its first stage, or its first step, lies.
@@ -44,7 +48,8 @@ struct HopperOperand {
   int64_t elementBytes() const { return bytesOf(type); }
   int64_t lineBytes() const { return lineLength * elementBytes(); }
   int64_t panelBytes() const { return roundUp(panelLines * lineBytes(), 1024); }
-  int64_t stepBytes() const { return copies * panels * panelBytes(); }
+  int64_t remaindersOffset() const { return copies * panels * panelBytes(); }
+  int64_t stepBytes() const { return remaindersOffset() * (hasRemainders ? 2 : 1); }
   int64_t loadedLines() const { return copies * panels * panelLines; }
 };
 
@@ -72,7 +77,11 @@ struct HopperSchedule : Tiling {
   /// rest ("promotion").
   int64_t chain = 0;
   std::optional<Slide> slide;
+  /// Whether the slide's taps take Winograd's F(2, 3): see CodeGen/Hopper/Winograd.h.
+  bool isWinograd = false;
   int64_t consumers = 1, producers = 1, resident = 1;
+  /// If over 1, so many blocks take a part each of one task, and no other.
+  int64_t clusterParts = 1;
   /// What each thread of a role has, if the roles trade registers.
   int64_t consumerRegisters = 0, producerRegisters = 0;
   /// Only if a role needs them, since such a kernel cannot be kept as machine code.
@@ -102,12 +111,24 @@ struct HopperSchedule : Tiling {
   int64_t taps() const { return slide && !slide->isAlongSide ? slide->taps : 1; }
   /// The instructions of a step, for each 64 rows.
   int64_t instructionsPerSlab() const { return taps() * reduction.size / wgmmaDepth; }
-  Size blocks(const Nest &nest) const { return leastOf(tasks(nest), slots); }
+  /// What the blocks are dealt: tasks, or their parts.
+  Size jobs(const Nest &nest) const { return tasks(nest) * clusterParts; }
+  Size blocks(const Nest &nest) const {
+    return clusterParts > 1 ? jobs(nest) : leastOf(tasks(nest), slots);
+  }
+  /// The blocks that one load reaches.
+  int64_t receivers() const { return operands[0].isMulticast || operands[1].isMulticast ? 2 : 1; }
+  int64_t clusterBlocks() const { return clusterParts * receivers(); }
+  /// Whether x * w is x' * w' + x' * (w - w') + (x - x') * w', where x' and w' are cut to TF32.
+  /// Threads split the rows in their registers, and the columns as they gather them.
+  bool triples() const { return operands[1].hasRemainders; }
   int64_t threads() const { return (consumers + producers) * kWarpgroupSize; }
   bool gathers() const { return operands[0].gather || operands[1].gather; }
   bool usesTma() const { return !operands[0].gather || !operands[1].gather; }
-  /// Whether wgmma takes the rows from registers, since it cannot transpose them.
-  bool holdsRows() const { return operands[0].liesAlongSide && !wgmmaTransposes(operands[0].type); }
+  /// Whether wgmma takes the rows from registers, where threads transpose or split them.
+  bool holdsRows() const {
+    return triples() || (operands[0].liesAlongSide && !wgmmaTransposes(operands[0].type));
+  }
   int64_t roomFor(const HopperOperand &operand) const {
     return operand.stepBytes() * (operand.isKept ? reduction.tiles() : Size(stages));
   }
@@ -118,10 +139,15 @@ struct HopperSchedule : Tiling {
   /// it.
   double cachefulsPerStep() const;
   int64_t registersAtLaunch() const;
+  /// Of a consumer.
+  int64_t accumulators() const {
+    return isWinograd ? kWinogradPoints : rows.size / kWgmmaRows / consumers;
+  }
   int64_t registersForSums() const {
-    int64_t slabs = rows.size / kWgmmaRows / consumers;
-    // Rows that are held take 4 registers in each of two instructions.
-    return (slabs + (chain > 0 ? 1 : 0)) * columns.size / 2 + (holdsRows() ? 8 * slabs : 0);
+    int64_t slabs = accumulators();
+    // Held rows take 4 registers in each of two instructions, or twice that throughout a chain.
+    int64_t held = triples() ? 8 * chain : holdsRows() ? 8 * slabs : isWinograd ? 12 : 0;
+    return (slabs + (chain > 0 ? 1 : 0)) * columns.size / 2 + held;
   }
 
   Clocks clocks(const Nest &nest, const Target &target) const;
@@ -134,5 +160,13 @@ bool hasIdlePhases(const Nest &nest);
 std::vector<Tile> hopperTiles(const Nest &nest);
 /// The same for tiles that gather one input or both.
 std::vector<Tile> gatheringTiles(const Nest &nest);
+/// The same for tiles that make each product of f32 from three of TF32.
+std::vector<Tile> triplingTiles(const Nest &nest);
+/// The same for tiles that apply Winograd's F(2, 3).
+std::vector<Tile> winogradTiles(const Nest &nest);
+/// `tiles`, and their variants in clusters that are worth trying on a device of so many `units`.
+std::vector<Tile> withClusters(const Nest &nest, std::vector<Tile> tiles, int64_t units);
+/// Whether `tile` is one of all those, on some device.
+bool isHopperTile(const Nest &nest, const Tile &tile);
 
 } // namespace conv

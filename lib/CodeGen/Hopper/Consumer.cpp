@@ -1,5 +1,6 @@
 #include "Rewrite.h"
 #include "Tail.h"
+#include "Winograd.h"
 #include "conv/CodeGen/Ptx.h"
 
 namespace conv::hopper {
@@ -43,7 +44,7 @@ struct StageWork {
   Kernel &k = pipeline.k;
   const HopperSchedule &schedule = pipeline.schedule;
   int64_t slabs = schedule.rows.size / kWgmmaRows / schedule.consumers;
-  Index shared = ptx::sharedAddress(k, k.local);
+  Index shared = ptx::sharedAddress(k, k.local, /*dropsRank=*/schedule.clusterBlocks() > 1);
   Index rows = shared + pipeline.offsetOf(0, step, stage) +
                consumer * sideOffset(schedule, 0, slabs *kWgmmaRows);
   Index columns = shared + pipeline.offsetOf(1, step, stage);
@@ -71,21 +72,65 @@ struct StageWork {
     ptx::commitMultiplies(k);
   }
 
+  ptx::HeldFactors heldFactors(int64_t slab, int64_t number) const {
+    int64_t position = number * schedule.wgmmaDepth, depth = schedule.reduction.size;
+    return {loadHeldRows(pipeline, pipeline.offsetOf(0, step, stage),
+                         (consumer * slabs + slab) * kWgmmaRows, number),
+            matrixAt(schedule, 1, columns, position / depth, position % depth, 0)};
+  }
+
   /// Starts instruction `number` of every slab, on rows that it loads first.
   void startOnHeldRows(llvm::MutableArrayRef<Value> sums, int64_t number) const {
-    int64_t position = number * schedule.wgmmaDepth;
-    int64_t tap = position / schedule.reduction.size, deep = position % schedule.reduction.size;
-    const HopperOperand &operand = schedule.operands[0];
-    Index panels = pipeline.offsetOf(0, step, stage) + tap * operand.panels * operand.panelBytes();
-    std::vector<Values> held;
-    held.reserve(slabs);
+    std::vector<ptx::HeldFactors> products;
+    products.reserve(slabs);
     for (int64_t slab = 0; slab < slabs; ++slab)
-      held.push_back(loadHeldRows(pipeline, panels, (consumer * slabs + slab) * kWgmmaRows, deep));
+      products.push_back(heldFactors(slab, number));
     ptx::beginMultiplies(k);
     for (int64_t slab = 0; slab < slabs; ++slab)
-      sums[slab] = ptx::multiplyAsync(k, held[slab], matrixAt(schedule, 1, columns, tap, deep, 0),
-                                      sums[slab]);
+      sums[slab] = ptx::multiplyAsync(k, ElementType::F32, products[slab], sums[slab]);
     ptx::commitMultiplies(k);
+  }
+
+  /// Starts the instructions from `deep` on of all points. Their windows load while the ones before
+  /// run, whose registers they then take over.
+  void startOnPoints(llvm::MutableArrayRef<Value> sums, int64_t deep) const {
+    Windows windows = loadWindows(pipeline, pipeline.offsetOf(0, step, stage), consumer, deep);
+    ptx::awaitMultiplies(k, 0);
+    std::vector<ptx::HeldFactors> products;
+    products.reserve(kWinogradPoints);
+    for (int64_t point = 0; point < kWinogradPoints; ++point)
+      products.push_back(
+          {pointOf(k, windows, point), matrixAt(schedule, 1, columns, point, deep, 0)});
+    ptx::beginMultiplies(k);
+    for (auto [sum, product] : llvm::zip(sums, products))
+      sum = ptx::multiplyAsync(k, k.nest.inputs[0].type, product, sum);
+    ptx::commitMultiplies(k);
+  }
+
+  /// Each instruction truncates its sums, so the small products go first, while those are small.
+  std::vector<ptx::HeldFactors> tripledFactors(int64_t slab, int64_t first, int64_t end) const {
+    std::vector<ptx::HeldFactors> products, large;
+    for (int64_t number = first; number < end; ++number) {
+      ptx::HeldFactors whole = large.emplace_back(heldFactors(slab, number));
+      ptx::HeldFactors &ofRows = products.emplace_back(whole);
+      for (Value &word : ofRows.a)
+        word = k.element(ptx::pastTf32(k, k.pack(word)), 0);
+      ofRows.a = ptx::holdRows(k, ofRows.a);
+      products.emplace_back(whole).b.offset += schedule.operands[1].remaindersOffset();
+    }
+    llvm::append_range(products, large);
+    return products;
+  }
+
+  /// Starts to sum the instructions of a slab from `first` up to `end`, from zero.
+  Value startChain(int64_t slab, int64_t first, int64_t end, Value accumulator) const {
+    if (!schedule.triples()) {
+      ptx::beginMultiplies(k);
+      return multiply(slab, first, end, accumulator, /*restarts=*/true);
+    }
+    std::vector<ptx::HeldFactors> products = tripledFactors(slab, first, end);
+    ptx::beginMultiplies(k);
+    return ptx::multiplyAsync(k, ElementType::F32, products, accumulator, /*restarts=*/true);
   }
 
   /// Sums each chain in the last accumulator, waits for it, and adds it to its slab's.
@@ -93,9 +138,7 @@ struct StageWork {
     int64_t count = schedule.instructionsPerSlab();
     for (int64_t first = 0; first < count; first += schedule.chain)
       for (int64_t slab = 0; slab < slabs; ++slab) {
-        ptx::beginMultiplies(k);
-        sums.back() = multiply(slab, first, std::min(first + schedule.chain, count), sums.back(),
-                               /*restarts=*/true);
+        sums.back() = startChain(slab, first, std::min(first + schedule.chain, count), sums.back());
         ptx::commitMultiplies(k);
         ptx::awaitMultiplies(k, 0);
         sums[slab] = ptx::addAccumulators(k, sums[slab], sums.back());
@@ -105,13 +148,20 @@ struct StageWork {
 
 } // namespace
 
-/// Hands the stage before `slot` back to the producer.
-static void releasePrevious(const Pipeline &pipeline, const Slot &slot, Condition exists) {
+/// Hands `stage` back to the producer of each block that its loads reach.
+static void release(const Pipeline &pipeline, Index stage, Condition exists = true) {
   Kernel &k = pipeline.k;
-  k.when(exists & (k.thread % 32 == 0), [&] {
-    Index previous = Index::select(slot.stage == 0, pipeline.schedule.stages - 1, slot.stage - 1);
-    ptx::arrive(k, pipeline.emptyBarrier(previous));
+  Index lane = k.thread % 32;
+  int64_t receivers = pipeline.schedule.receivers();
+  k.when(exists & (lane < receivers), [&] {
+    Value barrier = pipeline.emptyBarrier(stage);
+    ptx::arrive(k, receivers > 1 ? ptx::inBlock(k, barrier, lane) : barrier);
   });
+}
+
+static void releasePrevious(const Pipeline &pipeline, const Slot &slot, Condition exists) {
+  release(pipeline, Index::select(slot.stage == 0, pipeline.schedule.stages - 1, slot.stage - 1),
+          exists);
 }
 
 static void storeTile(const Pipeline &pipeline, const Task &task, Index consumer,
@@ -120,6 +170,10 @@ static void storeTile(const Pipeline &pipeline, const Task &task, Index consumer
   auto read = [&](Value sums) { return ptx::readAccumulator(k, sums); };
   if (k.nest.tail)
     return storeThroughTail(pipeline, task, consumer, llvm::map_to_vector(slabs, read), early);
+  if (pipeline.schedule.clusterParts > 1)
+    return storeClusterSums(pipeline, task, consumer, llvm::map_to_vector(slabs, read));
+  if (pipeline.schedule.isWinograd)
+    return storePairs(pipeline, task, consumer, llvm::map_to_vector(slabs, read));
   Index warpRow = task.tile[0] * pipeline.schedule.rows.size +
                   consumer * (std::ssize(slabs) * kWgmmaRows) + k.thread / 32 % 4 * 16;
   for (int64_t slab = 0; slab < std::ssize(slabs); ++slab)
@@ -129,7 +183,7 @@ static void storeTile(const Pipeline &pipeline, const Task &task, Index consumer
 void consume(const Pipeline &pipeline, Index consumer) {
   Kernel &k = pipeline.k;
   const HopperSchedule &schedule = pipeline.schedule;
-  int64_t slabs = schedule.rows.size / kWgmmaRows / schedule.consumers;
+  int64_t slabs = schedule.accumulators();
 
   pipeline.forEachTask({0, 0}, [&](const Task &task, const Slot &first, Condition) {
     EarlyLoads early = k.nest.tail ? beginTail(pipeline, task, consumer) : EarlyLoads();
@@ -147,7 +201,13 @@ void consume(const Pipeline &pipeline, Index consumer) {
       StageWork work{pipeline, step, slot.stage, consumer};
       if (schedule.chain > 0) {
         work.sumInChains(llvm::MutableArrayRef(state).drop_front(2));
-        k.when(k.thread % 32 == 0, [&] { ptx::arrive(k, pipeline.emptyBarrier(slot.stage)); });
+        release(pipeline, slot.stage);
+      } else if (schedule.isWinograd) {
+        for (int64_t deep = 0; deep < schedule.reduction.size; deep += schedule.wgmmaDepth) {
+          work.startOnPoints(llvm::MutableArrayRef(state).drop_front(2), deep);
+          if (deep == 0)
+            releasePrevious(pipeline, slot, task.firstStep < step);
+        }
       } else if (schedule.holdsRows()) {
         // An instruction's rows are loaded while the one before it runs, unless that is itself.
         int64_t count = schedule.instructionsPerSlab();

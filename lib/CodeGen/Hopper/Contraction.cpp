@@ -12,11 +12,15 @@ static void setUp(const hopper::Pipeline &pipeline) {
       ptx::prefetchTensorMap(k, map);
     for (int64_t stage = 0; stage < pipeline.schedule.stages; ++stage) {
       ptx::initBarrier(k, pipeline.fullBarrier(stage), fillers);
-      ptx::initBarrier(k, pipeline.emptyBarrier(stage), 4 * pipeline.schedule.consumers);
+      ptx::initBarrier(k, pipeline.emptyBarrier(stage),
+                       4 * pipeline.schedule.consumers * pipeline.schedule.receivers());
     }
     ptx::publishBarriers(k);
   });
-  ptx::syncBlock(k);
+  if (pipeline.schedule.receivers() > 1)
+    ptx::syncCluster(k, /*publishes=*/false);
+  else
+    ptx::syncBlock(k);
   k.awaitEarlierKernels();
 }
 
@@ -41,6 +45,8 @@ Launch emitHopperContraction(const KernelRequest &request, const Tile &tile) {
   k.streamsStores = footprint(k.nest, k.nest.output) > kUncachedBytes;
   hopper::Pipeline pipeline{k, schedule,
                             launch.blocks.isConstant() ? launch.blocks.typical() : schedule.slots};
+  if (schedule.clusterBlocks() > 1)
+    ptx::markCluster(k, schedule.clusterBlocks());
   setUp(pipeline);
 
   auto takeRegisters = [&](int64_t count) {

@@ -131,8 +131,12 @@ void Gatherer::deposit(Index stage) const {
     Values lines = gather.transposes ? ptx::transposed(k, unit.loaded, unit.turn) : unit.loaded;
     k.when(unit.isUsed, [&] {
       for (auto [line, run] : llvm::enumerate(lines)) {
-        Value stored = operand.type == ElementType::F32 ? ptx::roundForWgmma(k, run) : run;
-        k.store(addressOf(unit, unit.turn ^ static_cast<int64_t>(line), stage), stored);
+        bool rounds = operand.type == ElementType::F32 && !schedule.triples();
+        Value stored = rounds ? ptx::roundForWgmma(k, run) : run;
+        Value address = addressOf(unit, unit.turn ^ static_cast<int64_t>(line), stage);
+        k.store(address, stored);
+        if (operand.hasRemainders)
+          k.store(k.advance(address, operand.remaindersOffset()), ptx::pastTf32(k, run));
       }
     });
   }

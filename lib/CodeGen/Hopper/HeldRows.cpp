@@ -1,12 +1,13 @@
-// wgmma cannot transpose TF32, but it can take its rows from registers. So TMA loads them in lines
-// along the rows, and each thread picks its elements from those. Of a warp's 16 rows by 8 positions
-// of the reduction, lane l holds rows l / 4 and l / 4 + 8, at position l % 4 and then at l % 4 + 4.
+// wgmma can take its rows from registers, where threads may transpose or split TF32 first. Of a
+// warp's 16 rows by 8 positions of the reduction, lane l holds rows l / 4 and l / 4 + 8, at
+// position l % 4 and then at l % 4 + 4.
 #include "Pipeline.h"
 #include "conv/CodeGen/Ptx.h"
 
 namespace conv::hopper {
 
-Values loadHeldRows(const Pipeline &pipeline, Index start, Index row, int64_t deep) {
+/// From lines along the rows, each thread picks its elements.
+static Values pickRows(const Pipeline &pipeline, Index start, Index row, int64_t deep) {
   Kernel &k = pipeline.k;
   const HopperOperand &operand = pipeline.schedule.operands[0];
   Slide slide = pipeline.schedule.slideOf(0);
@@ -34,7 +35,24 @@ Values loadHeldRows(const Pipeline &pipeline, Index start, Index row, int64_t de
     words[half] = k.select(turn == 0, first, second);
     words[half + 2] = k.select(turn == 0, second, first);
   }
-  return ptx::holdRows(k, words);
+  return words;
+}
+
+Values loadHeldRows(const Pipeline &pipeline, Index start, Index row, int64_t number) {
+  Kernel &k = pipeline.k;
+  const HopperSchedule &schedule = pipeline.schedule;
+  const HopperOperand &operand = schedule.operands[0];
+  int64_t position = number * schedule.wgmmaDepth;
+  int64_t tap = position / schedule.reduction.size, deep = position % schedule.reduction.size;
+  start = start + tap % operand.copies * operand.panels * operand.panelBytes();
+  if (operand.liesAlongSide)
+    return ptx::holdRows(k, pickRows(pipeline, start, row, deep));
+  Index lane = k.thread % 32;
+  Index line = k.thread / 32 % 4 * 16 + lane % 16 + schedule.slideOf(0).firstLineOf(tap);
+  Index offset = row * operand.lineBytes() + deep / operand.lineLength * operand.panelBytes() +
+                 swizzled(operand, line, lane / 16 * 4 + deep % operand.lineLength);
+  return ptx::holdRows(
+      k, ptx::loadMatrices(k, k.advance(k.local, start + offset), /*transposes=*/false));
 }
 
 } // namespace conv::hopper

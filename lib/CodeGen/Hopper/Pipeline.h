@@ -6,6 +6,9 @@
 
 namespace conv::hopper {
 
+/// The block's barrier for all its consumers, and the first of those for one each.
+constexpr int64_t kConsumersBarrier = 7, kFirstOwnBarrier = 8;
+
 /// A place in the ring. The parity flips on each lap, as the barriers' phases do.
 struct Slot {
   Index stage, parity;
@@ -16,7 +19,8 @@ struct Pipeline {
   const HopperSchedule &schedule;
   int64_t blocks;
 
-  /// A stage is full once TMA has delivered its bytes, and empty once every consumer warp has left.
+  /// A stage is full once TMA has delivered its bytes, and empty once every consumer warp has left,
+  /// in each block that its loads reach.
   Value fullBarrier(Index stage) const {
     return k.advance(k.local, stage * 16 + schedule.barrierOffset());
   }
@@ -43,16 +47,22 @@ struct Pipeline {
   /// The task that block `number % blocks` takes in its turn `number / blocks`.
   Task taskOf(Index number) const;
 
+  /// Where this block's numbers end. One that takes a part of a task has no other, at any size.
+  Index endOfJobs() const {
+    return schedule.clusterParts > 1 ? k.block + 1 : Index(schedule.tasks(k.nest));
+  }
+
   /// The tile of the reduction that `step` takes.
   Index tileOf(Index step) const;
 
   /// Runs `body` on each task of this block, from slot to slot, and tells it which is the first.
-  void forEachTask(const Slot &first,
+  /// Gives the slot after the last.
+  Slot forEachTask(const Slot &first,
                    llvm::function_ref<Slot(const Task &, const Slot &, Condition)> body) const {
-    k.loop(k.block, schedule.tasks(k.nest), blocks, carry(first),
-           [&](Index number, const Values &state) {
-             return carry(body(taskOf(number), carried(state), number < blocks));
-           });
+    return carried(
+        k.loop(k.block, endOfJobs(), blocks, carry(first), [&](Index number, const Values &state) {
+          return carry(body(taskOf(number), carried(state), number < blocks));
+        }));
   }
 };
 
@@ -68,11 +78,13 @@ inline Index swizzled(const HopperOperand &operand, Index line, Index place) {
 void produce(const Pipeline &pipeline);
 /// For the warpgroup numbered `consumer`.
 void consume(const Pipeline &pipeline, Index consumer);
-/// A thread's words of the rows' input, for the instruction that takes 64 rows from `row` of the
-/// tile on, and the reduction from `deep` on. The input's panels begin `start` bytes into shared
-/// memory.
-Values loadHeldRows(const Pipeline &pipeline, Index start, Index row, int64_t deep);
+/// A thread's words of the rows' input, for a step's instruction `number` on the 64 rows from `row`
+/// of the tile on. The step's panels begin `start` bytes into shared memory.
+Values loadHeldRows(const Pipeline &pipeline, Index start, Index row, int64_t number);
 /// Stores a warp's 16 rows of a tile, the first of which is `row` of the walk.
 void storeRows(const Pipeline &pipeline, const Task &task, Index row, const Values &sums);
+/// Adds a warpgroup's `slabs` to those of the cluster's other blocks, and stores its share of them.
+void storeClusterSums(const Pipeline &pipeline, const Task &task, Index consumer,
+                      llvm::ArrayRef<Values> slabs);
 
 } // namespace conv::hopper

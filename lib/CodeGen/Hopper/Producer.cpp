@@ -14,7 +14,7 @@ static void loadBox(Kernel &k, const HopperOperand &operand, const Point &point,
     offsets.push_back(Index::select(point.isValid, point.evaluate(offset), 0));
   coordinates[0] =
       Index::select(point.isValid, coordinates[0], roundUp(operand.load.map.extents[0], 16));
-  ptx::loadBox(k, destination, map, barrier, coordinates, offsets);
+  ptx::loadBox(k, destination, map, barrier, coordinates, offsets, operand.isMulticast ? 2 : 1);
 }
 
 static void loadOperand(const Pipeline &pipeline, size_t input, const Task &task, Index step,
@@ -54,7 +54,8 @@ static void loadOperand(const Pipeline &pipeline, size_t input, const Task &task
       }
 }
 
-/// For one thread. A kept input is loaded in the block's first task only.
+/// For one thread. A kept input is loaded in the block's first task only, and one that
+/// is multicast by the cluster's blocks in turn.
 static void startBoxes(const Pipeline &pipeline, const Task &task, Condition isFirstTask,
                        Index step, Index stage) {
   Kernel &k = pipeline.k;
@@ -63,6 +64,8 @@ static void startBoxes(const Pipeline &pipeline, const Task &task, Condition isF
   for (auto [operand, wanted] : llvm::zip(pipeline.schedule.operands, isLoaded)) {
     wanted = operand.gather ? Condition(false) : operand.isKept ? isFirstTask : Condition();
     bytes = bytes + Index::select(wanted, operand.loadedLines() * operand.lineBytes(), 0);
+    if (operand.isMulticast)
+      wanted = step % 2 == k.block % 2;
   }
   ptx::arriveExpecting(k, pipeline.fullBarrier(stage), bytes);
   for (size_t input : {0, 1})
@@ -96,16 +99,25 @@ static void gatherStage(const Pipeline &pipeline, const Task &task, Condition is
 
 void produce(const Pipeline &pipeline) {
   // Starting on the other parity makes the first lap find every stage empty.
-  pipeline.forEachTask({0, 1}, [&](const Task &task, const Slot &first, Condition isFirstTask) {
-    auto fill = [&](Index step, const Values &state) {
-      Slot slot = pipeline.carried(state);
-      ptx::awaitBarrier(pipeline.k, pipeline.emptyBarrier(slot.stage), slot.parity);
-      startBoxes(pipeline, task, isFirstTask, step, slot.stage);
-      return pipeline.carry(pipeline.next(slot));
-    };
-    return pipeline.carried(
-        pipeline.k.loop(task.firstStep, task.endStep, 1, pipeline.carry(first), fill));
-  });
+  Slot end =
+      pipeline.forEachTask({0, 1}, [&](const Task &task, const Slot &first, Condition isFirstTask) {
+        auto fill = [&](Index step, const Values &state) {
+          Slot slot = pipeline.carried(state);
+          ptx::awaitBarrier(pipeline.k, pipeline.emptyBarrier(slot.stage), slot.parity);
+          startBoxes(pipeline, task, isFirstTask, step, slot.stage);
+          return pipeline.carry(pipeline.next(slot));
+        };
+        return pipeline.carried(
+            pipeline.k.loop(task.firstStep, task.endStep, 1, pipeline.carry(first), fill));
+      });
+  // The other block's consumers arrive on this one's barriers, which must last until they have.
+  if (pipeline.schedule.receivers() > 1)
+    pipeline.k.loop(0, pipeline.schedule.stages, 1, pipeline.carry(end),
+                    [&](Index, const Values &state) {
+                      Slot slot = pipeline.carried(state);
+                      ptx::awaitBarrier(pipeline.k, pipeline.emptyBarrier(slot.stage), slot.parity);
+                      return pipeline.carry(pipeline.next(slot));
+                    });
 }
 
 /// A team takes every nth step, counted through all of the block's tasks. There are no more teams
@@ -130,7 +142,7 @@ void produceInTeams(const Pipeline &pipeline, Index team) {
     return next;
   };
   Value first = team.get(k, 32);
-  k.loop(k.block, pipeline.schedule.tasks(k.nest), pipeline.blocks, {first, first}, gatherTask);
+  k.loop(k.block, pipeline.endOfJobs(), pipeline.blocks, {first, first}, gatherTask);
 }
 
 } // namespace conv::hopper

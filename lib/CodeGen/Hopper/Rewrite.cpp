@@ -3,7 +3,6 @@
 // is thus computed once for all the taps that slide over it.
 #include "Rewrite.h"
 
-#include "../NVIDIA/Assembly.h"
 #include "../Tail/Sums.h"
 #include "conv/CodeGen/Ptx.h"
 #include "conv/Problem/Error.h"
@@ -26,7 +25,7 @@ public:
   }
 
   void emit() {
-    constexpr int64_t kRunsAtOnce = 4, kSharedBarrier = 7, kFirstOwnBarrier = 8;
+    constexpr int64_t kRunsAtOnce = 4;
     int64_t threads = kWarpgroupSize * (ownsLines ? 1 : schedule.consumers);
     int64_t lines = operand.panelLines / (ownsLines ? schedule.consumers : 1);
     int64_t perRound = threads / runsPerLine;
@@ -44,8 +43,7 @@ public:
       }
     }
     ptx::publishStores(k);
-    ptx::assembly(k, nullptr, concat("bar.sync $0, ", threads, ";"), "r,~{memory}",
-                  {(ownsLines ? consumer + kFirstOwnBarrier : kSharedBarrier).get(k, 32)});
+    ptx::syncThreads(k, ownsLines ? consumer + kFirstOwnBarrier : kConsumersBarrier, threads);
   }
 
 private:

@@ -269,11 +269,7 @@ private:
     return share;
   }
 
-  void syncWarpgroup() {
-    constexpr int64_t kFirstBarrier = 8;
-    ptx::assembly(k, nullptr, "bar.sync $0, 128;", "r,~{memory}",
-                  {(consumer + kFirstBarrier).get(k, 32)});
-  }
+  void syncWarpgroup() { ptx::syncThreads(k, consumer + kFirstOwnBarrier, kWarpgroupSize); }
 
   void storeInRounds(const std::vector<Share> &shares) {
     std::vector<Share> round;

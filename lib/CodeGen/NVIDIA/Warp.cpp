@@ -30,6 +30,11 @@ Value threadNumber(Code &code) { return NVVM::ThreadIdXOp::create(code.b, code.b
 void syncBlock(Code &code) { NVVM::Barrier0Op::create(code.b); }
 void syncWarp(Code &code) { NVVM::SyncWarpOp::create(code.b, code.integer(-1, 32)); }
 
+void syncThreads(Code &code, Index number, int64_t threads) {
+  assembly(code, nullptr, concat("bar.sync $0, ", threads, ";"), "r,~{memory}",
+           {number.get(code, 32)});
+}
+
 Index uniform(Code &code, Index value) {
   Value shared = NVVM::ShflOp::create(code.b, code.b.getI32Type(), code.integer(-1, 32),
                                       value.get(code, 32), code.integer(0, 32),

@@ -3,6 +3,7 @@
 #include "conv/CodeGen/Ptx.h"
 #include "conv/Problem/Error.h"
 #include "conv/Schedule/Hopper.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
 using namespace mlir;
@@ -56,6 +57,18 @@ Value roundForWgmma(Code &code, Value vector) {
     words.push_back(NVVM::ConvertFloatToTF32Op::create(
         code.b, code.b.getI32Type(), code.element(vector, lane), NVVM::FPRoundingMode::RN));
   return code.pack(words);
+}
+
+Value pastTf32(Code &code, Value value) {
+  constexpr int64_t kKeptBits = -(1 << 13);
+  int64_t lanes = Code::lanesOf(value);
+  Type reals = code.vectorOf(ElementType::F32, lanes);
+  Value kept =
+      arith::AndIOp::create(code.b, code.reinterpret(value, code.vectorOf(ElementType::I32, lanes)),
+                            code.splat(code.integer(kKeptBits, 32), lanes));
+  return code.reinterpret(
+      arith::SubFOp::create(code.b, code.reinterpret(value, reals), code.reinterpret(kept, reals)),
+      value.getType());
 }
 
 Value roundToFloat8(Code &code, Value vector, ElementType type) {
@@ -122,8 +135,7 @@ void prefetchTensorMap(Code &code, Value map) {
 }
 
 void loadBox(Code &code, Value destination, Value map, Value barrier, ArrayRef<Index> coordinates,
-             ArrayRef<Index> offsets) {
-  constexpr unsigned kClusterSpace = 7;
+             ArrayRef<Index> offsets, int64_t receivers) {
   Values start = llvm::map_to_vector(coordinates, [&](Index one) { return one.get(code, 32); });
   Values taps = llvm::map_to_vector(offsets, [&](Index one) { return one.get(code, 16); });
   // A block's own address holds in its cluster too. A cast would go by way of a generic address.
@@ -131,7 +143,8 @@ void loadBox(Code &code, Value destination, Value map, Value barrier, ArrayRef<I
       LLVM::IntToPtrOp::create(code.b, code.b.getType<LLVM::LLVMPointerType>(kClusterSpace),
                                sharedAddress(code, destination).get(code, 32));
   NVVM::CpAsyncBulkTensorGlobalToSharedClusterOp::create(
-      code.b, inCluster, map, start, barrier, taps, Value(), Value(),
+      code.b, inCluster, map, start, barrier, taps,
+      receivers > 1 ? code.integer((1 << receivers) - 1, 16) : Value(), Value(),
       taps.empty() ? NVVM::TMALoadMode::TILE : NVVM::TMALoadMode::IM2COL, /*isCTAOnly=*/false,
       NVVM::CTAGroupKindAttr(), Value());
 }
@@ -191,10 +204,12 @@ static Value descriptorOf(Code &code, const SharedMatrix &matrix) {
   return code.add(start.get(code, 64), code.integer(static_cast<int64_t>(layout), 64));
 }
 
-Index sharedAddress(Code &code, Value pointer) {
+Index sharedAddress(Code &code, Value pointer, bool dropsRank) {
   constexpr int64_t kSharedWindow = 256 << 10;
-  return {
-      code, LLVM::PtrToIntOp::create(code.b, code.b.getI32Type(), pointer), {0, kSharedWindow - 1}};
+  Value address = LLVM::PtrToIntOp::create(code.b, code.b.getI32Type(), pointer);
+  if (dropsRank)
+    address = LLVM::AndOp::create(code.b, address, code.integer(kSharedWindow - 1, 32));
+  return {code, address, {0, kSharedWindow - 1}};
 }
 
 void beginMultiplies(Code &code) { NVVM::WgmmaFenceAlignedOp::create(code.b); }
@@ -216,15 +231,20 @@ static NVVM::WGMMATypes wgmmaTypeOf(ElementType type) {
   return isHalf(type) ? f16 : tf32;
 }
 
+/// The text of an instruction whose sums are a statement's first `count` operands.
+static std::string wgmmaUpToSums(ElementType type, int64_t count) {
+  std::string input = NVVM::stringifyEnum(wgmmaTypeOf(type)).str();
+  return concat("wgmma.mma_async.sync.aligned.m64n", 2 * count, 'k', wgmmaDepthOf(type),
+                isInteger(type) ? ".s32." : ".f32.", input, '.', input, " {",
+                numbered("$", 0, count), "}");
+}
+
 // NVVM's op would become a statement for each instruction, each with all the sums as operands.
 Value multiplyAsync(Code &code, ElementType type, ArrayRef<SharedFactors> products,
                     Value accumulator, bool restarts) {
   Values operands = membersOf(code, accumulator);
   int64_t count = std::ssize(operands);
-  std::string input = NVVM::stringifyEnum(wgmmaTypeOf(type)).str(), text;
-  std::string head = concat("wgmma.mma_async.sync.aligned.m64n", 2 * count, 'k', wgmmaDepthOf(type),
-                            isInteger(type) ? ".s32." : ".f32.", input, '.', input, " {",
-                            numbered("$", 0, count), "}");
+  std::string head = wgmmaUpToSums(type, count), text;
   std::string constraints = updatedInPlace(count);
   for (const auto &[a, b] : products) {
     int64_t first = count + std::ssize(operands);
@@ -245,16 +265,27 @@ Values holdRows(Code &code, ValueRange words) {
       words, [&](Value word) { return assembly(code, word.getType(), "", "=r,0", word); });
 }
 
-Value multiplyAsync(Code &code, ValueRange heldRows, const SharedMatrix &b, Value accumulator) {
+Value combineRows(Code &code, ElementType type, Value x, Value y, bool subtracts) {
+  std::string text = concat(subtracts ? "sub." : "add.", nameOf(type), "x2 $0, $1, $2;");
+  return assembly(code, x.getType(), text, "=r,r,r", {x, y});
+}
+
+Value multiplyAsync(Code &code, ElementType type, ArrayRef<HeldFactors> products, Value accumulator,
+                    bool restarts) {
   Values operands = membersOf(code, accumulator);
   int64_t count = std::ssize(operands);
-  llvm::append_range(operands, heldRows);
-  operands.push_back(descriptorOf(code, b));
-  std::string text = concat(
-      "wgmma.mma_async.sync.aligned.m64n", 2 * count, "k8.f32.tf32.tf32 {", numbered("$", 0, count),
-      "}, {", numbered("$", 2 * count, 2 * count + 4), "}, $", 2 * count + 4, ", 1, 1, 1;");
-  return assembly(code, accumulator.getType(), text, updatedInPlace(count) + ",r,r,r,r,l",
-                  operands);
+  std::string head = wgmmaUpToSums(type, count);
+  std::string text, constraints = updatedInPlace(count);
+  for (const auto &[a, b] : products) {
+    int64_t first = count + std::ssize(operands);
+    text += concat(head, ", {", numbered("$", first, first + 4), "}, $", first + 4,
+                   std::exchange(restarts, false) ? ", 0" : ", 1", ", 1, 1");
+    text += wgmmaTransposes(type) ? concat(", ", b.liesAlongSide ? 1 : 0, ";\n\t") : ";\n\t";
+    llvm::append_range(operands, a);
+    operands.push_back(descriptorOf(code, b));
+    constraints += ",r,r,r,r,l";
+  }
+  return assembly(code, accumulator.getType(), text, constraints, operands);
 }
 
 void commitMultiplies(Code &code) { NVVM::WgmmaGroupSyncAlignedOp::create(code.b); }

@@ -83,11 +83,13 @@ static NestOp buildNestOp(ImplicitLocOpBuilder &b, const PlannedLaunch &planned,
             b.getContext(), b.getDenseI64ArrayAttr(registerTile->sizes),
             registerTile->laneAxis ? static_cast<int64_t>(registerTile->laneAxis->index) : -1));
   Tile tile = planned.tile.value_or(Tile());
-  return ContractOp::create(b, inputs, output, extras, axesOf(b, nest),
-                            TileAttr::get(b.getContext(),
-                                          kEngineNames.at(static_cast<size_t>(tile.engine)),
-                                          tile.rows, tile.columns, tile.depth, tile.slides,
-                                          tile.resident, tile.gathers[0], tile.gathers[1]));
+  return ContractOp::create(
+      b, inputs, output, extras, axesOf(b, nest),
+      TileAttr::get(b.getContext(), kEngineNames.at(static_cast<size_t>(tile.engine)), tile.rows,
+                    tile.columns, tile.depth, tile.slides, tile.resident, tile.gathers[0],
+                    tile.gathers[1], tile.triples,
+                    tile.multicast ? static_cast<int64_t>(*tile.multicast) : -1, tile.clusterParts,
+                    tile.isWinograd));
 }
 
 NestOp buildNest(ImplicitLocOpBuilder &b, const PlannedLaunch &planned, ArrayRef<Place> places) {

@@ -196,7 +196,12 @@ PlannedLaunch readNest(NestOp op, SmallVectorImpl<Value> &buffers) {
                     tile.getDepth(),
                     tile.getSlides(),
                     tile.getResident(),
-                    {tile.getGathersRows(), tile.getGathersColumns()}};
+                    {tile.getGathersRows(), tile.getGathersColumns()},
+                    tile.getTriples(),
+                    tile.getMulticast() < 0 ? std::nullopt
+                                            : std::optional<size_t>(tile.getMulticast()),
+                    tile.getClusterParts(),
+                    tile.getWinograd()};
   }
   return planned;
 }

@@ -63,7 +63,11 @@ def Kernel_TileAttr : AttrDef<Kernel_Dialect, "Tile"> {
                         "int64_t":$depth, DefaultValuedParameter<"bool", "false">:$slides,
                         DefaultValuedParameter<"int64_t", "1">:$resident,
                         DefaultValuedParameter<"bool", "false">:$gathers_rows,
-                        DefaultValuedParameter<"bool", "false">:$gathers_columns);
+                        DefaultValuedParameter<"bool", "false">:$gathers_columns,
+                        DefaultValuedParameter<"bool", "false">:$triples,
+                        DefaultValuedParameter<"int64_t", "-1">:$multicast,
+                        DefaultValuedParameter<"int64_t", "1">:$cluster_parts,
+                        DefaultValuedParameter<"bool", "false">:$winograd);
   let assemblyFormat = "`<` struct(params) `>`";
 }
 
