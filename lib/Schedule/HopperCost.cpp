@@ -115,14 +115,15 @@ static double clocksPerLine(const HopperSchedule &schedule, const Nest &nest, si
   };
   double streaming = operand.lineBytes() / rates.loadedBytesPerClock *
                      unlessAlignedTo(operand.lineBytes(), rates.offLineLoadSlowdown);
+  double least = (map.lowerCorner.empty() ? rates.tiledClocks : rates.im2colClocks) *
+                 (operand.lineBytes() <= kSectorBytes ? rates.sectorLineShare : 1);
   // Only the last tile overhangs, but in a single wave all wait for it.
   const TiledWalk &side = schedule.sideOf(input);
   double overhang = (side.tiles() - 1.0 * side.length() / side.size) /
                     std::min<double>(side.tiles().typical(), tasksPerUnit);
   return unlessAlignedTo(kSectorBytes, rates.offSectorLoadSlowdown) *
          (operand.liesAlongSide ? rates.sideLoadSlowdown : 1) *
-         (std::max(streaming, map.lowerCorner.empty() ? rates.tiledClocks : rates.im2colClocks) +
-          rates.overhangClocks * overhang +
+         (std::max(streaming, least) + rates.overhangClocks * overhang +
           rates.paddingClocks * paddingShare(nest, nest.inputs[input]));
 }
 
@@ -216,6 +217,7 @@ static double storeClocks(const HopperSchedule &schedule, const Nest &nest,
 }
 
 Clocks HopperSchedule::clocks(const Nest &nest, const Target &target) const {
+  constexpr double kWavesToStagger = 16;
   const HopperRates &rates = ratesOf(target).hopper;
   double waves = 1.0 * jobs(nest) / target.computeUnits, perUnit = std::ceil(waves);
   double together = std::min<double>(perUnit, resident);
@@ -226,6 +228,7 @@ Clocks HopperSchedule::clocks(const Nest &nest, const Target &target) const {
   double store = storeClocks(*this, nest, rates) * (together > 1 ? rates.pairedStoreShare
                                                     : isLone     ? rates.loneStoreSlowdown
                                                                  : 1);
+  store *= std::lerp(1, rates.staggeredStoreShare, std::min(waves / kWavesToStagger, 1.0));
   if (clusterParts > 1)
     store = store / std::min(clusterParts, rows.size / 16) + rates.clocksPerClusterSum +
             rows.size * columns.size * bytesOf(nest.sumType()) / rates.clusterBytesPerClock;
@@ -236,6 +239,8 @@ Clocks HopperSchedule::clocks(const Nest &nest, const Target &target) const {
                            rates.stepNorm);
   if (isWinograd)
     step *= rates.winogradShare;
+  if (receivers() > 1)
+    step *= rates.multicastSlowdown;
   double task = stepsPerTask(nest) / clusterParts * step + store;
   double longestTask = ceilDiv(stepsOfLongestTask(nest), clusterParts) * step + store;
   double lastWave = std::lerp(1, rates.thinWaveShare, perUnit - waves);
