@@ -336,6 +336,12 @@ def draw_for_tails(seed, solver):
     return program
 
 
+def draw_prologue(program, shape):
+    result = ("relu", None, program.layout, None, program.element)
+    operands = draw_operands(program, shape, None)
+    return program.map(program.argument(shape), *operands, [result], "prologue")[0]
+
+
 def draw_for_prologues(seed, solver):
     """Most of these can run in the loads of `solver`, and all ask to."""
     rng = np.random.default_rng(seed)
@@ -344,9 +350,7 @@ def draw_for_prologues(seed, solver):
     extents = {1: (70, 256), 2: (5, 7, 16), 3: (3, 5)}[len(pixels)]
     channels = program.pick(16, 24, 64, 96, 128)
     shape = (program.pick(1, 2, 3), channels, *(program.pick(*extents) for _ in pixels))
-    result = ("relu", None, program.layout, None, program.element)
-    operands = draw_operands(program, shape, None)
-    [images] = program.map(program.argument(shape), *operands, [result], "prologue")
+    images = draw_prologue(program, shape)
     direction = program.pick("forward", "forward", "backward_data", "backward_weights")
     made = program.convolution(
         direction,
@@ -358,4 +362,19 @@ def draw_for_prologues(seed, solver):
     )
     has_tail = direction != "backward_weights" and program.pick(True, False)
     program.results = draw_tail(program, made) if has_tail else [made]
+    return program
+
+
+def draw_for_config(seed, config):
+    """Two tiles of filters, and an even count along the pixels. Odd seeds have a prologue."""
+    program = Program(seed)
+    shape = (program.pick(2, 4), 64, 16, 16)
+    made = program.convolution(
+        program.pick("forward", "backward_data"),
+        draw_prologue(program, shape) if seed % 2 else program.argument(shape),
+        256,
+        taps=3,
+        more=f'solver "ImplicitGemmWgmma" config "{config}"',
+    )
+    program.results = draw_tail(program, made, fits=True)
     return program

@@ -8,7 +8,7 @@ import pytest
 
 import amd
 from modules import execute, optimize
-from random_maps import Program, draw, draw_for_prologues, draw_for_tails, joined
+from random_maps import Program, draw, draw_for_config, draw_for_prologues, draw_for_tails, joined
 from tools import require
 
 SEED = int(os.environ.get("CONV_SEED", "0")) * 10_000
@@ -18,9 +18,9 @@ STATISTICS = ("mean", "variance")
 PROGRAMS_IN_A_PROCESS = 8
 
 
-def options_for(target):
+def options_for(target, units=2):
     # Planning for few units gives each persistent block several tiles of a small problem.
-    options = [f"--target={target}", "--compute-units=2"]
+    options = [f"--target={target}", f"--compute-units={units}"]
     if not target.startswith("gfx"):
         require(target)
     elif not amd.CARD:
@@ -46,9 +46,13 @@ def assert_all_match(folder, programs, *options):
         program.check([next(results) for _ in program.results])
 
 
+def selected(program, target, units=2):
+    selection = f"--conv-select-algorithm=target={target} compute-units={units}"
+    return optimize(program.text(), selection).stdout
+
+
 def placements_of(program, target):
-    chosen = optimize(program.text(), f"--conv-select-algorithm=target={target} compute-units=2")
-    return re.findall(r"placement (\w+)", chosen.stdout)
+    return re.findall(r"placement (\w+)", selected(program, target))
 
 
 @pytest.mark.parametrize("seeds", batches_of(DRAWS))
@@ -89,6 +93,22 @@ def test_fused_maps_match_numpy(tmp_path, placement, target, solver, seeds):
 def test_most_of_those_maps_are_fused(placement, target, solver):
     programs = [DRAW_FOR[placement](seed, solver) for seed in range(6)]
     assert sum(placement in placements_of(it, target) for it in programs) >= 4
+
+
+@pytest.mark.parametrize(
+    ("config", "units"),
+    [
+        *((f"128x128x64-cast{side}", units) for side in "RC" for units in (2, 4, 6)),
+        ("128x128x64-cluster2", 32),
+    ],
+)
+def test_maps_are_fused_into_clusters_of_blocks(tmp_path, config, units):
+    programs = [draw_for_config(SEED + it, config) for it in range(PROGRAMS_IN_A_PROCESS)]
+    chosen = selected(joined(programs), "sm_90a", units)
+    assert chosen.count(f'config "{config}"') == len(programs)
+    assert "placement prologue" in chosen
+    assert ("placement tail" in chosen) == ("-cast" in config)
+    assert_all_match(tmp_path, programs, *options_for("sm_90a", units))
 
 
 @pytest.mark.parametrize("seeds", batches_of(DRAWS // 3))
