@@ -97,9 +97,12 @@ public:
   double clocks(const RegisterTiling &tiling) const {
     auto [sums, terms, items, steps] = tiling.countsIn(nest);
     // Where a term may lie past the end of its axis, there must be room for a copy of the sums.
-    bool skipsTerms =
-        std::ranges::any_of(openSums, [&](AxisId it) { return tiling.sizeOf(it) > 1; });
-    if ((skipsTerms ? 2 : 1) * sums > 64 || sums * terms > 1000)
+    // With more such terms in a row, ptxas may wait for each one's loads in turn.
+    constexpr int64_t kMostOpenTerms = 4;
+    int64_t openTerms = 1;
+    for (AxisId axis : openSums)
+      openTerms = std::max(openTerms, tiling.sizeOf(axis));
+    if (openTerms > kMostOpenTerms || (openTerms > 1 ? 2 : 1) * sums > 64 || sums * terms > 1000)
       return HUGE_VAL;
 
     Work step{.issues = gpu.issuesPerStep + sums * terms}, finish{.issues = gpu.issuesPerItem};
