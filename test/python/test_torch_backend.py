@@ -132,18 +132,19 @@ def test_fifty_training_steps_follow_eagers_loss_and_statistics(device, either_w
     x = torch.randn((4, 8, 6, 6) if is_small else (16, 3, 64, 64), device=device)
     labels = torch.arange(len(x), device=device)
 
-    def losses(network, steps=50):
+    def losses(network, history, steps=50):
         optimizer = torch.optim.SGD(network.parameters(), lr=0.002)
         for _ in range(steps):
+            history.append([it.detach().clone() for it in network.parameters()])
             optimizer.zero_grad()
             loss = F.cross_entropy(network(x), labels)
             loss.backward()
             optimizer.step()
             yield loss.item()
 
-    eager = copy.deepcopy(model)
-    expected = list(losses(eager))
-    steps = losses(torch.compile(model, backend="convopt"))
+    expected = list(losses(copy.deepcopy(model), []))
+    eager, history = copy.deepcopy(model), []
+    steps = losses(torch.compile(model, backend="convopt"), history)
     # The first step traces the graph, and with it PyTorch's ops.
     actual = [next(steps)]
     with only_our_convolutions():
@@ -151,8 +152,15 @@ def test_fifty_training_steps_follow_eagers_loss_and_statistics(device, either_w
     print("losses", actual, "eager", expected)
     assert expected[-1] < expected[0]
     assert actual == pytest.approx(expected, rel=1e-3)
+
+    # Two eager runs drift a thousandth apart as ReLUs flip, so this one takes our weights.
+    with torch.no_grad():
+        for weights in history:
+            for parameter, ours in zip(eager.parameters(), weights, strict=True):
+                parameter.copy_(ours)
+            eager(x)
     for own, wanted in zip(model.buffers(), eager.buffers(), strict=True):
-        torch.testing.assert_close(own, wanted, rtol=1e-3, atol=1e-3)
+        torch.testing.assert_close(own, wanted, rtol=1e-4, atol=1e-4)
 
 
 def test_volumes_train_and_group_norms_keep_a_large_mean_apart(device):
