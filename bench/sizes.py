@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import gc
 import math
 import random
 import statistics
@@ -147,6 +148,8 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=200, help="sizes for each model")
     parser.add_argument("--layers", action="store_true", help="also give a row for each layer")
     arguments = parser.parse_args()
+    # As in timeit: one collection takes as long as a thousand calls.
+    gc.disable()
     print("| Model | Calls | Most compiles of a layer ", end="")
     for turn in "First", "Second":
         print(f"| {turn} call, PyTorch (us) | Ours | Ours / PyTorch | Worst layer ", end="")
