@@ -29,6 +29,7 @@ void PlacedProblem::writeResult(Nest &nest, const std::vector<Linear> &indices) 
   nest.finishes = finishes;
   if (!finishes)
     return;
+  nest.slowOperations = epilogue.slowOperations;
   size_t buffer = kFirstEpilogueBuffer;
   for (const Tensor &operand : epilogueOperands) {
     View &view = nest.epilogueOperands.emplace_back(viewOf(operand, {buffer++}, indices));

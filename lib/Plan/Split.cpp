@@ -23,6 +23,7 @@ static Nest detachOutput(Plan &plan, Nest &producer) {
   producer.output = sums;
   producer.finishes = false;
   producer.epilogueOperands.clear();
+  producer.slowOperations = 0;
   return simplified(copy);
 }
 

@@ -216,6 +216,14 @@ static double storeClocks(const HopperSchedule &schedule, const Nest &nest,
   return rates.clocksPerTile + schedule.rows.size * schedule.columns.size * perSum;
 }
 
+/// What an epilogue takes more than with four warpgroups, which hide its latency as well as the
+/// other emitters' warps do.
+static double epilogueClocks(const HopperSchedule &schedule, const Nest &nest, double warpgroups,
+                             const HopperRates &rates) {
+  return rates.clocksPerSlowOperation * nest.slowOperations * schedule.rows.size *
+         schedule.columns.size * std::max(1 / warpgroups - 1 / 4.0, 0.0);
+}
+
 Clocks HopperSchedule::clocks(const Nest &nest, const Target &target) const {
   constexpr double kWavesToStagger = 16;
   const HopperRates &rates = ratesOf(target).hopper;
@@ -229,6 +237,9 @@ Clocks HopperSchedule::clocks(const Nest &nest, const Target &target) const {
                                                     : isLone     ? rates.loneStoreSlowdown
                                                                  : 1);
   store *= std::lerp(1, rates.staggeredStoreShare, std::min(waves / kWavesToStagger, 1.0));
+  // In a single wave, every emitter has few warps.
+  if (perUnit > 1)
+    store += epilogueClocks(*this, nest, consumers * together, rates);
   if (clusterParts > 1)
     store = store / std::min(clusterParts, rows.size / 16) + rates.clocksPerClusterSum +
             rows.size * columns.size * bytesOf(nest.sumType()) / rates.clusterBytesPerClock;

@@ -42,7 +42,7 @@ Problem TailAttacher::extended(Problem problem) const {
     tensor.extents = map.extents;
     problem.epilogueOperands.push_back(tensor);
   }
-  problem.epilogue = {.doesMore = true};
+  problem.epilogue = {.doesMore = true, .slowOperations = problem.epilogue.slowOperations};
   return problem;
 }
 

@@ -143,6 +143,8 @@ struct Nest {
   /// Whether the convolution's epilogue runs here, and the tensors that it reads.
   bool finishes = false;
   std::vector<View> epilogueOperands;
+  /// The epilogue's, for estimates alone.
+  int64_t slowOperations = 0;
   std::optional<Prologue> prologue;
   std::optional<Tail> tail;
   std::vector<Stretch> stretches;

@@ -19,7 +19,7 @@ enum class Operand : uint8_t { X, W, Y };
 std::vector<Operand> inputsOf(Direction direction);
 Operand resultOf(Direction direction);
 
-/// What an epilogue does, as far as a prebuilt kernel cares.
+/// What an epilogue does, as far as a prebuilt kernel or the cost model cares.
 struct EpilogueSummary {
   /// Whether it adds its only operand, a packed f32 bias.
   bool addsBias = false;
@@ -27,6 +27,8 @@ struct EpilogueSummary {
   std::optional<float> slope;
   /// Whether it does anything else.
   bool doesMore = false;
+  /// The divisions and functions such as `exp` that each sum passes through.
+  int64_t slowOperations = 0;
 
   bool isEmpty() const { return !addsBias && !slope && !doesMore; }
   bool operator==(const EpilogueSummary &) const = default;

@@ -53,11 +53,34 @@ static bool isPackedBias(const Tensor &operand) {
   return operand.type == ElementType::F32;
 }
 
+double instructionsOf(Operation &op) {
+  // These become polynomials, and those a reciprocal and its corrections.
+  constexpr double kTranscendental = 20, kDivision = 8;
+  StringRef name = op.getName().stripDialect();
+  if (llvm::is_contained({"erf", "exp", "expm1", "log", "log1p", "tanh"}, name))
+    return kTranscendental;
+  if (llvm::is_contained({"divf", "sqrt", "rsqrt"}, name))
+    return kDivision;
+  return op.getNumOperands() > 0 ? 1 : 0;
+}
+
+/// What does not depend on the sum, such as a norm's root, is mostly worked out once for a channel.
+static int64_t slowOperationsIn(Block &block) {
+  DenseSet<Value> dependents{block.getArgument(0)};
+  int64_t count = 0;
+  for (Operation &op : block.without_terminator())
+    if (llvm::any_of(op.getOperands(), [&](Value it) { return dependents.contains(it); })) {
+      dependents.insert(op.getResult(0));
+      count += instructionsOf(op) > 1;
+    }
+  return count;
+}
+
 EpilogueSummary summarize(Region &epilogue, const Problem &problem) {
   if (epilogue.empty())
     return {};
-  EpilogueSummary summary;
   Block &block = epilogue.front();
+  EpilogueSummary summary{.slowOperations = slowOperationsIn(block)};
   Value value = block.getArgument(0);
   if (problem.epilogueOperands.size() == 1 && isPackedBias(problem.epilogueOperands.front()))
     for (auto addition : block.getOps<arith::AddFOp>())

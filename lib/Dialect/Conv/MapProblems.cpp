@@ -1,3 +1,4 @@
+#include "EpilogueSummary.h"
 #include "conv/Dialect/Conv/Maps.h"
 #include "conv/Problem/Error.h"
 
@@ -90,18 +91,9 @@ static MapTensor mapTensorOf(const LaidOut &laidOut, StringRef letters, StepTens
 }
 
 static double operationsIn(Block &body) {
-  // These become polynomials, and those a reciprocal and its corrections.
-  constexpr double kTranscendental = 20, kDivision = 8;
   double count = 0;
-  for (Operation &op : body.without_terminator()) {
-    StringRef name = op.getName().stripDialect();
-    if (llvm::is_contained({"erf", "exp", "expm1", "log", "log1p", "tanh"}, name))
-      count += kTranscendental;
-    else if (llvm::is_contained({"divf", "sqrt", "rsqrt"}, name))
-      count += kDivision;
-    else
-      count += op.getNumOperands() > 0;
-  }
+  for (Operation &op : body.without_terminator())
+    count += instructionsOf(op);
   return count;
 }
 
