@@ -156,7 +156,6 @@ def main() -> int:
     parser.add_argument(
         "--tf32", action="store_true", help="the f32 cases, with TF32 on both sides"
     )
-    parser.add_argument("--relaxed", action="store_true", help="relaxed math on our side alone")
     parser.add_argument("--floor", action="store_true", help="also compare with an H100's limits")
     parser.add_argument("--json", type=Path, help="write every measurement here")
     arguments = parser.parse_args()
@@ -170,7 +169,7 @@ def main() -> int:
             groups[name],
             "--configs",
             arguments.sweep,
-            math="relaxed" if arguments.tf32 or arguments.relaxed else "strict",
+            math="relaxed" if arguments.tf32 else "strict",
         )
         if not arguments.tf32 or case.record["convolution"]["x"]["type"] == "f32"
     ]

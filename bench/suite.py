@@ -87,10 +87,8 @@ class Case:
         wide = {name: tensor.double().contiguous() for name, tensor in tensors.items()}
         with torch.backends.cudnn.flags(enabled=True, benchmark=False):
             expected = self.theirs(wide)
-        dtype = tensors["x"].dtype
         # TF32 has the precision of f16.
-        is_tf32 = self.math == "relaxed" and dtype == torch.float32
-        bound = _ERROR_BOUNDS[torch.float16 if is_tf32 else dtype]
+        bound = _ERROR_BOUNDS[torch.float16 if self.math == "relaxed" else tensors["x"].dtype]
 
         def check(**choice: Any) -> bool:
             tensors[self.result].fill_(torch.nan)

@@ -75,13 +75,11 @@ bool canBand(const Nest &nest, const WindowAxes &window) {
          std::abs(dim.index.coefficient(window.tap)) == 1 && nest.axesOf(Role::Phase).empty();
 }
 
-/// Where the copy of the filter goes. A transformed `tap` is its first dimension.
-static View placeFilter(Formulation &formulation, std::optional<AxisId> tap = std::nullopt) {
-  const Nest &nest = formulation.nest;
+void materializeFilter(Formulation &formulation) {
+  Nest &nest = formulation.nest;
   constexpr int64_t kFewestInLine = 8;
-  const View &filter = nest.inputs[1];
+  View &filter = nest.inputs[1];
   Walk deep = Walk::through(nest, nest.axesOf(Role::Reduction), nest.inputs[0]);
-  std::erase(deep.axes, tap);
   // An image with its channels first is transposed as it is loaded, and its channels are the lines.
   if (std::optional<AxisId> channel = channelAxisOf(nest, Role::Reduction);
       channel && nest[*channel].extent.typical() >= kFewestInLine) {
@@ -107,37 +105,13 @@ static View placeFilter(Formulation &formulation, std::optional<AxisId> tap = st
   append(Walk::through(nest, nest.axesOf(Role::Column), nest.output).axes);
   append(nest.axesOf(Role::Phase));
   append(nest.axesOf(Role::Batch));
-  if (tap) {
-    packed.dims.insert(packed.dims.begin(), {*tap, kWinogradPoints, stride});
-    stride *= kWinogradPoints;
-  }
   packed.address = formulation.before.allocate(stride * bytesOf(filter.type));
-  return packed;
-}
 
-/// The nest that copies the filter to `packed`, which takes its place.
-static Nest replaceFilter(Nest &nest, const View &packed) {
-  Nest copy{nest.axes, {nest.inputs[1]}, packed};
+  Nest copy{nest.axes, {filter}, packed};
   for (AxisId axis : copy.allAxes())
     copy[axis] = {nest[axis].name, Role::Batch, packed.uses(axis) ? nest[axis].extent : Size(1)};
-  nest.inputs[1] = packed;
-  return copy;
-}
-
-void materializeFilter(Formulation &formulation) {
-  View packed = placeFilter(formulation);
-  formulation.before.launches.push_back({simplified(replaceFilter(formulation.nest, packed))});
-}
-
-void transformFilter(Formulation &formulation, const WindowAxes &window) {
-  Nest &nest = formulation.nest;
-  if (nest.inputs[0].dims[window.dim].index.coefficient(window.tap) < 0)
-    substitute(nest, window.tap, Linear(nest[window.tap].extent.typical() - 1) - window.tap);
-  Nest transform = replaceFilter(nest, placeFilter(formulation, window.tap));
-  transform[window.tap].role = Role::Position;
-  transform.output.dims.front().index = transform.addAxis("point", Role::Point, kWinogradPoints);
-  formulation.before.launches.push_back(
-      {simplified(std::move(transform)), std::nullopt, Transform{Basis::Winograd, Factor::Taps}});
+  formulation.before.launches.push_back({simplified(std::move(copy))});
+  filter = packed;
 }
 
 /// Cuts the pixels into bands, and makes the tap a place in the image, counted from the first that

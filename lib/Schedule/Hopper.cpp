@@ -40,9 +40,7 @@ int64_t HopperSchedule::registersAtLaunch() const {
 
 /// What a thread of a producer holds at once. A kept input is gathered before the other.
 static int64_t producerNeeds(const HopperSchedule &schedule) {
-  constexpr int64_t kRegistersForAddresses = 40, kFewest = 24;
-  if (schedule.isWinograd)
-    return kFewest;
+  constexpr int64_t kRegistersForAddresses = 40;
   int64_t streamed = 0, kept = 0;
   for (const HopperOperand &operand : schedule.operands)
     if (operand.gather)
@@ -191,18 +189,6 @@ static int64_t tapsToTakeInTurn(const Nest &nest, const HopperSchedule &schedule
   return 1;
 }
 
-/// Whether the rows slide under three taps in one panel, and the columns hold their four points.
-static bool suitsWinograd(const Nest &nest, const HopperSchedule &schedule) {
-  Slide slide = schedule.slideOf(0);
-  auto holdsPoints = [&](const Dimension &dim) {
-    return dim.index == slide.axis && dim.extent == kWinogradPoints;
-  };
-  return slide.taps == kWinogradTaps && slide.shift == 1 && !nest.tail &&
-         std::ranges::any_of(nest.inputs[1].dims, holdsPoints) && schedule.consumers == 2 &&
-         !schedule.operands[0].liesAlongSide && !schedule.operands[1].liesAlongSide &&
-         schedule.operands[0].panels == 1 && schedule.transposesOutput;
-}
-
 /// Two blocks share a tile of `input`, and have neighbouring tiles of the other.
 static bool pairBlocks(HopperSchedule &schedule, size_t input) {
   schedule.operands.at(input).isMulticast = true;
@@ -233,8 +219,7 @@ std::optional<HopperSchedule> HopperSchedule::of(const Nest &nest, const Tile &t
         ceilDiv(count, ceilDiv(count * schedule.wgmmaDepth,
                                tile.triples ? kLongestTripledChain : kLongestFloat8Chain));
   schedule.tapsInTurn = tapsToTakeInTurn(nest, schedule);
-  if (!allotResources(nest, schedule) || (tile.clusterParts > 1 && !sumsFitRing(nest, schedule)) ||
-      (tile.isWinograd && !suitsWinograd(nest, schedule)))
+  if (!allotResources(nest, schedule) || (tile.clusterParts > 1 && !sumsFitRing(nest, schedule)))
     return std::nullopt;
   return schedule;
 }

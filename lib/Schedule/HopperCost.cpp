@@ -61,8 +61,6 @@ static double multiplyClocks(const HopperSchedule &schedule, bool isLone,
                                     (operand.hasRemainders ? 64.0 : 128.0);
   if (schedule.triples())
     columns *= 3;
-  if (schedule.isWinograd)
-    instructions *= kWinogradPoints / (2.0 * kWinogradTaps);
   double reading = instructions * rates.clocksPerSharedRead * (16 + columns / 4) +
                    written * rates.clocksPerSharedWrite + gatherClocks(schedule, rates).cache;
   double clocks = std::max(instructions * columns / 2 * rates.multiplySlowdown, reading);
@@ -70,9 +68,7 @@ static double multiplyClocks(const HopperSchedule &schedule, bool isLone,
     clocks *= rates.shortLineSlowdown;
   if (schedule.slide && schedule.slide->isAlongSide)
     clocks *= rates.sideSlideSlowdown;
-  if (schedule.isWinograd)
-    clocks += instructions * rates.clocksPerWinogradRows;
-  else if (schedule.triples())
+  if (schedule.triples())
     clocks *= rates.tripleSlowdown;
   else if (schedule.holdsRows())
     clocks = std::max(clocks * rates.heldRowsSlowdown, instructions * rates.clocksPerHeldRows /
@@ -248,8 +244,6 @@ Clocks HopperSchedule::clocks(const Nest &nest, const Target &target) const {
   double step = overlapped({multiply, load, usesTma() ? ring : 0, team / (producers * together),
                             cachefulsPerStep() * rates.clocksPerCacheful},
                            rates.stepNorm);
-  if (isWinograd)
-    step *= rates.winogradShare;
   if (receivers() > 1)
     step *= rates.multicastSlowdown;
   double task = stepsPerTask(nest) / clusterParts * step + store;

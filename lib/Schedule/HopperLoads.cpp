@@ -40,7 +40,7 @@ static void shapePanels(HopperSchedule &schedule, size_t input, int64_t lineLeng
   operand.panels =
       alongLines(schedule, input).size / lineLength / (operand.liesAlongSide ? slide.taps : 1);
   operand.panelLines = acrossLines(schedule, input).size + slide.halo();
-  operand.copies = slide.taps > 1 ? 1 : schedule.isWinograd ? kWinogradPoints : schedule.taps();
+  operand.copies = slide.taps > 1 ? 1 : schedule.taps();
 }
 
 static void moveToEnd(Walk &walk, AxisId axis) {
@@ -319,7 +319,6 @@ HopperSchedule walksOf(const Nest &nest, const Tile &tile) {
   schedule.columns = {Walk::through(nest, nest.axesOf(Role::Column), nest.inputs[1]), tile.columns};
   schedule.reduction = {reductionWalk(nest), tile.depth};
   schedule.wgmmaDepth = wgmmaDepthOf(nest.inputs[0].type);
-  schedule.isWinograd = tile.isWinograd;
   for (size_t input : {0, 1}) {
     schedule.operands.at(input).type = nest.inputs[input].type;
     schedule.operands.at(input).liesAlongSide = isContiguousAlongSide(nest, input);

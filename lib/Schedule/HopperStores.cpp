@@ -31,7 +31,7 @@ static bool runsAreLong(const Nest &nest, const HopperSchedule &schedule) {
 void chooseStores(const Nest &nest, HopperSchedule &schedule) {
   const View &output = nest.output;
   int64_t bytes = bytesOf(output.type);
-  if (schedule.columns.size % 16 != 0 && !schedule.isWinograd)
+  if (schedule.columns.size % 16 != 0)
     return;
   bool isOffSector = startsOffSector(nest, schedule);
   schedule.transposesOutput =
@@ -39,9 +39,8 @@ void chooseStores(const Nest &nest, HopperSchedule &schedule) {
   schedule.storesAlongRows =
       bytes == 2 && !schedule.transposesOutput && runWidth(nest, output, schedule.rows, 2) == 2;
   // Runs of 8 bytes or more gain nothing by it.
-  schedule.realigns = schedule.transposesOutput && !schedule.isWinograd && bytes > 1 &&
-                      isOffSector && !nest.tail && output.alignment >= kFullAlignment &&
-                      runsAreLong(nest, schedule) &&
+  schedule.realigns = schedule.transposesOutput && bytes > 1 && isOffSector && !nest.tail &&
+                      output.alignment >= kFullAlignment && runsAreLong(nest, schedule) &&
                       bytes * runWidth(nest, output, schedule.columns, 4) <= 4;
   // A lane stores 8 bytes of 32-bit sums, and a line of a matrix is 16 bytes.
   if (schedule.transposesOutput && bytes == 4)

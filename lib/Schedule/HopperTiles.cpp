@@ -102,21 +102,6 @@ std::vector<Tile> triplingTiles(const Nest &nest) {
   return tiles;
 }
 
-std::vector<Tile> winogradTiles(const Nest &nest) {
-  ElementType type = nest.inputs[0].type;
-  int64_t filters = nest.volumeOf(Role::Column).typical();
-  std::vector<Tile> tiles;
-  for (int64_t columns : fittingSizes(filters, {80, 88, 96}))
-    if (isHalf(type) && filters > columns / 2)
-      tiles.push_back({.engine = Engine::Wgmma,
-                       .rows = 4 * kWgmmaRows,
-                       .columns = columns,
-                       .depth = 2 * wgmmaDepthOf(type),
-                       .slides = true,
-                       .isWinograd = true});
-  return tiles;
-}
-
 std::vector<Tile> withClusters(const Nest &nest, std::vector<Tile> tiles, int64_t units) {
   // Smaller tiles and lone consumers lose more by waiting for each other than they save in loads,
   // and fewer steps do not pay for a cluster's start.
@@ -133,8 +118,7 @@ std::vector<Tile> withClusters(const Nest &nest, std::vector<Tile> tiles, int64_
       if (tile.gathers == std::array<bool, 2>{} && tile.rows > kWgmmaRows &&
           tile.rows * tile.columns >= kLeastArea && 1.0 * tasks * steps >= kFewestSteps * units)
         tiles.emplace_back(tile).multicast = input;
-    if (tasks.isConstant() && tasks.typical() <= units / kClusterParts && steps >= kFewestSteps &&
-        !tile.isWinograd)
+    if (tasks.isConstant() && tasks.typical() <= units / kClusterParts && steps >= kFewestSteps)
       tiles.emplace_back(tile).clusterParts = kClusterParts;
   }
   return tiles;
@@ -145,12 +129,9 @@ bool isHopperTile(const Nest &nest, const Tile &tile) {
   Tile plain = tile;
   if (tile.multicast && *tile.multicast < nest.inputs.size() && !gathers)
     plain.multicast.reset();
-  else if (tile.clusterParts == kClusterParts && !tile.isWinograd)
+  else if (tile.clusterParts == kClusterParts)
     plain.clusterParts = 1;
-  auto list = tile.isWinograd ? winogradTiles
-              : tile.triples  ? triplingTiles
-              : gathers       ? gatheringTiles
-                              : hopperTiles;
+  auto list = tile.triples ? triplingTiles : gathers ? gatheringTiles : hopperTiles;
   return std::ranges::count(list(nest), plain) > 0;
 }
 

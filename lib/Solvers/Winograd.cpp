@@ -1,26 +1,7 @@
 // Winograd's minimal filtering, for any target, stride, dilation and filter size.
 #include "Spectral.h"
-#include "conv/Plan/Regrouping.h"
-#include "conv/Schedule/Hopper.h"
 
 namespace conv {
-
-/// wgmma transforms the images along their width as it multiplies them, in their own type. That
-/// does not pay in TF32, nor where the images would have to be copied.
-static void addFusedCandidates(std::vector<Candidate> &candidates, const Context &at) {
-  if (at.problem.direction == Direction::BackwardWeights)
-    return;
-  Formulation form = Staging(at.problem).formulation("-f2.3", Phases::Apart);
-  std::vector<WindowAxes> windows = windowsOf(form.nest);
-  if (windows.empty() || !canBand(form.nest, windows.back()) ||
-      form.nest[windows.back().tap].extent != kWinogradTaps ||
-      !channelAxisOf(form.nest, Role::Reduction))
-    return;
-  transformFilter(form, windows.back());
-  addWgmmaContractions(candidates, form,
-                       withClusters(form.nest, winogradTiles(form.nest), at.target.computeUnits),
-                       at.target);
-}
 
 static std::vector<Candidate> winogradCandidates(const Context &at) {
   Correlation correlation(at.problem);
@@ -41,8 +22,6 @@ static std::vector<Candidate> winogradCandidates(const Context &at) {
     if (at.math.isRelaxed && isHalf(type) && at.target.matrixInstructionFor(type) && points <= 6)
       addSpectralCandidates(candidates, correlation, form, at.target);
   }
-  if (at.math.isRelaxed && at.target.hasWgmma() && isHalf(type))
-    addFusedCandidates(candidates, at);
   return candidates;
 }
 

@@ -112,17 +112,15 @@ struct SharedFactors {
 /// Adds the products to `accumulator` in turn. The first replaces its sums if that `restarts`.
 Value multiplyAsync(Code &code, ElementType type, llvm::ArrayRef<SharedFactors> products,
                     Value accumulator, bool restarts = false);
-/// Fixes a lane's words of an operand before the multiplies begin. They are in the order of
+/// Fixes a lane's words of a TF32 operand before the multiplies begin. They are in the order of
 /// `mma.sync`, and their registers are in use until the multiply has been awaited.
 Values holdRows(Code &code, mlir::ValueRange words);
-/// The sum or the difference of two words of a 16-bit `type`, fixed in the same way.
-Value combineRows(Code &code, ElementType type, Value x, Value y, bool subtracts);
 struct HeldFactors {
   Values a;
   SharedMatrix b;
 };
-Value multiplyAsync(Code &code, ElementType type, llvm::ArrayRef<HeldFactors> products,
-                    Value accumulator, bool restarts = false);
+Value multiplyAsync(Code &code, llvm::ArrayRef<HeldFactors> products, Value accumulator,
+                    bool restarts = false);
 void commitMultiplies(Code &code);
 /// Waits until at most `pending` committed groups are still running.
 void awaitMultiplies(Code &code, int64_t pending);

@@ -19,9 +19,6 @@ constexpr size_t kFirstEpilogueBuffer = 5;
 
 constexpr int64_t kWorkspaceAlignment = 256;
 
-/// Of F(2, 3), which a tile can apply by itself.
-constexpr int64_t kWinogradTaps = 3, kWinogradPoints = 4;
-
 /// The most terms that a tile which triples adds up on the tensor cores, which truncate.
 constexpr int64_t kLongestTripledChain = 32;
 
@@ -44,9 +41,6 @@ struct Tile {
   std::optional<size_t> multicast;
   /// For wgmma, the blocks that share out a tile's reduction, and add their sums in shared memory.
   int64_t clusterParts = 1;
-  /// For wgmma, whether three sliding taps take Winograd's F(2, 3). Where the second input has
-  /// those taps, it then holds the four points of their transform.
-  bool isWinograd = false;
 
   bool operator==(const Tile &) const = default;
 };

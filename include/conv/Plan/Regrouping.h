@@ -30,9 +30,6 @@ void moveTaps(Nest &nest, const WindowAxes &window);
 bool canBand(const Nest &nest, const WindowAxes &window);
 /// Copies the filter, with its lines along the image's and its columns in the order of the output.
 void materializeFilter(Formulation &formulation);
-/// The same, but the three taps of `window`, which `canBand`, become the four points of Winograd's
-/// F(2, 3). Only a tile that `isWinograd` can run the nest then.
-void transformFilter(Formulation &formulation, const WindowAxes &window);
 
 struct Band {
   WindowAxes window;

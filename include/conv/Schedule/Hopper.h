@@ -77,8 +77,6 @@ struct HopperSchedule : Tiling {
   /// rest ("promotion").
   int64_t chain = 0;
   std::optional<Slide> slide;
-  /// Whether the slide's taps take Winograd's F(2, 3): see CodeGen/Hopper/Winograd.h.
-  bool isWinograd = false;
   int64_t consumers = 1, producers = 1, resident = 1;
   /// If over 1, so many blocks take a part each of one task, and no other.
   int64_t clusterParts = 1;
@@ -140,14 +138,11 @@ struct HopperSchedule : Tiling {
   double cachefulsPerStep() const;
   int64_t registersAtLaunch() const;
   /// Of a consumer.
-  int64_t accumulators() const {
-    return isWinograd ? kWinogradPoints : rows.size / kWgmmaRows / consumers;
-  }
+  int64_t slabs() const { return rows.size / kWgmmaRows / consumers; }
   int64_t registersForSums() const {
-    int64_t slabs = accumulators();
     // Held rows take 4 registers in each of two instructions, or twice that throughout a chain.
-    int64_t held = triples() ? 8 * chain : holdsRows() ? 8 * slabs : isWinograd ? 12 : 0;
-    return (slabs + (chain > 0 ? 1 : 0)) * columns.size / 2 + held;
+    int64_t held = triples() ? 8 * chain : holdsRows() ? 8 * slabs() : 0;
+    return (slabs() + (chain > 0 ? 1 : 0)) * columns.size / 2 + held;
   }
 
   Clocks clocks(const Nest &nest, const Target &target) const;
@@ -162,8 +157,6 @@ std::vector<Tile> hopperTiles(const Nest &nest);
 std::vector<Tile> gatheringTiles(const Nest &nest);
 /// The same for tiles that make each product of f32 from three of TF32.
 std::vector<Tile> triplingTiles(const Nest &nest);
-/// The same for tiles that apply Winograd's F(2, 3).
-std::vector<Tile> winogradTiles(const Nest &nest);
 /// `tiles`, and their variants in clusters that are worth trying on a device of so many `units`.
 std::vector<Tile> withClusters(const Nest &nest, std::vector<Tile> tiles, int64_t units);
 /// Whether `tile` is one of all those, on some device.

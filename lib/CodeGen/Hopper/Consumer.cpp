@@ -1,6 +1,5 @@
 #include "Rewrite.h"
 #include "Tail.h"
-#include "Winograd.h"
 #include "conv/CodeGen/Ptx.h"
 
 namespace conv::hopper {
@@ -43,7 +42,7 @@ struct StageWork {
 
   Kernel &k = pipeline.k;
   const HopperSchedule &schedule = pipeline.schedule;
-  int64_t slabs = schedule.rows.size / kWgmmaRows / schedule.consumers;
+  int64_t slabs = schedule.slabs();
   Index shared = ptx::sharedAddress(k, k.local, /*dropsRank=*/schedule.clusterBlocks() > 1);
   Index rows = shared + pipeline.offsetOf(0, step, stage) +
                consumer * sideOffset(schedule, 0, slabs *kWgmmaRows);
@@ -87,23 +86,7 @@ struct StageWork {
       products.push_back(heldFactors(slab, number));
     ptx::beginMultiplies(k);
     for (int64_t slab = 0; slab < slabs; ++slab)
-      sums[slab] = ptx::multiplyAsync(k, ElementType::F32, products[slab], sums[slab]);
-    ptx::commitMultiplies(k);
-  }
-
-  /// Starts the instructions from `deep` on of all points. Their windows load while the ones before
-  /// run, whose registers they then take over.
-  void startOnPoints(llvm::MutableArrayRef<Value> sums, int64_t deep) const {
-    Windows windows = loadWindows(pipeline, pipeline.offsetOf(0, step, stage), consumer, deep);
-    ptx::awaitMultiplies(k, 0);
-    std::vector<ptx::HeldFactors> products;
-    products.reserve(kWinogradPoints);
-    for (int64_t point = 0; point < kWinogradPoints; ++point)
-      products.push_back(
-          {pointOf(k, windows, point), matrixAt(schedule, 1, columns, point, deep, 0)});
-    ptx::beginMultiplies(k);
-    for (auto [sum, product] : llvm::zip(sums, products))
-      sum = ptx::multiplyAsync(k, k.nest.inputs[0].type, product, sum);
+      sums[slab] = ptx::multiplyAsync(k, products[slab], sums[slab]);
     ptx::commitMultiplies(k);
   }
 
@@ -130,7 +113,7 @@ struct StageWork {
     }
     std::vector<ptx::HeldFactors> products = tripledFactors(slab, first, end);
     ptx::beginMultiplies(k);
-    return ptx::multiplyAsync(k, ElementType::F32, products, accumulator, /*restarts=*/true);
+    return ptx::multiplyAsync(k, products, accumulator, /*restarts=*/true);
   }
 
   /// Sums each chain in the last accumulator, waits for it, and adds it to its slab's.
@@ -172,8 +155,6 @@ static void storeTile(const Pipeline &pipeline, const Task &task, Index consumer
     return storeThroughTail(pipeline, task, consumer, llvm::map_to_vector(slabs, read), early);
   if (pipeline.schedule.clusterParts > 1)
     return storeClusterSums(pipeline, task, consumer, llvm::map_to_vector(slabs, read));
-  if (pipeline.schedule.isWinograd)
-    return storePairs(pipeline, task, consumer, llvm::map_to_vector(slabs, read));
   Index warpRow = task.tile[0] * pipeline.schedule.rows.size +
                   consumer * (std::ssize(slabs) * kWgmmaRows) + k.thread / 32 % 4 * 16;
   for (int64_t slab = 0; slab < std::ssize(slabs); ++slab)
@@ -183,7 +164,7 @@ static void storeTile(const Pipeline &pipeline, const Task &task, Index consumer
 void consume(const Pipeline &pipeline, Index consumer) {
   Kernel &k = pipeline.k;
   const HopperSchedule &schedule = pipeline.schedule;
-  int64_t slabs = schedule.accumulators();
+  int64_t slabs = schedule.slabs();
 
   pipeline.forEachTask({0, 0}, [&](const Task &task, const Slot &first, Condition) {
     EarlyLoads early = k.nest.tail ? beginTail(pipeline, task, consumer) : EarlyLoads();
@@ -202,12 +183,6 @@ void consume(const Pipeline &pipeline, Index consumer) {
       if (schedule.chain > 0) {
         work.sumInChains(llvm::MutableArrayRef(state).drop_front(2));
         release(pipeline, slot.stage);
-      } else if (schedule.isWinograd) {
-        for (int64_t deep = 0; deep < schedule.reduction.size; deep += schedule.wgmmaDepth) {
-          work.startOnPoints(llvm::MutableArrayRef(state).drop_front(2), deep);
-          if (deep == 0)
-            releasePrevious(pipeline, slot, task.firstStep < step);
-        }
       } else if (schedule.holdsRows()) {
         // An instruction's rows are loaded while the one before it runs, unless that is itself.
         int64_t count = schedule.instructionsPerSlab();

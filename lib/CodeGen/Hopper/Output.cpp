@@ -22,11 +22,7 @@ struct RowStore {
   Value buffer = k.advance(k.local, k.thread / 32 * (16 * schedule.transposePitch) +
                                         schedule.transposeOffset());
 
-  /// Under Winograd a row is one pixel of a pair, and a lane's two pairs are neighbours.
-  Point rowPoint(Index row) const {
-    return k.placed(task.point, schedule.rows,
-                    firstRow + (schedule.isWinograd ? row % 8 * 4 + row / 8 * 2 : row));
-  }
+  Point rowPoint(Index row) const { return k.placed(task.point, schedule.rows, firstRow + row); }
   Index ownColumn(int64_t column) const { return firstColumn + lane % 4 * 2 + column; }
   Value ownSums(int64_t column, int64_t half) const {
     return k.pack(llvm::ArrayRef(sums).slice(column / 2 + half * 2, 2));
@@ -73,15 +69,14 @@ struct RowStore {
   /// Finishes `count` columns from `first` on, and writes them to the warp's rows of shared memory.
   void stage(int64_t first, int64_t count) const {
     std::array rows{rowPoint(lane / 4), rowPoint(lane / 4 + 8)};
-    // stmatrix moves 16 columns of 16-bit elements.
-    bool movesMatrices = bytes == 2 && count >= 16;
     for (int64_t column = first; column < first + count; column += 16) {
       Values words;
-      for (int64_t eighth = column; eighth < std::min(column + 16, first + count); eighth += 8)
+      for (int64_t eighth : {column, column + 8})
         for (int64_t half : {0, 1}) {
           Value pair = ownSums(eighth, half);
           pair = k.finishRun(rows.at(half), schedule.columns, ownColumn(eighth), pair);
-          if (movesMatrices)
+          // stmatrix moves 16-bit elements only.
+          if (bytes == 2)
             words.push_back(k.reinterpret(pair, k.b.getI32Type()));
           else
             k.store(rowAt(lane / 4 + half * 8, (lane % 4 * 2 + (eighth - first)) * bytes), pair);
@@ -89,7 +84,7 @@ struct RowStore {
       if (schedule.storesAlongRows)
         ptx::storeTransposedMatrices(
             k, columnAt(lane / 8 % 2 * 8, lane / 16 * 8 + lane % 8 + (column - first)), words);
-      else if (movesMatrices)
+      else if (bytes == 2)
         ptx::storeMatrices(k, rowAt(lane % 16, lane / 16 * 16 + (column - first) * 2), words);
     }
   }

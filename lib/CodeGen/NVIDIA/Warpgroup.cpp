@@ -265,22 +265,15 @@ Values holdRows(Code &code, ValueRange words) {
       words, [&](Value word) { return assembly(code, word.getType(), "", "=r,0", word); });
 }
 
-Value combineRows(Code &code, ElementType type, Value x, Value y, bool subtracts) {
-  std::string text = concat(subtracts ? "sub." : "add.", nameOf(type), "x2 $0, $1, $2;");
-  return assembly(code, x.getType(), text, "=r,r,r", {x, y});
-}
-
-Value multiplyAsync(Code &code, ElementType type, ArrayRef<HeldFactors> products, Value accumulator,
-                    bool restarts) {
+Value multiplyAsync(Code &code, ArrayRef<HeldFactors> products, Value accumulator, bool restarts) {
   Values operands = membersOf(code, accumulator);
   int64_t count = std::ssize(operands);
-  std::string head = wgmmaUpToSums(type, count);
+  std::string head = wgmmaUpToSums(ElementType::F32, count);
   std::string text, constraints = updatedInPlace(count);
   for (const auto &[a, b] : products) {
     int64_t first = count + std::ssize(operands);
     text += concat(head, ", {", numbered("$", first, first + 4), "}, $", first + 4,
-                   std::exchange(restarts, false) ? ", 0" : ", 1", ", 1, 1");
-    text += wgmmaTransposes(type) ? concat(", ", b.liesAlongSide ? 1 : 0, ";\n\t") : ";\n\t";
+                   std::exchange(restarts, false) ? ", 0" : ", 1", ", 1, 1;\n\t");
     llvm::append_range(operands, a);
     operands.push_back(descriptorOf(code, b));
     constraints += ",r,r,r,r,l";

@@ -88,8 +88,8 @@ static NestOp buildNestOp(ImplicitLocOpBuilder &b, const PlannedLaunch &planned,
       TileAttr::get(b.getContext(), kEngineNames.at(static_cast<size_t>(tile.engine)), tile.rows,
                     tile.columns, tile.depth, tile.slides, tile.resident, tile.gathers[0],
                     tile.gathers[1], tile.triples,
-                    tile.multicast ? static_cast<int64_t>(*tile.multicast) : -1, tile.clusterParts,
-                    tile.isWinograd));
+                    tile.multicast ? static_cast<int64_t>(*tile.multicast) : -1,
+                    tile.clusterParts));
 }
 
 NestOp buildNest(ImplicitLocOpBuilder &b, const PlannedLaunch &planned, ArrayRef<Place> places) {

@@ -200,8 +200,7 @@ PlannedLaunch readNest(NestOp op, SmallVectorImpl<Value> &buffers) {
                     tile.getTriples(),
                     tile.getMulticast() < 0 ? std::nullopt
                                             : std::optional<size_t>(tile.getMulticast()),
-                    tile.getClusterParts(),
-                    tile.getWinograd()};
+                    tile.getClusterParts()};
   }
   return planned;
 }

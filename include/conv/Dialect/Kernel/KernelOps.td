@@ -66,8 +66,7 @@ def Kernel_TileAttr : AttrDef<Kernel_Dialect, "Tile"> {
                         DefaultValuedParameter<"bool", "false">:$gathers_columns,
                         DefaultValuedParameter<"bool", "false">:$triples,
                         DefaultValuedParameter<"int64_t", "-1">:$multicast,
-                        DefaultValuedParameter<"int64_t", "1">:$cluster_parts,
-                        DefaultValuedParameter<"bool", "false">:$winograd);
+                        DefaultValuedParameter<"int64_t", "1">:$cluster_parts);
   let assemblyFormat = "`<` struct(params) `>`";
 }
 
