@@ -134,7 +134,7 @@ def row_of(name: str, tallies: list[Tally]) -> str:
     cells = [name, sum(len(it.first[True]) for it in tallies), max(it.compiles for it in tallies)]
     for times in [it.first for it in tallies], [it.second for it in tallies]:
         theirs, ours = ([one for it in times for one in it[side]] for side in (False, True))
-        worst = max(sum(it[True]) / sum(it[False]) for it in times)
+        worst = max(sum(it[True]) / sum(it[False]) for it in times if it[False])
         cells += [f"{statistics.mean(it) * 1e6:.0f}" for it in (theirs, ours)]
         cells += [f"{sum(ours) / sum(theirs):.2f}", f"{worst:.2f}"]
     return f"| {' | '.join(map(str, cells))} |"
