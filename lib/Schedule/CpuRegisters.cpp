@@ -168,6 +168,19 @@ double CpuRegisterModel::cacheClocksPerItem(const View &view, const RegisterTili
   return lines * (isNear ? rates.clocksPerNearLine : rates.clocksPerFreshLine);
 }
 
+/// Lines that are whole pages apart share a set of the first-level cache. If a tile's results read
+/// more of them than it has ways, each step fetches them all again.
+static double conflictingLines(const Nest &nest, const View &view, const RegisterTiling &tiling) {
+  constexpr double kWays = 8;
+  double lines = 1;
+  for (const Dimension &dim : view.dims)
+    for (auto [axis, coefficient] : dim.index.terms)
+      if (double gap = 1.0 * dim.stride.typical() * coefficient * bytesOf(view.type);
+          nest[axis].isParallel() && gap != 0 && std::fmod(gap, kPageBytes) == 0)
+        lines *= tiling.sizeOf(axis);
+  return lines > kWays ? lines : 0;
+}
+
 double CpuRegisterModel::clocks(const RegisterTiling &tiling) const {
   constexpr double kMostProducts = 160, kLatency = 4;
   auto [sums, terms, items, steps] = tiling.countsIn(general);
@@ -185,21 +198,22 @@ double CpuRegisterModel::clocks(const RegisterTiling &tiling) const {
 
   Work step{.arithmetic = sums * terms}, finish = accessesTo(nest.output, tiling, shape);
   Extents spans = spansOf(tiling);
-  double cacheClocks = 0, pages = unitsTouched(output, spans, kPageBytes);
+  double cacheClocks = 0, conflicts = 0, pages = unitsTouched(output, spans, kPageBytes);
   for (const View &view : inputs) {
     Work loads = accessesTo(view, tiling, shape);
     step = {step.arithmetic + loads.arithmetic, step.accesses + loads.accesses};
     cacheClocks += cacheClocksPerItem(view, tiling);
+    conflicts += inputs.size() > 1 ? conflictingLines(nest, view, tiling) : 0;
     pages += unitsTouched(view, spans, kPageBytes) / nest.volumeOf(Role::Split);
   }
   if (tiling.laneAxis && !nest[*tiling.laneAxis].isParallel())
     finish.arithmetic += sums * 2 * std::log2(tiling.lanes) * rates.operationsPerShuffle;
 
   double perOperation = rates.multiplySlowdown * target.lanes / target.fmaPerClock;
-  double stepClocks =
-      rates.clocksPerStep + overlapped({step.arithmetic * perOperation,
-                                        step.accesses * rates.clocksPerLoad, terms * kLatency / 2},
-                                       rates.overlapNorm);
+  double stepClocks = rates.clocksPerStep + conflicts * rates.clocksPerNearLine +
+                      overlapped({step.arithmetic * perOperation,
+                                  step.accesses * rates.clocksPerLoad, terms * kLatency / 2},
+                                 rates.overlapNorm);
   double itemClocks = overlapped({steps * stepClocks, cacheClocks}, rates.overlapNorm) +
                       rates.clocksPerItem + pages * rates.clocksPerPage +
                       finish.arithmetic * perOperation + finish.accesses * rates.clocksPerStore;

@@ -20,6 +20,15 @@ TEST(Selection, DepthwiseGoesToTheStencil) {
   EXPECT_EQ(chosenFor("conv -c 96 -k 96 -g 96 -F 1", "sm_80").solver->name, "DirectStencil");
 }
 
+TEST(Selection, NoTileOfTheCpuReadsManyRowsThatShareACacheSet) {
+  // Two rows of the input are 14 pages. The third size of a tile is along the height.
+  Choice choice = chosenFor("conv -n 1 -c 128 -H 56 -W 56 -k 128 -p 1 -q 1 -u 2 -v 2 -F 1 "
+                            "-I NHWC -f NHWC -O NHWC",
+                            "cpu", {.solver = "DirectStencil"});
+  Plan plan = choice.candidate.plan();
+  EXPECT_LE(present(plan.launches.back().registers).sizes.at(2), 8) << choice.candidate.config;
+}
+
 TEST(Selection, LongSumsOfF32OnAGpuComeInShortChainsWhereThereIsRoom) {
   auto partsOf = [](const Choice &choice) {
     size_t at = choice.candidate.config.find("split");
