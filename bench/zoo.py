@@ -92,6 +92,7 @@ _DEFAULTS = {"dtype": torch.float32, "channels_last": False}
 _CLIP = 1, 16, 8, 60, 104
 # These run only when they are named.
 EXTRAS = {
+    "darknet-infer": _images("timm:cs3darknet_m", 128),
     "video-rms-norm": _chain(video.with_rms_norms, *_CLIP, channels_last=False),
     "video-group-norm": _chain(video.with_group_norms, *_CLIP, channels_last=False),
 }
