@@ -74,6 +74,7 @@ rates.hopper.pairedRampShare = 0.996;
 rates.hopper.thinWaveShare = 1.02;
 rates.hopper.unevenShare = 0.306;
 rates.hopper.clocksPerOperandByte = 0.22;
+rates.hopper.clocksPerSlowOperation = 0.2;
 rates.simt.fmaSlowdown = 0.979;
 rates.simt.matrixSlowdown = 0.964;
 rates.simt.matrixNorm = 0.951;
