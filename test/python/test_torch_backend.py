@@ -156,8 +156,8 @@ def test_fifty_training_steps_follow_eagers_loss_and_statistics(device, either_w
     # Two eager runs drift a thousandth apart as ReLUs flip, so this one takes our weights.
     with torch.no_grad():
         for weights in history:
-            for parameter, ours in zip(eager.parameters(), weights, strict=True):
-                parameter.copy_(ours)
+            for parameter, weight in zip(eager.parameters(), weights, strict=True):
+                parameter.copy_(weight)
             eager(x)
     for own, wanted in zip(model.buffers(), eager.buffers(), strict=True):
         torch.testing.assert_close(own, wanted, rtol=1e-4, atol=1e-4)
