@@ -97,27 +97,30 @@ static void gatherStage(const Pipeline &pipeline, const Task &task, Condition is
   k.when(k.thread % 32 == 0, [&] { ptx::arrive(k, pipeline.fullBarrier(slot.stage)); });
 }
 
+/// From `slot` on, waits for an empty stage for each step, and has `fill` take it.
+static Slot forEmptyStages(const Pipeline &pipeline, Index firstStep, Index endStep,
+                           const Slot &slot, llvm::function_ref<void(Index, Index)> fill) {
+  auto take = [&](Index step, const Values &state) {
+    Slot now = pipeline.carried(state);
+    ptx::awaitBarrier(pipeline.k, pipeline.emptyBarrier(now.stage), now.parity);
+    fill(step, now.stage);
+    return pipeline.carry(pipeline.next(now));
+  };
+  return pipeline.carried(pipeline.k.loop(firstStep, endStep, 1, pipeline.carry(slot), take));
+}
+
 void produce(const Pipeline &pipeline) {
+  auto loadTask = [&](const Task &task, const Slot &first, Condition isFirstTask) {
+    auto load = [&](Index step, Index stage) {
+      startBoxes(pipeline, task, isFirstTask, step, stage);
+    };
+    return forEmptyStages(pipeline, task.firstStep, task.endStep, first, load);
+  };
   // Starting on the other parity makes the first lap find every stage empty.
-  Slot end =
-      pipeline.forEachTask({0, 1}, [&](const Task &task, const Slot &first, Condition isFirstTask) {
-        auto fill = [&](Index step, const Values &state) {
-          Slot slot = pipeline.carried(state);
-          ptx::awaitBarrier(pipeline.k, pipeline.emptyBarrier(slot.stage), slot.parity);
-          startBoxes(pipeline, task, isFirstTask, step, slot.stage);
-          return pipeline.carry(pipeline.next(slot));
-        };
-        return pipeline.carried(
-            pipeline.k.loop(task.firstStep, task.endStep, 1, pipeline.carry(first), fill));
-      });
+  Slot end = pipeline.forEachTask({0, 1}, loadTask);
   // The other block's consumers arrive on this one's barriers, which must last until they have.
   if (pipeline.schedule.receivers() > 1)
-    pipeline.k.loop(0, pipeline.schedule.stages, 1, pipeline.carry(end),
-                    [&](Index, const Values &state) {
-                      Slot slot = pipeline.carried(state);
-                      ptx::awaitBarrier(pipeline.k, pipeline.emptyBarrier(slot.stage), slot.parity);
-                      return pipeline.carry(pipeline.next(slot));
-                    });
+    forEmptyStages(pipeline, 0, pipeline.schedule.stages, end, [](Index, Index) {});
 }
 
 /// A team takes every nth step, counted through all of the block's tasks. There are no more teams

@@ -1,5 +1,4 @@
 // The instructions of sm_90 by which the blocks of a cluster reach each other.
-#include "Assembly.h"
 #include "conv/CodeGen/Ptx.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 
